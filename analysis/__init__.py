@@ -1,0 +1,1 @@
+"""Tables, exports, measures and reports."""

@@ -1,0 +1,1 @@
+"""Models that do the task or predict what people do in it."""

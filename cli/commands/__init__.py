@@ -1,0 +1,1 @@
+"""One module per command, named after it, each with a click object called `command`."""

@@ -1,0 +1,32 @@
+"""Where files go, and how they get there whole."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ATTENTION_MNIST_CACHE") or user_cache_path("attention-mnist"))
+
+
+def data_root(given: str | Path | None = None) -> Path:
+    """The torchvision root that holds MNIST and EMNIST."""
+    return Path(given or os.environ.get("ATTENTION_MNIST_DATA") or cache_folder() / "data").expanduser()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that takes the place of `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

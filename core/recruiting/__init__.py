@@ -1,0 +1,1 @@
+"""Recruiters, batches, the budget and the ledger."""

@@ -1,0 +1,52 @@
+"""Brings a database to the newest schema with Alembic."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.store.database import Database
+
+_ENVIRONMENT = Path(__file__).parent / "migrations"
+STUDY_VERSIONS = _ENVIRONMENT / "versions"
+
+
+def migrate(
+    database: Database, versions: Path = STUDY_VERSIONS, version_table: str = "alembic_version"
+) -> None:
+    """Applies the revisions in `versions`, each a file named `NNNN_what.py` after its revision id."""
+    known = sorted(path.name.partition("_")[0] for path in versions.glob("[0-9]*.py"))
+    current = _current_revision(database, version_table)
+    if current == known[-1]:
+        return  # the usual case, which spares every command Alembic's import
+    if current is not None and current not in known:
+        raise UserError("This database was written by a newer attention-mnist. Upgrade to open it.")
+
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(_ENVIRONMENT).replace("%", "%%"))
+    config.set_main_option("path_separator", "newline")
+    config.set_main_option("version_locations", str(versions).replace("%", "%%"))
+    with database.engine.connect() as connection:
+        # One transaction under a lock: processes that start together migrate once, and wholly or not at all.
+        connection.exec_driver_sql(
+            "BEGIN IMMEDIATE" if database.path else "BEGIN; SELECT pg_advisory_xact_lock(1)"
+        )
+        config.attributes.update(connection=connection, version_table=version_table)
+        command.upgrade(config, "head")
+        connection.commit()
+
+
+def _current_revision(database: Database, version_table: str) -> str | None:
+    try:
+        exists = sa.inspect(database.engine).has_table(version_table)
+    except sa.exc.DBAPIError as error:
+        where = database.path or database.engine.url.render_as_string()
+        raise UserError(f"Cannot open the database {where}: {str(error.orig).splitlines()[0]}") from error
+    if not exists:
+        return None
+    with database.read() as tx:
+        revision: str | None = tx.value(f"SELECT version_num FROM {version_table}")
+        return revision

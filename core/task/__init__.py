@@ -1,0 +1,31 @@
+"""The rules of the task as pure functions, shared by people and models."""
+
+from attention_mnist.core.task.board import Board, Cell, Image, Mask, compose, patch_slices, revealed_mask
+from attention_mnist.core.task.observer import Observer, View, play, view_of
+from attention_mnist.core.task.rules import RuleError, Rules, episode_score, is_usable, trial_score
+from attention_mnist.core.task.steps import Choice, OutOfOrder, Progress, add_choice, add_click, is_overdue
+
+__all__ = [
+    "Board",
+    "Cell",
+    "Choice",
+    "Image",
+    "Mask",
+    "Observer",
+    "OutOfOrder",
+    "Progress",
+    "RuleError",
+    "Rules",
+    "View",
+    "add_choice",
+    "add_click",
+    "compose",
+    "episode_score",
+    "is_overdue",
+    "is_usable",
+    "patch_slices",
+    "play",
+    "revealed_mask",
+    "trial_score",
+    "view_of",
+]

@@ -1,0 +1,1 @@
+"""Recruiting on Amazon Mechanical Turk."""

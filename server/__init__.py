@@ -1,0 +1,1 @@
+"""The web server for participants and researchers."""
