@@ -8,6 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from attention_mnist.core.errors import UserError
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("ATTENTION_MNIST_CACHE") or user_cache_path("attention-mnist"))
@@ -30,3 +32,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    """A text file that a person wrote."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error

@@ -1,5 +1,7 @@
 """Stimuli, batches, sessions and their trials. Columns ending in `_at_s` are the server's Unix time."""
 
+import secrets
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -17,7 +19,8 @@ def upgrade() -> None:
 
 
 def _study() -> None:
-    op.create_table("facts", text("name"), text("value"), sa.PrimaryKeyConstraint("name"))
+    facts = op.create_table("facts", text("name"), text("value"), sa.PrimaryKeyConstraint("name"))
+    op.bulk_insert(facts, [{"name": "study_id", "value": secrets.token_hex(8)}])
     op.create_table("outages", key(), real("started_at_s"), real("ended_at_s"))
     op.create_table(
         "actions",  # what the researcher did

@@ -1,0 +1,115 @@
+"""Batches: places opened with a recruiter, on terms that never change afterwards."""
+
+import json
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.task import Rules
+
+Kind = Literal["pilot", "simulated", "rehearsal", "live"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+BatchStatus = Literal["draft", "open", "closed"]
+
+
+@dataclass(frozen=True)
+class Terms:
+    trials_per_session: int
+    rules: Rules
+    currency: str
+    base_pay_cents: int
+    bonus_cents_per_point: float
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: int
+    kind: Kind
+    recruiter: str
+    link_code: str
+    status: BatchStatus
+    places: int
+    trials_only: bool
+    terms: Terms
+    details: dict[str, Any]  # the recruiter's own
+
+    @property
+    def path(self) -> str:
+        """Where participants arrive, below the server's address."""
+        return f"/join/{self.link_code}"
+
+
+def create_batch(
+    tx: Transaction,
+    kind: Kind,
+    recruiter: str,
+    places: int,
+    terms: Terms,
+    *,
+    status: BatchStatus = "open",
+    trials_only: bool = False,
+    details: dict[str, Any] | None = None,
+) -> Batch:
+    batch_id = tx.insert_for_id(
+        "batches",
+        kind=kind,
+        recruiter=recruiter,
+        link_code=secrets.token_hex(12),
+        status=status,
+        places=places,
+        trials_only=int(trials_only),
+        trials_per_session=terms.trials_per_session,
+        rules=terms.rules.to_json(),
+        currency=terms.currency,
+        base_pay_cents=terms.base_pay_cents,
+        bonus_cents_per_point=terms.bonus_cents_per_point,
+        details=json.dumps(details or {}),
+        created_at_s=time.time(),
+    )
+    return get_batch(tx, batch_id)
+
+
+def get_batch(tx: Transaction, batch_id: int) -> Batch:
+    return _batch(tx.all("SELECT * FROM batches WHERE id = :id", id=batch_id)[0])
+
+
+def batch_with_link(tx: Transaction, link_code: str) -> Batch | None:
+    row = tx.one("SELECT * FROM batches WHERE link_code = :link_code", link_code=link_code)
+    return _batch(row) if row else None
+
+
+def list_batches(tx: Transaction) -> list[Batch]:
+    return [_batch(row) for row in tx.all("SELECT * FROM batches ORDER BY id")]
+
+
+def places_taken(tx: Transaction, batch_id: int) -> int:
+    """Everyone who is owed something, or still may be, holds a place."""
+    return int(
+        tx.value(
+            "SELECT count(*) FROM sessions WHERE batch_id = :id AND coalesce(outcome, '') <> 'vanished'",
+            id=batch_id,
+        )
+    )
+
+
+def _batch(row: Row) -> Batch:
+    terms = Terms(
+        row["trials_per_session"],
+        Rules.from_json(row["rules"]),
+        row["currency"],
+        row["base_pay_cents"],
+        row["bonus_cents_per_point"],
+    )
+    return Batch(
+        row["id"],
+        row["kind"],
+        row["recruiter"],
+        row["link_code"],
+        row["status"],
+        row["places"],
+        bool(row["trials_only"]),
+        terms,
+        json.loads(row["details"]),
+    )

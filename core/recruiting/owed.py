@@ -1,0 +1,36 @@
+"""Who is owed what."""
+
+import math
+from typing import Literal, NamedTuple
+
+from attention_mnist.core.recruiting.batches import Terms
+
+Outcome = Literal["finished", "ended_by_us", "stopped_early", "failed_check", "vanished"]
+
+
+class Owed(NamedTuple):
+    base_cents: int
+    bonus_cents: int
+
+
+def bonus_cents(terms: Terms, score: float) -> int:
+    # Scores such as thirds carry float noise, which must not round up to a further cent.
+    return math.ceil(round(score * terms.bonus_cents_per_point, 7))
+
+
+def largest_bonus_cents(terms: Terms) -> int:
+    return bonus_cents(terms, terms.trials_per_session * terms.rules.episodes)
+
+
+def owed(terms: Terms, outcome: Outcome, *, trials_done: int, score: float) -> Owed:
+    if outcome == "vanished":
+        return Owed(0, 0)
+    if outcome in ("finished", "ended_by_us"):
+        return Owed(terms.base_pay_cents, bonus_cents(terms, score))
+    share_cents = math.ceil(terms.base_pay_cents * max(trials_done, 1) / terms.trials_per_session)
+    return Owed(share_cents, bonus_cents(terms, score))
+
+
+def format_money(cents: float, currency: str) -> str:
+    symbol = {"USD": "$", "GBP": "£", "EUR": "€"}.get(currency)
+    return f"{symbol}{cents / 100:,.2f}" if symbol else f"{cents / 100:,.2f} {currency}"

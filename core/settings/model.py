@@ -1,0 +1,138 @@
+"""Every setting of a study."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Self
+from urllib.parse import parse_qs, urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from attention_mnist.core.errors import suggestion
+from attention_mnist.core.recruiting.settings import (
+    LinkSettings,
+    MturkSettings,
+    PaySettings,
+    ProlificSettings,
+)
+from attention_mnist.core.settings.questions import (
+    DEFAULT_CHECK,
+    DEFAULT_QUESTIONNAIRE,
+    CheckQuestion,
+    Question,
+)
+from attention_mnist.core.settings.section import Section
+from attention_mnist.core.task import Rules
+
+DEFAULTS = Path(__file__).parents[1] / "defaults"
+
+
+class SessionSettings(Section):
+    """One participant's visit."""
+
+    trials: int = Field(10, ge=1, le=1000, description="Images per session.")
+    estimated_minutes: float = Field(
+        18, gt=0, le=1440, description="How long a session takes, as told to participants."
+    )
+    practice: bool = Field(True, description="Whether a guided practice image comes first.")
+    check_attempts: int = Field(3, ge=1, le=20, description="Tries allowed at the comprehension check.")
+    idle_limit_s: float = Field(
+        1800, ge=1, le=604_800, description="Seconds without a step after which a participant has vanished."
+    )
+    allow_repeats: bool = Field(
+        False, description="Whether a person may take another session, on images that are new to them."
+    )
+
+
+class CoverageSettings(Section):
+    """How much data each image needs."""
+
+    target: int = Field(12, ge=1, le=1_000_000, description="Usable responses wanted per stimulus.")
+    max_attempts_factor: float = Field(
+        2, ge=1, le=100, description="A stimulus is given up after this many times `target` attempts."
+    )
+
+
+class ServerSettings(Section):
+    """Where the study is served and stored."""
+
+    public_url: str = Field(
+        "", description='The address that participants reach, such as "https://study.example.org".'
+    )
+    database: str = Field(
+        "sqlite",
+        description='"sqlite", or a URL such as "postgresql://lab@localhost/study". '
+        "Its password goes in the PGPASSWORD environment variable or ~/.pgpass.",
+    )
+    arrivals_per_minute: int = Field(
+        600,
+        ge=1,
+        description="Arrivals allowed from one address in a minute; a whole classroom may share one.",
+    )
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_an_origin(cls, url: str) -> str:
+        parts = urlsplit(url := url.strip().rstrip("/"))
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or any(parts[2:])):
+            raise ValueError('must be a scheme and host with no path, such as "https://study.example.org"')
+        return url
+
+    @field_validator("database")
+    @classmethod
+    def _is_a_database(cls, database: str) -> str:
+        if database.lower() == "sqlite":
+            return "sqlite"
+        parts = urlsplit(database)
+        if parts.scheme.partition("+")[0] not in ("postgresql", "postgres") or parts.port == 0:
+            raise ValueError('must be "sqlite" or start with postgresql://')
+        if parts.password or "password" in parse_qs(parts.query):
+            raise ValueError("must not hold a password; put that in PGPASSWORD or ~/.pgpass")
+        return database
+
+
+class Settings(Section):
+    title: str = Field("Recognising hidden characters", min_length=1, description="Shown to participants.")
+    contact: str = Field(
+        "[[your name and e-mail address]]",
+        description="Whom participants can write to; shown in the consent text.",
+    )
+    ethics_reference: str = Field(
+        "[[your ethics board and approval number]]", description="Shown in the consent text."
+    )
+    task: Rules = Rules()
+    session: SessionSettings = Field(default_factory=SessionSettings)
+    coverage: CoverageSettings = Field(default_factory=CoverageSettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    pay: PaySettings = Field(default_factory=PaySettings)
+    prolific: ProlificSettings = Field(default_factory=ProlificSettings)
+    mturk: MturkSettings = Field(default_factory=MturkSettings)
+    links: LinkSettings = Field(default_factory=LinkSettings)
+    text: dict[str, str] = Field(
+        {}, description="Your own wording for any text on the pages. `attention-mnist texts` lists the keys."
+    )
+    check: list[CheckQuestion] = Field(DEFAULT_CHECK, max_length=20)
+    questionnaire: list[Question] = Field(DEFAULT_QUESTIONNAIRE, max_length=100)
+
+    @field_validator("text")
+    @classmethod
+    def _texts_exist(cls, text: dict[str, str]) -> dict[str, str]:
+        for key in text.keys() - default_texts().keys():
+            raise ValueError(f"there is no text called {key!r}. {suggestion(key, default_texts())}")
+        return text
+
+    @model_validator(mode="after")
+    def _question_ids_differ(self) -> Self:
+        ids = [question.id for question in self.questionnaire]
+        for repeated in (name for name in ids if ids.count(name) > 1):
+            raise ValueError(f"two questionnaire questions have the id {repeated!r}")
+        return self
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return default_texts() | self.text
+
+
+@cache
+def default_texts() -> dict[str, str]:
+    return tomllib.loads((DEFAULTS / "texts.toml").read_text(encoding="utf-8"))

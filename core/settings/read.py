@@ -1,0 +1,51 @@
+"""Reads study.toml, and explains its mistakes."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from attention_mnist.core.errors import UserError, suggestion
+from attention_mnist.core.files import read_text
+from attention_mnist.core.settings.fields import fields_of, section_of
+from attention_mnist.core.settings.model import Settings
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(read_text(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(
+            f'{path} is not valid TOML: {error}. Text needs "straight quotes", and numbers a decimal point.'
+        ) from error
+    except ValidationError as error:
+        raise UserError(
+            "\n".join(f"{path}: {_explain(problem)}" for problem in error.errors()[:10])
+        ) from error
+
+
+def _explain(problem: ErrorDetails) -> str:
+    location = problem["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{key} is not a setting. {_where_it_belongs(location)}"
+    if problem["type"] == "missing":
+        return f"{key} is missing."
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
+    return f"{key} is {problem['input']!r:.60}, but {problem['msg'].replace('Input', 'it', 1)}."
+
+
+def _where_it_belongs(location: tuple[int | str, ...]) -> str:
+    *tables, name = (part for part in location if isinstance(part, str))
+    for table, field in fields_of(Settings).items():
+        if table == name:
+            return "It belongs at the top of the file, before any [table]."
+        if (other := section_of(field)) and name in fields_of(other):
+            return f"It belongs under [{table}]."
+    section: Any = Settings
+    for table in tables:
+        section = section_of(fields_of(section)[table])
+    return suggestion(name, fields_of(section))

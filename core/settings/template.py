@@ -1,0 +1,58 @@
+"""Writes a commented study.toml from the declared settings."""
+
+import inspect
+import json
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from attention_mnist.core.settings.fields import fields_of, section_of
+from attention_mnist.core.settings.model import Settings
+
+
+def settings_file(settings: Settings) -> str:
+    lines = list(_values(settings))
+    for name, field in fields_of(Settings).items():
+        value, section = getattr(settings, name), section_of(field)
+        if isinstance(value, dict):
+            lines += ["", *_comment(field.description), f"[{name}]"]
+            lines += [f"{key} = {_toml(text)}" for key, text in value.items()]
+        elif section and isinstance(value, list):
+            if not value:
+                lines.insert(0, f"{name} = []")
+            for position, entry in enumerate(value):
+                about = (
+                    f"{_summary(section)} For none, delete them and put `{name} = []` at the top of the file."
+                )
+                lines += ["", *_comment(None if position else about), f"[[{name}]]"]
+                lines += _values(entry, commented=not position)
+        elif section:
+            lines += ["", *_comment(_summary(section)), f"[{name}]", *_values(value)]
+    return "\n".join(lines) + "\n"
+
+
+def _values(table: Any, *, commented: bool = True) -> Iterator[str]:
+    for name, field in fields_of(type(table)).items():
+        value = getattr(table, name)
+        if isinstance(table, Settings) and not isinstance(value, str):
+            continue
+        yield from _comment(field.description if commented else None)
+        yield f"# {name} =" if value is None else f"{name} = {_toml(value)}"
+
+
+def _toml(value: Any) -> str:
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(exclude_none=True)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)  # TOML spells text, numbers and booleans as JSON does
+
+
+def _summary(section: type) -> str:
+    return (inspect.getdoc(section) or "").partition("\n")[0]
+
+
+def _comment(text: str | None) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(text or "", 100)]

@@ -1,0 +1,22 @@
+"""The few named values that belong to the whole study, and the log of the researcher's actions."""
+
+import time
+
+from attention_mnist.core.store.database import Transaction
+
+
+def get_fact(tx: Transaction, name: str) -> str | None:
+    value: str | None = tx.value("SELECT value FROM facts WHERE name = :name", name=name)
+    return value
+
+
+def set_fact(tx: Transaction, name: str, value: str) -> None:
+    tx.run(
+        "INSERT INTO facts VALUES (:name, :value) ON CONFLICT (name) DO UPDATE SET value = :value",
+        name=name,
+        value=value,
+    )
+
+
+def log_action(tx: Transaction, action: str, subject: str = "", reason: str = "") -> None:
+    tx.insert("actions", done_at_s=time.time(), action=action, subject=subject, reason=reason)

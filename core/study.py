@@ -1,0 +1,204 @@
+"""A study: its folder, settings, stimulus sets and database."""
+
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock
+
+from attention_mnist.core.catalogue import publish_sets
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.files import read_text, replacing
+from attention_mnist.core.recruiting.batches import Batch, BatchStatus, Kind, Terms, create_batch
+from attention_mnist.core.settings.model import DEFAULTS, Settings
+from attention_mnist.core.settings.read import read_settings
+from attention_mnist.core.settings.template import settings_file
+from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
+from attention_mnist.core.store.database import Database, Transaction
+from attention_mnist.core.store.facts import get_fact
+from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.task import Rules
+
+DATABASE_FILE = "study.db"
+DOCUMENTS = ("consent.md", "debrief.md")
+_GITIGNORE = (
+    "# Participants' data and the study's secret stay out of git.\n*.db\n*.db-*\n*.lock\n.secret\nbackups/\n"
+)
+
+
+class Study:
+    settings: Settings
+    sets: list[StimulusSet]
+    documents: dict[str, str]  # Markdown by file name
+    _stamps: list[tuple[Path, int]]
+
+    def __init__(self, folder: Path, clock: Callable[[], float] = time.time) -> None:
+        self.folder = folder
+        self.clock = clock
+        self._stored_sets: dict[int, StimulusSet] = {}
+        self._published: list[StimulusSet] = []
+        self._read_files()
+        location = self.settings.server.database
+        self.database = Database(folder / DATABASE_FILE if location == "sqlite" else location)
+
+    @classmethod
+    def open(cls, folder: str | Path, *, clock: Callable[[], float] = time.time) -> Self:
+        """Reads and checks the study's files, and brings its database up to date."""
+        folder = Path(folder)
+        if not (folder / "study.toml").is_file():
+            raise UserError(
+                f"{folder} is not a study: it has no study.toml. Make one with `attention-mnist init`."
+            )
+        study = cls(folder, clock)
+        try:
+            migrate(study.database)
+            study.refresh()
+        except BaseException:
+            study.close()
+            raise
+        return study
+
+    @staticmethod
+    def create(
+        folder: str | Path,
+        *,
+        stimulus_set: StimulusSet | None = None,
+        fixed_first_glimpse: bool = False,
+        settings: Settings | None = None,
+    ) -> Path:
+        """Writes a runnable study, by default on the shipped digits, into a new or empty folder."""
+        folder = Path(folder)
+        if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise UserError(f"{folder} already holds files, and nothing is overwritten. Choose another name.")
+        settings = settings or Settings(task=Rules(first_glimpse="fixed" if fixed_first_glimpse else "free"))
+        stimulus_set = stimulus_set or StimulusSet.load(SHIPPED_DIGITS)
+        stimulus_set.save(folder / "stimuli" / f"{stimulus_set.name}.npz")
+        for name in DOCUMENTS:
+            shutil.copyfile(DEFAULTS / name, folder / name)
+        with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
+            ignored.write(_GITIGNORE)
+        (folder / "study.toml").write_text(settings_file(settings), encoding="utf-8")
+        return folder
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def refresh(self) -> None:
+        """Takes up edits to the study's files. After a faulty edit it raises, and keeps what it had."""
+        if self._file_stamps() != self._stamps:
+            self._read_files()
+        if self._published is not self.sets:
+            publish_sets(self.database, self.sets)
+            self._published = self.sets
+
+    @cached_property
+    def id(self) -> str:
+        """Tells this study's database from any other."""
+        with self.database.read() as tx:
+            return str(get_fact(tx, "study_id"))
+
+    @cached_property
+    def secret(self) -> str:
+        """Made on first use, in a file that only its owner can read."""
+        path = self.folder / ".secret"
+        with FileLock(self.folder / ".secret.lock"):
+            if not path.exists():
+                with replacing(path) as scratch:
+                    scratch.touch(mode=0o600)
+                    scratch.write_text(secrets.token_urlsafe(32))
+        return path.read_text().strip()
+
+    @property
+    def terms(self) -> Terms:
+        """What a batch opened now would offer."""
+        settings = self.settings
+        return Terms(
+            trials_per_session=min(settings.session.trials, sum(len(each.stimuli) for each in self.sets)),
+            rules=settings.task,
+            currency=settings.pay.currency,
+            base_pay_cents=settings.pay.base_pay_cents,
+            bonus_cents_per_point=settings.pay.bonus_cents_per_point,
+        )
+
+    def open_batch(
+        self,
+        kind: Kind,
+        places: int,
+        *,
+        recruiter: str = "link",
+        status: BatchStatus = "open",
+        trials_only: bool = False,
+        details: dict[str, Any] | None = None,
+    ) -> Batch:
+        """Opens places on the present terms, with no budget check: paid batches go through `launch`."""
+        with self.database.write() as tx:
+            return create_batch(
+                tx,
+                kind,
+                recruiter,
+                places,
+                self.terms,
+                status=status,
+                trials_only=trials_only,
+                details=details,
+            )
+
+    def stored_set(self, tx: Transaction, set_id: int) -> StimulusSet:
+        """A set as it was when a trial used it."""
+        if set_id not in self._stored_sets:
+            content = tx.value("SELECT content FROM stimulus_sets WHERE id = :id", id=set_id)
+            self._stored_sets[set_id] = StimulusSet.from_bytes(content)
+        return self._stored_sets[set_id]
+
+    def placeholders(self) -> list[str]:
+        """The [[gaps]] that participants would still read in the consent text and the debrief."""
+        texts = (self.settings.contact, self.settings.ethics_reference, *self.documents.values())
+        return list(dict.fromkeys(re.findall(r"\[\[[^\[\]]*\]\]", "\n".join(texts))))
+
+    def _set_files(self) -> list[Path]:
+        return sorted((self.folder / "stimuli").glob("[!.]*.npz"))
+
+    def _file_stamps(self) -> list[tuple[Path, int]]:
+        paths = [self.folder / "study.toml", *(self.folder / name for name in DOCUMENTS), *self._set_files()]
+        return [(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+    def _read_files(self) -> None:
+        stamps = self._file_stamps()
+        settings = read_settings(self.folder / "study.toml")
+        sets = [StimulusSet.load(path) for path in self._set_files()]
+        _check_sets(self.folder, sets, settings.task)
+        for name in DOCUMENTS:
+            if not (self.folder / name).is_file():
+                raise UserError(
+                    f"{self.folder / name} is missing. `attention-mnist init` writes one to start from."
+                )
+        self.documents = {name: read_text(self.folder / name) for name in DOCUMENTS}
+        self.settings, self.sets, self._stamps = settings, sets, stamps
+
+
+def _check_sets(folder: Path, sets: list[StimulusSet], rules: Rules) -> None:
+    if not sets:
+        raise UserError(f"{folder} has no stimulus set. Add one with `attention-mnist stimuli build`.")
+    names = [each.name for each in sets]
+    for each in sets:
+        if names.count(each.name) > 1:
+            raise UserError(
+                f"{folder / 'stimuli'} holds two sets called {each.name!r}. Move one of the files out."
+            )
+        rows, cols = each.board.rows, each.board.cols
+        if rules.first_glimpse == "fixed" and (rules.first_row >= rows or rules.first_col >= cols):
+            raise UserError(
+                f"{folder / 'study.toml'}: task.first_row must be below {rows} and task.first_col "
+                f"below {cols}, to lie on the images of {each.name!r}."
+            )
