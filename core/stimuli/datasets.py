@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.files import data_root
-from attention_mnist.core.stimuli.idx import Part, Reader, read_with_torchvision
+from attention_mnist.core.stimuli.idx import (
+    BYCLASS_TEST,
+    LETTERS_PARTS,
+    MNIST_PARTS,
+    Part,
+    Reader,
+    read_with_torchvision,
+)
 from attention_mnist.core.stimuli.stimulus_set import Item, Role
 from attention_mnist.core.task import Board, Image, Mask
 
@@ -92,15 +99,14 @@ def load_source(
 ) -> Characters:
     """As `load_characters`, but a set of letters comes with both cases."""
     if classes_of(set_name) == CLASSES["mnist"]:
-        return _load("mnist", [Part("mnist", True), Part("mnist", False)], CLASSES["mnist"], root, read)
-    byclass = _load("byclass-test", [Part("byclass", False)], BYCLASS_CLASSES, root, read)
+        return _load("mnist", MNIST_PARTS, CLASSES["mnist"], root, read)
+    byclass = _load("byclass-test", (BYCLASS_TEST,), BYCLASS_CLASSES, root, read)
     return byclass.only(CLASSES["emnist-upper"] + CLASSES["emnist-lower"])
 
 
 def load_letters_split(root: str | Path | None = None, *, read: Reader = read_with_torchvision) -> Characters:
     """EMNIST's `letters` split, which the published files index. It merges the cases and counts from 1."""
-    parts = [Part("letters", True), Part("letters", False)]
-    return _load("letters", parts, ("", *string.ascii_lowercase), root, read)
+    return _load("letters", LETTERS_PARTS, ("", *string.ascii_lowercase), root, read)
 
 
 def crop(upright: Image) -> Image:
@@ -109,11 +115,13 @@ def crop(upright: Image) -> Image:
 
 
 def _load(
-    prefix: str, parts: list[Part], classes: tuple[str, ...], root: str | Path | None, read: Reader
+    prefix: str, parts: tuple[Part, ...], classes: tuple[str, ...], root: str | Path | None, read: Reader
 ) -> Characters:
     images, labels, is_test = [], [], []
     for part in parts:
         stored, part_labels = read(part, data_root(root))
+        if part_labels.max() >= len(classes):
+            raise UserError(f"{part.files(data_root(root))[1]} holds another data set's labels. Delete it.")
         images.append(crop(stored if part.split == "mnist" else stored.transpose(0, 2, 1)))
         labels.append(part_labels.astype(np.intp))
         is_test.append(np.full(len(part_labels), not part.train))

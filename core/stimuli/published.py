@@ -20,7 +20,7 @@ def published_set(
 ) -> StimulusSet:
     """The set of exactly a published file's images, each named by its `Stimuli` value.
 
-    By default this needs no torch and downloads nothing; `read=read_with_torchvision` fetches what is missing.
+    By default this needs no torch and downloads nothing; `read=read_or_download` fetches what is missing.
     """
     return set_of_published(read_published_labels(Path(file)), root, read=read)
 
@@ -66,7 +66,7 @@ def read_published_labels(file: Path) -> dict[str, str]:
         ) from error
     except (KeyError, TypeError) as error:
         raise UserError(
-            f"{file} is not an AttentionMNIST file: it must be a list of responses, each with Stimuli and Label."
+            f"{file} is not an AttentionMNIST file: it must list responses, each with Stimuli and Label."
         ) from error
     labels: dict[str, str] = {}
     for name, label in sorted(pairs):
@@ -92,13 +92,11 @@ def set_name_of(labels: Mapping[str, str]) -> str:
 def _item(name: str, label: str, source: Characters) -> Item:
     match = STIMULUS_NAME.fullmatch(name)
     if not match or not 1 <= int(match[1]) <= len(source):
-        raise UserError(
-            f"Stimulus {name!r} is not NN_INDEX with an INDEX from 1 to {len(source):,}, as in the published files."
-        )
+        raise UserError(f"Stimulus {name!r} is not NN_INDEX with an INDEX from 1 to {len(source):,}.")
     found = source.item(int(match[1]) - 1, "stimulus")
     if found.label != label.lower():
         raise UserError(
-            f"Stimulus {name} is labelled {label!r}, but image {match[1]} of the data set is {found.label!r}. "
+            f"Stimulus {name} is labelled {label!r}, but image {match[1]} of the data is {found.label!r}. "
             "Check that the file and the data folder are unchanged."
         )
     return Item(name, label, "stimulus", found.image)

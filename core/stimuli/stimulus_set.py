@@ -18,6 +18,8 @@ from attention_mnist.core.task import Board, Image
 
 FORMAT_VERSION = 1
 SHIPPED_DIGITS = Path(__file__).parent / "sets" / "mnist.npz"
+PER_CLASS = 15  # stimuli, as in the paper
+RESERVES = 15  # per class
 
 Role = Literal["stimulus", "reserve", "practice", "excluded"]
 
@@ -50,6 +52,7 @@ class StimulusSet:
     board: Board
     items: tuple[Item, ...]  # within a class and role, the best come first
     provenance: Provenance
+    built_roles: tuple[Role, ...] = ()  # each item's role before any exclusion; empty while there is none
 
     @property
     def name(self) -> str:
@@ -73,6 +76,21 @@ class StimulusSet:
         for item in self.items:
             digest.update(item.image.tobytes())
         return digest.hexdigest()
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "classes": len(self.board.classes),
+            "class_names": list(self.board.classes),
+            "stimuli": len(self.stimuli),
+            "reserves": len(self.with_role("reserve")),
+            "practice": len(self.with_role("practice")),
+            "excluded": len(self.with_role("excluded")),
+            "width_px": self.board.width_px,
+            "height_px": self.board.height_px,
+            **asdict(self.provenance),
+            "content_hash": self.content_hash,
+        }
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
@@ -110,7 +128,7 @@ class StimulusSet:
             Item(name, label, role, image)
             for (name, label, role), image in zip(header["items"], images, strict=True)
         )
-        loaded = cls(board, items, Provenance(**header["provenance"]))
+        loaded = cls(board, items, Provenance(**header["provenance"]), tuple(header.get("built_roles", ())))
         if loaded.content_hash != header["content_hash"]:
             raise ValueError("its content does not match its hash")
         return loaded
@@ -124,4 +142,5 @@ class StimulusSet:
             "cell_px": self.board.cell_px,
             "items": [(item.name, item.label, item.role) for item in self.items],
             "provenance": asdict(self.provenance),
+            **({"built_roles": self.built_roles} if self.built_roles else {}),
         }

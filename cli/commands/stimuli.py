@@ -1,0 +1,210 @@
+"""Builds, reviews and changes a study's stimulus sets."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from attention_mnist.cli.options import data_option, json_option
+from attention_mnist.cli.output import print_json, progress_bar
+
+if TYPE_CHECKING:
+    from attention_mnist.core.stimuli.study_sets import Change
+
+study_option = click.option(
+    "--study", required=True, type=click.Path(file_okay=False, path_type=Path), help="The study's folder."
+)
+images_argument = click.argument("images", metavar="ID...", nargs=-1, required=True)
+set_option = click.option("--set", "set_name", help="The set, if more than one has an image with that id.")
+
+
+@click.group()
+def command() -> None:
+    """Build, review and change a study's stimulus sets."""
+
+
+@command.command()
+@click.argument("source", metavar="SET")
+@study_option
+@click.option(
+    "--like",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Use exactly the images of this published AttentionMNIST file.",
+)
+@click.option(
+    "--per-class", type=int, help="Stimuli per class. Default: 15, or half a folder's smallest class."
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), help="The same seed gives the same set. Default: 0."
+)
+@click.option("--name", help="For a folder: the set's name. Default: the folder's.")
+@click.option("--cells", type=int, help="For a folder: cells along the longer side, 8 to 96. Default: 27.")
+@click.option(
+    "--tones",
+    type=click.Choice(["auto", "drawing", "photo"], case_sensitive=False),
+    help="For a folder: a drawing becomes light ink on black, a photo keeps its tones. Default: auto.",
+)
+@data_option
+@json_option
+def build(source: str, study: Path, as_json: bool, **options: Any) -> None:
+    """Add a set to a study, or replace the set of that name.
+
+    SET is mnist, emnist-upper, emnist-lower, or a folder with one sub-folder of images per class.
+    """
+    from attention_mnist.core.stimuli.build import build_set, is_standard
+    from attention_mnist.core.stimuli.study_sets import StudySets
+
+    sets = StudySets(study)
+    before, notes = sets.files(), list[str]()
+    try:
+        with ExitStack() as stack:
+            if is_standard(source):
+                click.echo(f"Building {source.lower()}...", err=True)
+            elif sys.stderr.isatty():
+                options["progress"] = stack.enter_context(progress_bar("Reading images"))
+            built = build_set(source, study, note=notes.append, **options)
+    finally:
+        for note in notes:
+            click.echo(note, err=True)
+    summary, files = built.summary(), sets.files()
+    if as_json:
+        print_json({**summary, "file": files[built.name], "sets": list(files)})
+        return
+    click.echo(f"{'Replaced' if built.name in before else 'Built'} {_describe(summary)}")
+    click.echo(f"The study now holds: {', '.join(files)}.")
+    if len(files) > 1:
+        click.echo("Participants get images from all of them; `attention-mnist stimuli remove` drops one.")
+    click.echo(f"Check the images with: attention-mnist stimuli review --study {_quoted(study)}")
+
+
+@command.command("list")
+@study_option
+@json_option
+def list_sets(study: Path, as_json: bool) -> None:
+    """Show a study's sets and where each came from."""
+    from attention_mnist.core.stimuli.study_sets import StudySets
+
+    summaries = [each.summary() for each in StudySets(study).load()]
+    if as_json:
+        print_json({"sets": summaries})
+        return
+    for summary in summaries:
+        click.echo(_describe(summary))
+        for key in ("source", "rule", "seed", "content_hash", "credit"):
+            if summary[key] != "":
+                click.echo(f"  {key.replace('_', ' ')}: {summary[key]}")
+
+
+@command.command()
+@click.argument("set_name", metavar="[SET]", required=False)
+@study_option
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="An .html or .png file. Default: STUDY/review.html.",
+)
+@json_option
+def review(set_name: str | None, study: Path, out: Path | None, as_json: bool) -> None:
+    """Write a contact sheet with ids and class means."""
+    from attention_mnist.core.stimuli.review import review
+
+    file = review(study, set_name, out)
+    if as_json:
+        print_json({"file": file})
+    else:
+        click.echo(f"Open {file.resolve().as_uri()}")
+        click.echo(f"Take images out with: attention-mnist stimuli exclude --study {_quoted(study)} ID...")
+
+
+@command.command()
+@images_argument
+@study_option
+@set_option
+@json_option
+def exclude(images: tuple[str, ...], study: Path, set_name: str | None, as_json: bool) -> None:
+    """Take images out; the next best take their places."""
+    from attention_mnist.core.stimuli.study_sets import StudySets
+
+    _report(StudySets(study).exclude(images, set_name), as_json)
+
+
+@command.command()
+@images_argument
+@study_option
+@set_option
+@json_option
+def restore(images: tuple[str, ...], study: Path, set_name: str | None, as_json: bool) -> None:
+    """Put excluded images back."""
+    from attention_mnist.core.stimuli.study_sets import StudySets
+
+    _report(StudySets(study).restore(images, set_name), as_json)
+
+
+@command.command()
+@click.argument("set_name", metavar="SET")
+@study_option
+@json_option
+def remove(set_name: str, study: Path, as_json: bool) -> None:
+    """Stop showing a set. Trials already collected keep it."""
+    from attention_mnist.core.stimuli.study_sets import StudySets
+
+    sets = StudySets(study)
+    sets.remove(set_name)
+    if as_json:
+        print_json({"removed": set_name, "sets": list(sets.files())})
+    else:
+        click.echo(f"Removed {set_name}. The study now holds: {', '.join(sets.files())}.")
+
+
+@command.command()
+@click.argument("source", type=click.Choice(["mnist", "emnist"], case_sensitive=False))
+@data_option
+@json_option
+def download(source: str, data: Path | None, as_json: bool) -> None:
+    """Fetch MNIST or EMNIST without building a set."""
+    from attention_mnist.core.files import data_root
+    from attention_mnist.core.stimuli.idx import download
+
+    root = data_root(data)
+    download(source, root)
+    if as_json:
+        print_json({"data": root})
+    else:
+        click.echo(f"{source.upper()} is in {root}.")
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    return (
+        "{name}: {stimuli} stimuli in {classes} classes on a {width_px}×{height_px} canvas "
+        "({reserves} in reserve, {practice} for practice, {excluded} excluded)."
+    ).format(**summary)
+
+
+def _report(changes: list[Change], as_json: bool) -> None:
+    if as_json:
+        sets = [
+            {
+                **each.stimulus_set.summary(),
+                "now_shown": each.now_shown,
+                "no_longer_shown": each.no_longer_shown,
+            }
+            for each in changes
+        ]
+        print_json({"sets": sets})
+        return
+    for change in changes:
+        for heading, names in (("No longer shown", change.no_longer_shown), ("Now shown", change.now_shown)):
+            if names:
+                click.echo(f"{heading}: {', '.join(names)}")
+        if (unfilled := len(change.no_longer_shown) - len(change.now_shown)) > 0:
+            click.echo(f"No reserve was left for {unfilled} of them, so the set is smaller.")
+        click.echo(_describe(change.stimulus_set.summary()))
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))

@@ -1,0 +1,104 @@
+"""Turns picture files of any size and kind into the task's small grey images."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image as Pillow
+from PIL import ImageOps, UnidentifiedImageError
+
+from attention_mnist.core.task import Image
+
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff")
+WORKING_PX = 384  # pictures are shrunk to this first; thin pen lines still stand out from the paper
+BLANK_RANGE = 12  # grey levels
+
+
+class UnreadablePicture(Exception):
+    """The message completes a sentence that starts with the file's name."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: int
+    cols: int
+
+
+def read_picture(path: Path) -> Image:
+    """The picture upright, opaque and in 8-bit grey, at most WORKING_PX a side."""
+    try:
+        with Pillow.open(path, formats=FORMATS) as opened:
+            opened.draft("L", (WORKING_PX, WORKING_PX))
+            ImageOps.exif_transpose(opened, in_place=True)
+            grey = _eight_bit(opened).convert("LA" if opened.has_transparency_data else "L")
+    except Pillow.DecompressionBombError as error:
+        raise UnreadablePicture("has more than 178 million pixels") from error
+    except UnidentifiedImageError as error:
+        raise UnreadablePicture("is not a readable image") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise UnreadablePicture(f"cannot be read ({error})") from error
+    grey.thumbnail((WORKING_PX, WORKING_PX), Pillow.Resampling.BOX)
+    picture = _opaque(grey) if grey.mode == "LA" else np.asarray(grey)
+    if np.ptp(picture) < BLANK_RANGE:
+        raise UnreadablePicture("is blank")
+    return picture
+
+
+def has_plain_ground(picture: Image) -> bool:
+    """Whether this is a mark on an even ground, like a drawing, and not a scene."""
+    ground = np.median(_border(picture))
+    tolerance = np.ptp(picture) / 5
+    return bool(np.mean(abs(_border(picture) - ground) <= tolerance) >= 0.7)
+
+
+def as_drawing(picture: Image, grid: Grid) -> Image:
+    """Light ink at full strength on black, whichever way round the picture has it."""
+    ground = np.median(_border(picture))
+    is_dark_on_light = ground - picture.min() > picture.max() - ground
+    ink = (255 - picture if is_dark_on_light else picture).astype(np.float32)
+    # Shadows on the paper go too. The cap is for strokes that run along the edge.
+    paper = np.median(_border(ink))
+    floor = min(np.percentile(_border(ink), 98), paper + (ink.max() - paper) / 3)
+    cells = _fit((ink - np.float32(floor)).clip(min=0), grid)
+    return np.rint(cells * (255 / float(cells.max()))).astype(np.uint8)
+
+
+def as_photo(picture: Image, grid: Grid) -> Image:
+    """The picture in its own tones."""
+    return np.rint(_fit(picture.astype(np.float32), grid)).astype(np.uint8)
+
+
+def _eight_bit(picture: Pillow.Image) -> Pillow.Image:
+    """Pillow's own conversion clips deeper greys at 255."""
+    if picture.mode != "F" and not picture.mode.startswith("I"):
+        return picture
+    deep = np.asarray(picture, dtype=np.float32).clip(min=0)
+    return Pillow.fromarray(np.rint(deep * (255 / (deep.max() or 1))).astype(np.uint8))
+
+
+def _opaque(picture: Pillow.Image) -> Image:
+    grey, alpha = np.moveaxis(np.asarray(picture, dtype=np.float32), 2, 0)
+    solid = grey[alpha >= alpha.max() / 2]
+    is_sheet = solid.size > grey.size / 2 and np.ptp(solid) > 96  # paper and ink, with clear corners
+    ground = np.median(solid) if is_sheet else 255 * (solid.mean() < 128)
+    flattened: Image = np.rint(ground + (grey - ground) * alpha / 255).astype(np.uint8)
+    return flattened
+
+
+def _border(picture: NDArray[np.uint8 | np.float32]) -> NDArray[np.float32]:
+    return np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]], dtype=np.float32)
+
+
+def _fit(values: NDArray[np.float32], grid: Grid) -> NDArray[np.float32]:
+    """Scaled to fit without stretching, and centred on black."""
+    scale = min(grid.rows / values.shape[0], grid.cols / values.shape[1])
+    rows, cols = (max(1, round(length * scale)) for length in values.shape)
+    smoothing = Pillow.Resampling.BOX if scale <= 0.5 else Pillow.Resampling.BILINEAR
+    cells = np.zeros((grid.rows, grid.cols), dtype=np.float32)
+    top, left = (grid.rows - rows) // 2, (grid.cols - cols) // 2
+    cells[top : top + rows, left : left + cols] = np.asarray(
+        Pillow.fromarray(values).resize((cols, rows), smoothing)
+    )
+    return cells
