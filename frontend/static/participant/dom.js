@@ -1,0 +1,58 @@
+// Builds elements. Strings become text nodes, so nobody's words are read as markup.
+
+import { text } from "./texts.js";
+
+export const main = document.querySelector("main");
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name.slice("on".length), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+export const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const heading = (title) => el("h1", { tabindex: -1 }, title);
+export const card = (...children) => el("div", { class: "card" }, children);
+export const actions = (...children) => el("div", { class: "actions" }, children);
+
+export function button(key, action, style = "") {
+  // The second half of a double click would land on the next page's button.
+  const onclick = (event) => event.detail < 2 && action();
+  return el("button", { type: "button", class: style, "data-action": key, onclick }, text(key));
+}
+
+export const submitButton = (key) =>
+  el("button", { type: "submit", class: "primary", "data-action": key }, text(key));
+
+/** The consent text or the debrief, which the server made from the researcher's Markdown. */
+export function researcherDocument(html) {
+  const article = el("article");
+  article.innerHTML = html;
+  for (const link of article.querySelectorAll("a[href^='http']")) {
+    Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
+  }
+  article.querySelector("h1")?.setAttribute("tabindex", -1);
+  return article;
+}
+
+export function showPage(stage, ...children) {
+  document.querySelector("dialog")?.close();
+  main.replaceChildren();
+  fill(main, { "data-stage": stage }, children);
+  scrollTo(0, 0);
+  (main.querySelector("[data-focus]") ?? main.querySelector("h1"))?.focus({ preventScroll: true });
+}
+
+export function showProblem(message) {
+  main.querySelector("[role=alert]")?.remove();
+  const problem = el("p", { class: "note bad problem", role: "alert" }, message);
+  (main.querySelector(".card") ?? main).append(problem);
+  problem.scrollIntoView({ block: "nearest" });
+}
