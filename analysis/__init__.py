@@ -1,1 +1,35 @@
-"""Tables, exports, measures and reports."""
+"""Tables, exports, measures and reports.
+
+The names below load on first use, so that importing a sub-package costs neither pandas nor matplotlib.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from attention_mnist.analysis.dataset import Dataset
+    from attention_mnist.analysis.measures.comparison import compare_maps
+    from attention_mnist.analysis.measures.summary import Measures, measure
+    from attention_mnist.analysis.sources.loading import load
+    from attention_mnist.analysis.sources.played import from_progress
+
+__all__ = ["Dataset", "Measures", "compare_maps", "from_progress", "load", "measure"]
+
+_MODULES = {
+    "Dataset": "dataset",
+    "Measures": "measures.summary",
+    "compare_maps": "measures.comparison",
+    "from_progress": "sources.played",
+    "load": "sources.loading",
+    "measure": "measures.summary",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

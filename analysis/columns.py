@@ -1,0 +1,185 @@
+"""Every column of every table, declared once. Nothing that is not listed here can reach an export."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+CLASS_SEPARATOR = "|"
+ANSWER_PREFIX = "answer_"
+
+DTYPES = {"text": "category", "integer": "Int64", "key": "int64", "number": "float64", "flag": "bool"}
+
+
+class Column(NamedTuple):
+    name: str
+    type: Literal["text", "integer", "key", "number", "flag"]  # a key is an integer that is never empty
+    meaning: str
+    # Derived columns are worked out afresh on every load; the others are read. Measures rest on the
+    # essential ones, and an optional one is left out where a source has no such thing.
+    role: Literal["essential", "recorded", "optional", "derived"] = "recorded"
+
+
+_PARTICIPANT = "The person's random pseudonym. Empty where the source has no participants."
+_KIND = "pilot, simulated, rehearsal, live, published or model. Only live and published are study data."
+_PROVISIONAL = "1 if the recruiter has not confirmed that this session is one of its participants."
+_USABLE = "1 if the trial is complete, its last choice has the true class and its session is not excluded."
+
+TRIALS = (
+    Column("trial", "key", "Identifies the trial within this source.", "essential"),
+    Column("participant", "text", _PARTICIPANT, "essential"),
+    Column("session", "integer", "The session that the trial belongs to."),
+    Column("number", "integer", "The trial's place in its session, from 1. Practice is never included."),
+    Column("kind", "text", _KIND, "derived"),
+    Column("set", "text", "The stimulus set.", "essential"),
+    Column(
+        "set_version", "text", "Names the file in the export's sets folder that the trial was shown from."
+    ),
+    Column(
+        "protocol", "key", "The rules that the trial ran under, as numbered in the datasheet.", "essential"
+    ),
+    Column("stimulus", "text", "The image's name in its set.", "essential"),
+    Column("label", "text", "The true class. Letter case matters.", "essential"),
+    Column("status", "text", "complete, timed_out, interrupted, abandoned or running.", "essential"),
+    Column("usable", "flag", _USABLE, "derived"),
+    Column(
+        "exclusion",
+        "text",
+        "Why the trial is not usable: session_excluded, wrong_last_choice, or its status.",
+        "derived",
+    ),
+    Column("excluded_reason", "text", "The researcher's reason for excluding the session.", "essential"),
+    Column("provisional", "flag", _PROVISIONAL),
+    Column("episodes_done", "key", "Episodes with both a click and a choice.", "derived"),
+    Column("score", "number", "The sum of the episodes' scores under the trial's rules.", "derived"),
+    Column(
+        "samples_to_recognise",
+        "key",
+        "The first episode from which the choice is exactly the true class through to the end. "
+        "A trial that never settles, or is unfinished, counts as the full number of episodes.",
+        "derived",
+    ),
+    Column(
+        "seconds_to_recognise",
+        "number",
+        "The sum of duration_s up to that episode. Empty if one of those durations is unknown.",
+        "derived",
+    ),
+    Column("area_seen", "number", "The share of cells revealed up to that episode, from 0 to 1.", "derived"),
+    Column("reloads", "integer", "Times that the page was reloaded during the trial."),
+    Column("offline_s", "number", "Seconds without a connection during the trial."),
+    Column("hidden_s", "number", "Seconds away from the tab during the trial."),
+    Column("started_at_s", "number", "The server's Unix time at the start."),
+    Column("ended_at_s", "number", "The server's Unix time at the end."),
+    Column("software_version", "text", "The version of attention-mnist that ran the trial."),
+)
+
+EPISODES = (
+    Column("participant", "text", _PARTICIPANT, "derived"),
+    Column("trial", "key", "The trial, as in the trials table.", "essential"),
+    Column("episode", "key", "From 1.", "essential"),
+    Column("kind", "text", _KIND, "derived"),
+    Column("set", "text", "The stimulus set.", "derived"),
+    Column("stimulus", "text", "The image's name in its set.", "derived"),
+    Column("label", "text", "The true class. Letter case matters.", "derived"),
+    Column("row", "key", "Row of the glimpse's centre, in cells from 0 at the top.", "essential"),
+    Column("col", "key", "Column of the glimpse's centre, in cells from 0 at the left.", "essential"),
+    Column("classes", "text", "The chosen classes joined by |. Empty if no choice was made.", "essential"),
+    Column(
+        "duration_s",
+        "number",
+        "Seconds since the previous click, by the browser's clock. Empty in episode 1 and across a reload.",
+        "essential",
+    ),
+    Column("usable", "flag", _USABLE, "derived"),
+    Column("fixed", "flag", "1 if the rules placed this glimpse, wherever the click was.", "derived"),
+    Column("set_size", "key", "The number of classes chosen.", "derived"),
+    Column("hit", "flag", "1 if the true class is among those chosen.", "derived"),
+    Column("exact", "flag", "1 if the true class alone was chosen.", "derived"),
+    Column("after_recognition", "flag", "1 if the episode is later than samples_to_recognise.", "derived"),
+    Column("area_revealed", "number", "The share of cells revealed so far, from 0 to 1.", "derived"),
+    Column("x_px", "number", "Where the click was, in canvas pixels from the left."),
+    Column("y_px", "number", "Where the click was, in canvas pixels from the top."),
+    Column("time_to_click_s", "number", "Seconds from the paint that invited the click to the click."),
+    Column("time_to_choose_s", "number", "Seconds from the glimpse's paint to Next."),
+    Column("wait_s", "number", "Seconds spent waiting for the server, before the click and the choice."),
+    Column("pointer", "text", "mouse, touch, pen or keyboard."),
+    Column("pointer_moves", "integer", "Pointer movements before the click."),
+    Column("trusted", "integer", "0 if the browser said that a script made the click, 1 if not."),
+    Column("pixel_ratio", "number", "Device pixels per CSS pixel."),
+    Column("shown_width_px", "number", "The canvas's width on the screen, in CSS pixels."),
+    Column("clicked_at_s", "number", "The server's Unix time when it stored the click."),
+    Column("chosen_at_s", "number", "The server's Unix time when it stored the choice."),
+    Column("raw_row", "text", "A published file's x-coordinate, as written there.", "optional"),
+    Column("raw_col", "text", "A published file's y-coordinate, as written there.", "optional"),
+    Column("raw_duration", "text", "A published file's duration, as written there.", "optional"),
+    Column("raw_classes", "text", "A published file's chosen classes, as written there.", "optional"),
+)
+
+SESSIONS = (
+    Column("session", "key", "Identifies the session within this source."),
+    Column("participant", "text", _PARTICIPANT),
+    Column("kind", "text", _KIND),
+    Column("batch", "integer", "The batch that the session belongs to."),
+    Column("recruiter", "text", "Where the participant came from."),
+    Column(
+        "outcome",
+        "text",
+        "finished, ended_by_us, stopped_early, failed_check or vanished. Empty while under way.",
+    ),
+    Column("left_from", "text", "The stage at which the outcome was settled."),
+    Column("trials_planned", "integer", "Trials that the session was to have."),
+    Column("trials_done", "integer", "Trials that it got through."),
+    Column("score", "number", "The session's total score."),
+    Column("check_attempts", "integer", "Attempts at the comprehension check."),
+    Column("provisional", "flag", _PROVISIONAL),
+    Column("excluded_reason", "text", "The researcher's reason for excluding the session."),
+    Column("flags", "text", "Quality flags joined by |. A flag excludes nothing by itself."),
+    Column("flag_explanations", "text", "What raised each flag, joined by |."),
+    Column("consent_version", "text", "The version of the consent text that was agreed to."),
+    Column("started_at_s", "number", "The server's Unix time at consent."),
+    Column("ended_at_s", "number", "The server's Unix time at the end."),
+    Column("feedback", "text", "The participant's own words. Present only on request.", "optional"),
+)
+
+STIMULI = (
+    Column("set", "text", "The stimulus set."),
+    Column("stimulus", "text", "The image's name in its set, which says where it came from."),
+    Column("label", "text", "The true class. Letter case matters."),
+    Column("trials", "key", "Trials of any status."),
+    Column("usable_trials", "key", "Usable trials."),
+    Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
+)
+
+
+def answer_columns(names: Sequence[str]) -> tuple[Column, ...]:
+    """The questionnaire's columns among these names."""
+    return tuple(
+        Column(name, "text", f"The answer to the question {name.removeprefix(ANSWER_PREFIX)}.", "optional")
+        for name in names
+        if name.startswith(ANSWER_PREFIX)
+    )
+
+
+def conform(table: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+    """The listed columns and no others, in order and with their types. Absent ones are empty."""
+    kept = [column for column in columns if column.name in table or column.role != "optional"]
+    return pd.DataFrame(
+        {column.name: _typed(table, column) for column in kept}, index=table.index, copy=False
+    )
+
+
+def _typed(table: pd.DataFrame, column: Column) -> "pd.Series":
+    if column.name in table:
+        values = table[column.name]
+    else:
+        blank = 0 if column.type in ("flag", "key") else np.nan
+        values = pd.Series(blank, index=table.index)
+    typed: pd.Series = values.astype(pd.api.types.pandas_dtype(DTYPES[column.type]))
+    if column.type != "text":
+        return typed
+    # Sorted text categories make a table the same whichever way it was read.
+    present = np.bincount(typed.cat.codes.to_numpy() + 1, minlength=len(typed.cat.categories) + 1)[1:] > 0
+    categories = pd.Index(sorted(typed.cat.categories[present]), dtype=str)
+    return typed.cat.set_categories(categories)

@@ -1,0 +1,179 @@
+"""The one data model: every source becomes a Dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from attention_mnist.analysis.checks import check_tables
+from attention_mnist.analysis.columns import (
+    CLASS_SEPARATOR,
+    EPISODES,
+    SESSIONS,
+    TRIALS,
+    answer_columns,
+    conform,
+)
+from attention_mnist.analysis.derived import derive
+from attention_mnist.analysis.sets import SetInfo
+from attention_mnist.core.errors import UserError, suggestion
+from attention_mnist.core.task import Cell, Progress, Rules
+
+KIND_NOTES = {
+    "pilot": "Pilot data: try-outs by the researchers, not recruited participants.",
+    "simulated": "Simulated data: made by a program, not by people.",
+    "rehearsal": "Rehearsal data: from a stand-in or sandbox marketplace, not from paid participants.",
+    "model": "Model data: trials played by a model, not by people.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Trials of one kind from one source. `analysis.columns` describes the tables."""
+
+    name: str
+    kind: str
+    trials: pd.DataFrame  # sorted by trial
+    episodes: pd.DataFrame  # sorted by trial, then episode
+    sessions: pd.DataFrame
+    sets: Mapping[str, SetInfo]
+    protocols: Mapping[int, Rules]
+    notes: tuple[str, ...] = ()  # what a reader of any figure from this source must know
+    credits: tuple[str, ...] = ()
+
+    @classmethod
+    def build(
+        cls,
+        name: str,
+        kind: str,
+        *,
+        trials: pd.DataFrame,
+        episodes: pd.DataFrame,
+        sets: Mapping[str, SetInfo],
+        protocols: Mapping[int, Rules],
+        sessions: pd.DataFrame | None = None,
+        notes: Sequence[str] = (),
+        credits: Sequence[str] = (),
+    ) -> "Dataset":
+        """Checks the recorded columns and works out the derived ones."""
+        trials = conform(_sorted(trials, ["trial"]).assign(kind=kind), TRIALS)
+        recorded = [column for column in EPISODES if column.role != "derived"]
+        episodes = conform(_sorted(episodes, ["trial", "episode"]), recorded)
+        check_tables(name, trials, episodes, sets, protocols)
+        trials, episodes = derive(trials, episodes, sets, protocols)
+        sessions = pd.DataFrame() if sessions is None else _sorted(sessions, ["session"])
+        sessions = conform(sessions, SESSIONS + answer_columns(list(sessions.columns)))
+        notes = [KIND_NOTES[kind], *notes] if kind in KIND_NOTES else notes
+        return cls(
+            name,
+            kind,
+            conform(trials, TRIALS),
+            conform(episodes, EPISODES),
+            sessions,
+            sets,
+            protocols,
+            tuple(dict.fromkeys(notes)),
+            tuple(dict.fromkeys(credits)),
+        )
+
+    def select(self, keep: ArrayLike) -> "Dataset":
+        """The trials for which `keep` is true, such as `data.trials.label == "7"`, with their episodes."""
+        mask = np.asarray(keep, dtype=np.bool_)
+        if mask.all():
+            return self
+        trials = self.trials[mask].reset_index(drop=True)
+        episodes = self.episodes[mask[self.trial_positions()]].reset_index(drop=True)
+        return replace(self, trials=trials, episodes=episodes)
+
+    def usable(self) -> "Dataset":
+        return self.select(self.trials["usable"])
+
+    def parts(self) -> list["Dataset"]:
+        """One Dataset for each stimulus set and protocol, which are the units that measures describe."""
+        pairs = sorted(set(zip(self.trials["set"], self.trials["protocol"].tolist(), strict=True)))
+        return [
+            replace(
+                self.select((self.trials["set"] == name) & (self.trials["protocol"] == protocol)),
+                name=self._part_name(name, protocol, pairs),
+                sets={name: self.sets[name]},
+                protocols={protocol: self.protocols[protocol]},
+            )
+            for name, protocol in pairs
+        ]
+
+    def only(self, set_name: str) -> "Dataset":
+        """The trials of one stimulus set."""
+        if set_name not in self.sets:
+            raise UserError(f"{self.name} has no set {set_name!r}. {suggestion(set_name, self.sets)}")
+        return replace(self.select(self.trials["set"] == set_name), sets={set_name: self.sets[set_name]})
+
+    @property
+    def set(self) -> SetInfo:
+        """The stimulus set of a Dataset that has just one."""
+        found: SetInfo = self._single(self.sets, "set")
+        return found
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of a Dataset that has just one protocol."""
+        found: Rules = self._single(self.protocols, "protocol")
+        return found
+
+    def stimuli(self) -> pd.DataFrame:
+        """Trials and usable trials for each stimulus, including those of the sets that nobody has seen."""
+        keys = ["set", "stimulus", "label"]
+        counts = self.trials.groupby(keys, observed=True)["usable"].agg(["size", "sum"])
+        seen = {key: (trials, usable) for key, trials, usable in counts.itertuples()}
+        offered = {
+            (info.name, item.name, item.label): (0, 0)
+            for info in self.sets.values()
+            if info.stimulus_set
+            for item in info.stimulus_set.stimuli
+        }
+        rows = [(*key, *numbers) for key, numbers in (offered | seen).items()]
+        table = pd.DataFrame(rows, columns=[*keys, "trials", "usable_trials"])
+        return table.sort_values(["set", "label", "stimulus"], ignore_index=True)
+
+    def trial_positions(self) -> np.ndarray:
+        """For each episode, the position of its trial in `trials`."""
+        return np.searchsorted(self.trials["trial"].to_numpy(), self.episodes["trial"].to_numpy())
+
+    def progress(self) -> list[Progress]:
+        """The steps of each trial, in the order of `trials`, as the task's own rules take them."""
+        chosen = [tuple(text.split(CLASS_SEPARATOR)) for text in self.episodes["classes"].cat.categories] + [
+            ()
+        ]
+        choices = [chosen[code] for code in self.episodes["classes"].cat.codes.tolist()]
+        clicks = list(map(Cell, self.episodes["row"].tolist(), self.episodes["col"].tolist()))
+        ends = np.bincount(self.trial_positions(), minlength=len(self.trials)).cumsum().tolist()
+        return [
+            Progress(tuple(clicks[start:end]), tuple(filter(None, choices[start:end])))
+            for start, end in zip([0, *ends], ends, strict=False)
+        ]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset {self.name!r}: {len(self.trials):,} {self.kind} trials "
+            f"({self.trials['usable'].sum():,} usable) of {', '.join(self.sets) or 'no set'}>"
+        )
+
+    def _single(self, options: Mapping[Any, Any], column: str) -> Any:
+        used = list(options) if len(options) == 1 else list(self.trials[column].unique())
+        if len(used) != 1:
+            raise UserError(f"{self.name} has {len(used)} {column}s. Take one of its parts() first.")
+        return options[used[0]]
+
+    def _part_name(self, set_name: str, protocol: int, pairs: Sequence[tuple[str, int]]) -> str:
+        names = [name for name, _ in pairs]
+        details = [set_name] if len(frozenset(names)) > 1 else []
+        details += [f"protocol {protocol}"] if names.count(set_name) > 1 else []
+        return ", ".join([self.name, *details])
+
+
+def _sorted(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    order = np.lexsort([table[key].to_numpy(dtype=np.int64) for key in reversed(keys)])
+    in_order = (order == np.arange(len(order))).all()
+    return (table if in_order else table.take(order)).reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""Writing a Dataset as files for other people and programs."""

@@ -1,0 +1,1 @@
+"""Measures. `counts`, `maps` and `bootstrap` need numpy only."""

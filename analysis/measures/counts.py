@@ -1,0 +1,59 @@
+"""Measures on plain arrays with one entry per episode. Counts of separate trials add up."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from attention_mnist.core.task import Cell, revealed_mask
+
+Counts = NDArray[np.int64]
+
+
+def count_by(*indices: ArrayLike, shape: tuple[int, ...]) -> Counts:
+    """How often each combination of indices occurs."""
+    flat = np.ravel_multi_index(tuple(np.asarray(index, dtype=np.int64) for index in indices), shape)
+    return np.bincount(flat, minlength=int(np.prod(shape))).reshape(shape)
+
+
+def click_counts(
+    label: ArrayLike, row: ArrayLike, col: ArrayLike, *, classes: int, rows: int, cols: int
+) -> Counts:
+    """Clicks by class × row × col, with `label` as a class's index. Leave out fixed first glimpses."""
+    return count_by(label, row, col, shape=(classes, rows, cols))
+
+
+def accuracy_counts(episode: ArrayLike, exact: ArrayLike, *, episodes: int) -> Counts:
+    """Two rows by episode, from 1: choices that were exactly the true class, and all choices."""
+    wrong, right = count_by(exact, np.asarray(episode) - 1, shape=(2, episodes))
+    return np.stack([right, wrong + right])
+
+
+def samples_to_recognise(trial: Counts, episode: Counts, exact: NDArray[np.bool_], planned: Counts) -> Counts:
+    """Per trial, the first episode from which every choice is exact; `planned` if there is none.
+
+    `trial` indexes `planned`, which holds each trial's full number of episodes.
+    """
+    last_wrong = np.zeros(len(planned), dtype=np.int64)
+    np.maximum.at(last_wrong, trial[~exact], episode[~exact])
+    finished = np.bincount(trial, minlength=len(planned)) == planned
+    return np.where(finished, np.minimum(last_wrong + 1, planned), planned)
+
+
+def area_revealed(
+    trial: Counts, episode: Counts, row: Counts, col: Counts, patch_cells: int, *, rows: int, cols: int
+) -> NDArray[np.float64]:
+    """Per episode, the share of cells that the trial's patches have covered so far."""
+    cell = row * cols + col
+    clicked = np.flatnonzero(np.bincount(cell))
+    # One bit per cell makes a union an OR of a few words.
+    patches = np.zeros((len(clicked), -(-rows * cols // 64) * 8), dtype=np.uint8)
+    for patch, index in zip(patches, clicked.tolist(), strict=True):
+        bits = np.packbits(revealed_mask([Cell(*divmod(index, cols))], patch_cells, rows=rows, cols=cols))
+        patch[: len(bits)] = bits
+    words, patch_of = patches.view(np.uint64), np.searchsorted(clicked, cell)
+    seen = np.zeros((trial.max() + 1, words.shape[1]), dtype=np.uint64)
+    area = np.zeros(len(trial))
+    for number in range(1, episode.max() + 1):
+        now = np.flatnonzero(episode == number)
+        seen[trial[now]] = union = seen[trial[now]] | words[patch_of[now]]
+        area[now] = np.bitwise_count(union).sum(axis=1)
+    return area / (rows * cols)

@@ -1,0 +1,66 @@
+"""The trials of one set and protocol as index arrays, with their resamples."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.measures.bootstrap import SEED, Bootstrap, Estimate, Indices
+
+Phase = Literal["all", "before", "after"]
+PHASES: tuple[Phase, ...] = ("all", "before", "after")
+ALL_CLASSES = "(all)"
+
+
+def resampling_unit(trials: pd.DataFrame) -> str:
+    """Participants, if the source has more than one; otherwise stimuli."""
+    return "participant" if trials["participant"].nunique() > 1 else "stimulus"
+
+
+class Sample:
+    def __init__(self, data: Dataset, seed: int = SEED) -> None:
+        self.set, self.rules, self.seed = data.set, data.rules, seed
+        self.trials, self.episodes = data.trials, data.episodes
+        self.unit = resampling_unit(self.trials)
+        self.position = data.trial_positions()
+        # Each of these has one entry per trial.
+        self.cluster: Indices = pd.factorize(self.trials[self.unit], sort=True, use_na_sentinel=False)[0]
+        self.label: Indices = pd.Index(self.set.classes).get_indexer(self.trials["label"]).astype(np.int64)
+        self.person: Indices = self.cluster if self.unit == "participant" else np.arange(len(self.trials))
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(int(self.cluster.max(initial=-1)) + 1, np.random.default_rng(self.seed))
+
+    @property
+    def first_free_episode(self) -> int:
+        return 2 if self.rules.first_glimpse == "fixed" else 1
+
+    def of_episodes(self, column: str) -> np.ndarray:
+        return self.episodes[column].to_numpy()
+
+    def in_phase(self, phase: Phase, from_episode: int) -> np.ndarray:
+        """Which episodes count: all, those up to and including the recognising one, or those after it."""
+        after = self.of_episodes("after_recognition")
+        chosen = {"all": True, "before": ~after, "after": after}[phase]
+        return np.asarray(chosen & (self.of_episodes("episode") >= from_episode))
+
+    def clicks_by_person(self, phase: Phase, from_episode: int) -> sparse.csr_array:
+        """Click counts, with a column for each person and a row for each class × row × col."""
+        kept, info = self.in_phase(phase, from_episode), self.set
+        position = self.position[kept]
+        cell = (self.label[position] * info.rows + self.of_episodes("row")[kept]) * info.cols
+        return sparse.csr_array(
+            (np.ones(len(cell), np.float32), (cell + self.of_episodes("col")[kept], self.person[position])),
+            shape=(len(info.classes) * info.rows * info.cols, int(self.person.max(initial=-1)) + 1),
+        )
+
+
+def tidy(estimate: Estimate, **axes: object) -> pd.DataFrame:
+    """A row for each combination of the axes' values, in the order of the estimate's entries."""
+    values = [[each] if isinstance(each, str) else each for each in axes.values()]
+    table = pd.MultiIndex.from_product(values, names=list(axes)).to_frame(index=False)  # type: ignore[arg-type]
+    return table.assign(**{name: np.ravel(part) for name, part in estimate._asdict().items()})

@@ -1,0 +1,212 @@
+"""Every measure of one stimulus set under one protocol, as tidy tables."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from attention_mnist.analysis.columns import CLASS_SEPARATOR
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.measures import comparison, maps
+from attention_mnist.analysis.measures.bootstrap import SEED, Estimate, percentiles
+from attention_mnist.analysis.measures.counts import Counts, count_by
+from attention_mnist.analysis.measures.maps import Floats, ratio
+from attention_mnist.analysis.measures.sample import ALL_CLASSES, PHASES, Phase, Sample, tidy
+
+EFFICIENCY = ("samples_to_recognise", "seconds_to_recognise", "area_seen")
+BY_EPISODE = {
+    "accuracy": "exact",
+    "hit_rate": "hit",
+    "set_size": "set_size",
+    "duration_s": "duration_s",
+    "area_revealed": "area_revealed",
+}
+TABLES = (
+    "overall",
+    "by_class",
+    "by_episode",
+    "confusion",
+    "confusion_and_duration",
+    "likeness",
+    "agreement",
+    "responses",
+    "left_out",
+    "without_filter",
+)
+# Each step lets in the trials with these exclusions as well as those of the steps before it.
+FILTER_STEPS = {
+    "usable": [],
+    "and a wrong last choice": ["wrong_last_choice"],
+    "and unfinished": ["timed_out", "interrupted", "abandoned"],
+    "and excluded sessions": ["session_excluded"],
+}
+
+
+class Measures:
+    """Each table is worked out on first use, with `value` and its 95% interval from `low` to `high`."""
+
+    def __init__(self, data: Dataset, *, usable_only: bool = True, seed: int = SEED) -> None:
+        self.data = data
+        self.sample = Sample(data.usable() if usable_only else data, seed)
+        self._classes = list(self.sample.set.classes)
+        self._episodes = range(1, self.sample.rules.episodes + 1)
+
+    @property
+    def trials(self) -> int:
+        return len(self.sample.trials)
+
+    @cached_property
+    def overall(self) -> pd.DataFrame:
+        """Efficiency and score, indexed by measure. `trials` counts those with a known value."""
+        sample = self.sample
+        tables = [
+            tidy(sample.bootstrap.means(sample.cluster, sample.trials[name]), measure=name).assign(
+                trials=sample.trials[name].count()
+            )
+            for name in (*EFFICIENCY, "score")
+        ]
+        return pd.concat(tables).set_index("measure")
+
+    @cached_property
+    def by_class(self) -> pd.DataFrame:
+        sample, classes = self.sample, self._classes
+        tables = [
+            tidy(
+                sample.bootstrap.means(sample.cluster, sample.trials[name], sample.label, len(classes)),
+                label=classes,
+                measure=name,
+            ).assign(trials=np.bincount(sample.label[sample.trials[name].notna()], minlength=len(classes)))
+            for name in (*EFFICIENCY, "score")
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def by_episode(self) -> pd.DataFrame:
+        """Accuracy, set size, duration and area by episode, for each class and for all together."""
+        tables = []
+        for name, column in BY_EPISODE.items():
+            estimate = self.sample.bootstrap.of_totals(lambda means: means, *self._totals(column))
+            tables.append(
+                tidy(estimate, label=[*self._classes, ALL_CLASSES], episode=self._episodes, measure=name)
+            )
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        """By true class and episode, the share of choices that include each class."""
+        sample, classes = self.sample, self._classes
+        choices = sample.episodes["classes"].cat
+        member = np.zeros((len(choices.categories) + 1, len(classes)), dtype=np.bool_)  # last: no choice
+        for code, text in enumerate(choices.categories):
+            member[code] = np.isin(classes, text.split(CLASS_SEPARATOR))
+        index, chosen = np.nonzero(member[choices.codes.to_numpy()])
+        made = self._totals("set_size")[1][:, : -len(self._episodes)]
+        picks = sparse.csr_array(
+            (
+                np.ones(len(index), np.float32),
+                (self._slot[index] * len(classes) + chosen, sample.cluster[sample.position[index]]),
+            ),
+            shape=(made.shape[1] * len(classes), len(made)),
+        )
+        weights = sample.bootstrap.weights
+        value = ratio(picks.sum(axis=1), made.sum(axis=0).repeat(len(classes)))
+        drawn = ratio((picks @ weights.T).T, (weights @ made.astype(np.float32)).repeat(len(classes), axis=1))
+        drawn[:, np.count_nonzero(made, axis=0).repeat(len(classes)) < 2] = np.nan
+        estimate = Estimate(value, *percentiles(drawn, (0.025, 0.975)))
+        return tidy(estimate, label=classes, episode=self._episodes, chosen=classes)
+
+    @cached_property
+    def confusion_and_duration(self) -> pd.DataFrame:
+        """Across episodes, the correlation of the mean set size with the mean time to the next click."""
+        sums, counts = map(np.hstack, zip(self._totals("set_size"), self._totals("duration_s"), strict=True))
+        episodes = len(self._episodes)
+
+        def link(means: Floats) -> Floats:
+            pair = means.reshape(*means.shape[:-1], 2, -1, 1, episodes)
+            if episodes < 4:  # two points always lie on a line
+                return np.full(pair[..., 0, :, 0, 0].shape, np.nan)
+            return maps.correlation(pair[..., 0, :, :, :-1], pair[..., 1, :, :, 1:])
+
+        return tidy(self.sample.bootstrap.of_totals(link, sums, counts), label=[*self._classes, ALL_CLASSES])
+
+    def click_maps(self, phase: Phase = "all", *, from_episode: int = 1) -> Counts:
+        """Click counts by class × episode × row × col. A fixed first glimpse is no click, and is left out."""
+        sample, info = self.sample, self.sample.set
+        kept = sample.in_phase(phase, max(from_episode, sample.first_free_episode))
+        episode, row, col = (sample.of_episodes(name)[kept] for name in ("episode", "row", "col"))
+        shape = (len(info.classes), len(self._episodes), info.rows, info.cols)
+        return count_by(sample.label[sample.position[kept]], episode - 1, row, col, shape=shape)
+
+    @cached_property
+    def likeness(self) -> pd.DataFrame:
+        """The correlation of each class's click map with its mean image. Empty without the class means."""
+        means = self.sample.set.class_means
+        if means is None:
+            return pd.DataFrame(columns=["phase", "label", *Estimate._fields])
+        return self._by_phase([comparison.likeness(clicks, means) for clicks in self._class_maps])
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        """Split-half correlation of each class's click map."""
+        return self._by_phase([comparison.agreement(clicks) for clicks in self._class_maps])
+
+    @cached_property
+    def responses(self) -> pd.DataFrame:
+        """Trials and usable trials for each stimulus, including those that nobody has seen."""
+        return self.data.stimuli()
+
+    @cached_property
+    def left_out(self) -> pd.DataFrame:
+        """How many trials are not usable, by the reason."""
+        counts = self.data.trials["exclusion"].value_counts()
+        return counts[counts > 0].rename("trials").reset_index()
+
+    @cached_property
+    def without_filter(self) -> pd.DataFrame:
+        """Efficiency as the usable filter is relaxed step by step. Trials still running never count."""
+        sample = Sample(self.data, self.sample.seed)
+        trials, tables = sample.trials, []
+        counted = trials["usable"]
+        for step, exclusions in FILTER_STEPS.items():
+            counted = counted | (trials["exclusion"].isin(exclusions) & (trials["status"] != "running"))
+            for name in EFFICIENCY:
+                estimate = sample.bootstrap.means(sample.cluster, trials[name].where(counted))
+                tables.append(tidy(estimate, counted=step, measure=name).assign(trials=counted.sum()))
+        return pd.concat(tables, ignore_index=True)
+
+    def curve(self, name: str, label: str = ALL_CLASSES) -> pd.DataFrame:
+        """One measure of `by_episode`, indexed by episode."""
+        table = self.by_episode
+        return table[(table["measure"] == name) & (table["label"] == label)].set_index("episode")
+
+    @cached_property
+    def _slot(self) -> np.ndarray:
+        """For each episode, its place in class × episode."""
+        sample = self.sample
+        return np.asarray(
+            sample.label[sample.position] * len(self._episodes) + sample.of_episodes("episode") - 1
+        )
+
+    @cached_property
+    def _class_maps(self) -> list[comparison.ClassMaps]:
+        return [comparison.ClassMaps(self.sample, phase, self.sample.first_free_episode) for phase in PHASES]
+
+    def _totals(self, column: str) -> tuple[Floats, Floats]:
+        """Sums and counts by cluster × (class × episode), with all classes together as a last class."""
+        sample, episodes = self.sample, len(self._episodes)
+        values = np.where(sample.of_episodes("set_size") > 0, sample.of_episodes(column), np.nan)
+        groups = (len(self._classes) + 1) * episodes
+        totals = sample.bootstrap.totals(sample.cluster[sample.position], values, self._slot, groups)
+        for total in totals:
+            total[:, -episodes:] = total.reshape(len(total), len(self._classes) + 1, episodes).sum(axis=1)
+        return totals
+
+    def _by_phase(self, estimates: list[Estimate]) -> pd.DataFrame:
+        stacked = Estimate(*map(np.stack, zip(*estimates, strict=True)))
+        return tidy(stacked, phase=PHASES, label=[*self._classes, ALL_CLASSES])
+
+
+def measure(data: Dataset, *, usable_only: bool = True, seed: int = SEED) -> Measures:
+    """The measures of a Dataset with one set and protocol. For any other, measure each of its `parts()`."""
+    return Measures(data, usable_only=usable_only, seed=seed)

@@ -1,0 +1,67 @@
+"""What the analysis knows about a source's stimulus sets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
+
+
+@dataclass(frozen=True, eq=False)
+class SetInfo:
+    """A stimulus set, with its pixels if they are at hand."""
+
+    name: str
+    classes: tuple[str, ...]
+    rows: int
+    cols: int
+    class_means: NDArray[np.float32] | None = field(default=None, repr=False)
+    versions: Mapping[str, StimulusSet] = field(default_factory=dict, repr=False)  # oldest first
+    missing_images: str = ""  # how to get them, if there are no versions
+
+    @classmethod
+    def of(cls, stimulus_set: StimulusSet) -> "SetInfo":
+        board = stimulus_set.board
+        versions = {version_of(stimulus_set): stimulus_set}
+        return cls(board.name, board.classes, board.rows, board.cols, board.class_means, versions)
+
+    @property
+    def stimulus_set(self) -> StimulusSet | None:
+        """The newest version."""
+        return next(reversed(list(self.versions.values())), None)
+
+    def item(self, stimulus: str) -> Item | None:
+        found = [each.by_name[stimulus] for each in self.versions.values() if stimulus in each.by_name]
+        return found[-1] if found else None
+
+    def same_task(self, other: "SetInfo") -> bool:
+        return (self.classes, self.rows, self.cols) == (other.classes, other.rows, other.cols)
+
+
+def version_of(stimulus_set: StimulusSet) -> str:
+    # The letter keeps a spreadsheet from reading a hash such as 12e345 as a number.
+    return f"v{stimulus_set.content_hash[:12]}"
+
+
+def gather(versions: Iterable[StimulusSet]) -> dict[str, SetInfo]:
+    """Joins the versions of each set, unless they differ in classes, size or what a stimulus name means."""
+    sets: dict[str, SetInfo] = {}
+    for version in versions:
+        new = SetInfo.of(version)
+        earlier = [known for known in sets.values() if _continues(known, version)]
+        if earlier:
+            new = replace(new, name=earlier[0].name, versions={**earlier[0].versions, **new.versions})
+        elif new.name in sets:
+            new = replace(new, name=f"{new.name}-{version_of(version)}")
+        sets[new.name] = new
+    return sets
+
+
+def _continues(known: SetInfo, version: StimulusSet) -> bool:
+    return known.same_task(SetInfo.of(version)) and all(
+        earlier.name == version.name
+        and all(earlier.by_name.get(item.name, item).digest == item.digest for item in version.items)
+        for earlier in known.versions.values()
+    )

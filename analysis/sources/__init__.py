@@ -1,0 +1,1 @@
+"""Readers that turn each kind of source into a Dataset."""

@@ -1,0 +1,48 @@
+"""Finds out what kind of source a path is."""
+
+from pathlib import Path
+
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.exports.manifest import MANIFEST
+from attention_mnist.core.errors import UserError
+
+
+def load(
+    source: str | Path, *, kind: str | None = None, data: str | Path | None = None, free_text: bool = False
+) -> Dataset:
+    """Reads a study's folder, an export's folder (or a table in it), or a published JSON file.
+
+    `kind` picks a study's sessions: by default the live ones, or the only kind that it has.
+    `data` is the folder with MNIST and EMNIST, for a published file's images.
+    `free_text` also reads what a study's participants wrote in their own words.
+    """
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Give a study, an export or a published JSON file.")
+    folder = path if path.is_dir() else path.parent
+    # Each reader is imported when it is needed: a published file should not wait for SQLAlchemy.
+    if (folder / "study.toml").is_file() and (path.is_dir() or path.name in ("study.toml", "study.db")):
+        from attention_mnist.analysis.sources.study import load_study
+        from attention_mnist.core.study import Study
+
+        with Study.open(folder) as study:
+            return load_study(study, kind, free_text=free_text)
+    if export := _export_holding(path, folder):
+        from attention_mnist.analysis.sources.exported import load_export
+
+        return load_export(export, path, kind)
+    if path.is_file() and path.suffix.lower() not in (".csv", ".parquet", ".xlsx", ".zip"):
+        from attention_mnist.analysis.sources.published import load_published
+
+        return load_published(path, data)
+    raise UserError(
+        f"{path} is not a study (no study.toml) or part of an export (no {MANIFEST}). "
+        "Give the study's folder, the export's whole folder, unzipped, or a published JSON file."
+    )
+
+
+def _export_holding(path: Path, folder: Path) -> Path | None:
+    if (folder / MANIFEST).is_file() and (path.suffix.lower() != ".json" or path.name == MANIFEST):
+        return folder
+    above = folder.resolve().parent
+    return above if folder.resolve().name == "Data" and (above / MANIFEST).is_file() else None
