@@ -26,9 +26,7 @@ from attention_mnist.core.task import Rules
 
 DATABASE_FILE = "study.db"
 DOCUMENTS = ("consent.md", "debrief.md")
-_GITIGNORE = (
-    "# Participants' data and the study's secret stay out of git.\n*.db\n*.db-*\n*.lock\n.secret\nbackups/\n"
-)
+_GITIGNORE = "# Participants' data and the study's secret stay out of git.\n*.db\n*.db-*\n*.lock\n.secret\nbackups/\nreview.html\n"
 
 
 class Study:

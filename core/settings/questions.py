@@ -43,7 +43,7 @@ class Question(Section):
 
 DEFAULT_CHECK = [
     CheckQuestion(
-        question="What happens when you click the picture?",
+        question="What happens when you click the image?",
         options=[
             "The whole character appears",
             "A small patch of the character appears",

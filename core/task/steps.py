@@ -64,8 +64,9 @@ def add_choice(rules: Rules, board: Board, progress: Progress, classes: Iterable
     return Progress(progress.clicks, (*progress.choices, as_choice(board, classes)))
 
 
-def is_overdue(rules: Rules, *, started_at_s: float, now_s: float) -> bool:
-    return now_s > started_at_s + rules.time_limit_s
+def is_overdue(*, deadline_at_s: float, now_s: float) -> bool:
+    """Both times are the server's. A step at the deadline itself still counts."""
+    return now_s > deadline_at_s
 
 
 def _expect(step: str, rules: Rules, progress: Progress) -> None:

@@ -1,0 +1,83 @@
+"""`serve` and `pilot` as Python calls. In a script, call them under `if __name__ == "__main__":`."""
+
+import logging
+import webbrowser
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.server.run import Site, claim_port, run_site
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from attention_mnist.core.study import Study
+
+LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 8000
+PILOT_STUDY = Path("pilot-study")
+
+
+def serve(folder: str | Path, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> None:
+    port = claim_port(host, port)
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    run_site(partial(_public_site, Path(folder), url), host, port)
+
+
+def pilot(
+    folder: str | Path | None = None,
+    *,
+    port: int | None = None,
+    browser: bool = True,
+    whole_session: bool = False,
+) -> Path:
+    """Serves a pilot on this machine until interrupted. Returns the study's folder."""
+    port = _usual_or_free_port() if port is None else claim_port(LOOPBACK, port)
+    site = partial(_pilot_site, folder, f"http://{LOOPBACK}:{port}", browser, whole_session)
+    run_site(site, LOOPBACK, port, log_level=logging.WARNING)
+    return Path(folder or PILOT_STUDY)
+
+
+def _usual_or_free_port() -> int:
+    try:
+        return claim_port(LOOPBACK, DEFAULT_PORT)  # the same address as last time lets an open page carry on
+    except UserError:
+        return claim_port(LOOPBACK, 0)
+
+
+def _public_site(folder: Path, url: str) -> Site:
+    from attention_mnist.core.study import Study
+
+    study = Study.open(folder)
+    return Site(_tended_app(study), lambda: click.echo(f"Serving {folder} at {url}"))
+
+
+def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_session: bool) -> Site:
+    from attention_mnist.core.pilot import pilot_batch
+    from attention_mnist.core.study import Study
+
+    if folder is None and not (PILOT_STUDY / "study.toml").exists():
+        Study.create(PILOT_STUDY)
+    study = Study.open(folder or PILOT_STUDY)
+    path = pilot_batch(study, whole_session=whole_session).path
+
+    def announce() -> None:
+        click.echo(f"Take part: {url}{path}")
+        click.echo("Each step is saved as you make it. Press Ctrl+C to stop.")
+        if browser:
+            webbrowser.open(url + path)
+
+    return Site(_tended_app(study, home=path), announce)
+
+
+def _tended_app(study: "Study", home: str | None = None) -> "Flask":
+    from attention_mnist.cli.recruiters import recruiters_for
+    from attention_mnist.server.app import create_app
+    from attention_mnist.server.caretaker import Caretaker
+
+    app = create_app(study, recruiters_for(study), home=home)
+    Caretaker(study).start()
+    return app

@@ -1,0 +1,1 @@
+"""A participant's visit, from arrival to the completion code."""

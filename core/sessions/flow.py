@@ -1,0 +1,136 @@
+"""The steps of a session around its trials. A repeated step changes nothing."""
+
+import json
+import math
+
+from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.sessions.record import Session
+from attention_mnist.core.sessions.requests import Advance, CheckAnswers, Events, QuestionnaireAnswers
+from attention_mnist.core.sessions.trials import (
+    end_trial,
+    restate_coverage,
+    running_trial,
+    start_practice,
+    start_trial,
+)
+from attention_mnist.core.settings.questions import Question
+from attention_mnist.core.task import OutOfOrder, RuleError
+
+MAX_EVENTS_PER_SESSION = 5000
+
+
+def advance(session: Session, request: Advance) -> None:
+    attempts = session.check_attempts if request.check_attempts is None else request.check_attempts
+    asked = _position(request.stage, request.trials_done, attempts)
+    present = _position(session.stage, session.trials_done, session.check_attempts)
+    if asked > present:
+        raise OutOfOrder(
+            f"The session is at the stage {session.stage!r}, after {session.trials_done} trials."
+        )
+    if asked < present:
+        return
+    settings = session.study.settings
+    if session.stage == "debrief":
+        session.move_to("done")
+    elif session.stage == "instructions" and settings.session.practice and start_practice(session):
+        return
+    elif session.trials_done == session.check_attempts == 0 and settings.check:
+        session.move_to("check")
+    elif session.trials_done < session.trials_planned:
+        start_trial(session)
+    elif session.batch.trials_only:
+        session.settle("finished")
+    else:
+        session.move_to("questionnaire")
+
+
+def _position(stage: str, trials_done: int, check_attempts: int) -> tuple[int, int, bool]:
+    """Orders the moments of a session, to tell a repeated request from one that comes too soon."""
+    if stage in ("rest", "trial") and (trials_done or check_attempts or stage == "trial"):
+        return 4, trials_done, stage == "trial"
+    order = ("instructions", "practice", "rest", "check", "", "questionnaire", "debrief", "done")
+    return order.index(stage), 0, False
+
+
+def answer_check(session: Session, request: CheckAnswers) -> None:
+    if request.attempt <= session.check_attempts:
+        return
+    settings = session.study.settings
+    if session.stage != "check" or request.attempt != session.check_attempts + 1:
+        raise OutOfOrder(f"Attempt {request.attempt} at the comprehension check is not due.")
+    if len(request.answers) != len(settings.check):
+        raise OutOfOrder(f"The check has {len(settings.check)} questions.")
+    passed = request.answers == [each.options.index(each.answer) for each in settings.check]
+    session.move_to("rest" if passed else "check", check_attempts=request.attempt)
+    if not passed and request.attempt >= settings.session.check_attempts:
+        session.settle("failed_check")
+
+
+def answer_questionnaire(session: Session, request: QuestionnaireAnswers) -> None:
+    if session.outcome:
+        return
+    if session.stage != "questionnaire":
+        raise OutOfOrder("The questionnaire comes after the last trial.")
+    questions = session.study.settings.questionnaire
+    if unknown := request.answers.keys() - {question.id for question in questions}:
+        raise OutOfOrder(f"{min(unknown)!r:.60} is not a question of this study.")
+    given = {question.id: _checked(question, request.answers.get(question.id)) for question in questions}
+    answers = {name: answer for name, answer in given.items() if answer is not None}
+    session.update(answers=json.dumps(answers), feedback=(request.feedback or "").strip() or None)
+    session.settle("finished")
+
+
+def _checked(question: Question, answer: str | float | None) -> str | float | None:
+    if answer is None or not str(answer).strip():
+        if question.required:
+            raise RuleError(f"Please answer: {question.question}")
+        return None
+    if question.type == "choice" and answer not in question.options:
+        raise RuleError(f"Please pick one of the options for: {question.question}")
+    if question.type != "number":
+        return str(answer)
+    try:
+        if math.isfinite(number := float(answer)):
+            return number
+    except (ValueError, OverflowError):
+        pass
+    raise RuleError(f"Please give a number for: {question.question}")
+
+
+def end_early(session: Session, outcome: Outcome = "stopped_early") -> None:
+    if session.outcome:
+        return
+    if trial := running_trial(session):
+        end_trial(session, trial, "interrupted" if outcome == "ended_by_us" else "abandoned", done=False)
+    session.settle(outcome)
+
+
+def withdraw(session: Session) -> None:
+    """Takes the session's data out of coverage and of every export. What is owed stays owed."""
+    end_early(session)
+    if session.withdrawn_at_s is None:
+        session.update(withdrawn_at_s=session.now_s, answers=None, feedback=None)
+        restate_coverage(session.tx, session.id)
+
+
+def record_events(session: Session, request: Events) -> None:
+    tx = session.tx
+    stored = tx.value("SELECT count(*) FROM events WHERE session_id = :id", id=session.id)
+    if session.withdrawn_at_s is not None or stored >= MAX_EVENTS_PER_SESSION:
+        return
+    for event in request.events:
+        tx.run(
+            "INSERT INTO events (session_id, nonce, trial_number, name, duration_s, reported_at_s)"
+            " VALUES (:id, :nonce, :trial, :name, :duration_s, :now_s) ON CONFLICT DO NOTHING",
+            id=session.id,
+            now_s=session.now_s,
+            **event.model_dump(),
+        )
+        # The news of a lost connection can come after the deadline that it caused to pass.
+        if event.name == "offline" and tx.run(
+            "UPDATE trials SET status = 'interrupted' WHERE session_id = :id AND number = :number"
+            " AND status IN ('timed_out', 'abandoned') AND ended_at_s > deadline_at_s",
+            id=session.id,
+            number=event.trial,
+        ):
+            restate_coverage(tx, session.id)

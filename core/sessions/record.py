@@ -1,0 +1,81 @@
+"""A session's row, held locked for the length of a transaction."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from attention_mnist.core.recruiting.batches import Batch, get_batch
+from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.study import Study
+
+log = logging.getLogger("attention_mnist")
+
+
+class UnknownToken(Exception):
+    """No session has this token."""
+
+
+@dataclass
+class Session:
+    study: Study
+    tx: Transaction
+    now_s: float
+    # From here on, the columns of the row.
+    id: int
+    token: str
+    participant_id: int
+    batch_id: int
+    kind: str
+    stage: str
+    outcome: Outcome | None
+    trials_planned: int
+    trials_done: int
+    score: float
+    check_attempts: int
+    completion_code: str
+    consent_version: str | None
+    excluded_reason: str | None
+    withdrawn_at_s: float | None
+    expires_at_s: float
+
+    @cached_property
+    def batch(self) -> Batch:
+        return get_batch(self.tx, self.batch_id)
+
+    def update(self, **columns: Any) -> None:
+        self.tx.update("sessions", self.id, **columns)
+        vars(self).update(columns)
+
+    def move_to(self, stage: str, *, busy_for_s: float = 0, **columns: Any) -> None:
+        """Each new stage restarts the idle limit, so that clicks and choices need not touch this row."""
+        expires_at_s = self.now_s + busy_for_s + self.study.settings.session.idle_limit_s
+        self.update(stage=stage, expires_at_s=expires_at_s, **columns)
+
+    def settle(self, outcome: Outcome) -> None:
+        """Ends the session. Whoever has done every trial has finished, however they left."""
+        if self.trials_done >= self.trials_planned:
+            outcome = "finished"
+        stage = "done" if outcome == "vanished" or self.batch.trials_only else "debrief"
+        self.move_to(stage, outcome=outcome, left_from=self.stage, ended_at_s=self.now_s)
+        log.info("%s session %d: %s after %d trials", self.kind, self.id, outcome, self.trials_done)
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Session)[3:])
+
+
+def lock_session(study: Study, tx: Transaction, *, token: str = "", session_id: int = 0) -> Session:
+    column, value = ("id", session_id) if session_id else ("token", token)
+    rows = tx.tuples(f"SELECT {_COLUMNS} FROM sessions WHERE {column} = :value{tx.for_update}", value=value)
+    if not rows:
+        raise UnknownToken
+    return Session(study, tx, study.clock(), *rows[0])
+
+
+@contextmanager
+def open_session(study: Study, *, token: str = "", session_id: int = 0) -> Iterator[Session]:
+    with study.database.write() as tx:
+        yield lock_session(study, tx, token=token, session_id=session_id)

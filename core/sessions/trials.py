@@ -1,0 +1,139 @@
+"""Starting and ending trials, and what each means for coverage."""
+
+import secrets
+from functools import cache
+from importlib.metadata import version
+
+from attention_mnist.core.coverage import move_count, next_stimulus, standing_of
+from attention_mnist.core.sessions.outages import outage_between
+from attention_mnist.core.sessions.record import Session
+from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.task import Cell, Progress, Rules, is_overdue, is_usable, trial_score
+
+PRACTICE = 0
+CLASS_SEPARATOR = "|"
+
+
+@cache
+def software_version() -> str:
+    return version("attention-mnist")
+
+
+def start_trial(session: Session) -> None:
+    stimulus = next_stimulus(session.study, session.tx, session.kind, session.participant_id)
+    if stimulus is None:  # the images that they have not had were retired meanwhile
+        session.settle("ended_by_us")
+        return
+    _start(session, "trial", session.trials_done + 1, stimulus)
+
+
+def start_practice(session: Session) -> bool:
+    """Says whether there was an image to practise on."""
+    study, tx = session.study, session.tx
+    images = [
+        {"id": None, "set_id": set_id, "name": item.name, "label": item.label}
+        for (set_id,) in tx.tuples("SELECT DISTINCT set_id FROM stimuli WHERE set_id IS NOT NULL")
+        for item in study.stored_set(tx, set_id).with_role("practice")
+    ]
+    if images:
+        _start(session, "practice", PRACTICE, secrets.choice(images))
+    return bool(images)
+
+
+def _start(session: Session, stage: str, number: int, stimulus: Row) -> None:
+    rules = session.batch.terms.rules
+    counts = number != PRACTICE and session.excluded_reason is None
+    standing = standing_of("running", recognised=False, session_counts=counts)
+    session.tx.insert(
+        "trials",
+        session_id=session.id,
+        number=number,
+        set_id=stimulus["set_id"],
+        stimulus_id=stimulus["id"],
+        stimulus=stimulus["name"],
+        label=stimulus["label"],
+        rules=rules.to_json(),
+        software_version=software_version(),
+        status="running",
+        standing=standing,
+        score=0.0,
+        started_at_s=session.now_s,
+        deadline_at_s=session.now_s + rules.time_limit_s,
+    )
+    move_count(session.tx, session.kind, stimulus["id"], "void", standing)
+    session.move_to(stage, busy_for_s=rules.time_limit_s)
+
+
+def latest_trial(session: Session) -> Row | None:
+    return session.tx.one(
+        "SELECT * FROM trials WHERE session_id = :id ORDER BY number DESC LIMIT 1", id=session.id
+    )
+
+
+def running_trial(session: Session) -> Row | None:
+    return latest_trial(session) if session.stage in ("practice", "trial") else None
+
+
+def read_progress(tx: Transaction, trial_id: int) -> Progress:
+    rows = tx.tuples(
+        "SELECT k.row, k.col, c.classes FROM clicks k"
+        " LEFT JOIN choices c ON c.trial_id = k.trial_id AND c.episode = k.episode"
+        " WHERE k.trial_id = :id ORDER BY k.episode",
+        id=trial_id,
+    )
+    return Progress(
+        tuple([Cell(row, col) for row, col, _ in rows]),
+        tuple([tuple(classes.split(CLASS_SEPARATOR)) for _, _, classes in rows if classes]),
+    )
+
+
+def end_trial(session: Session, trial: Row, status: str, *, done: bool = True) -> None:
+    """Scores the episodes so far. A trial that is not `done` earns its points but no share of base pay."""
+    rules, choices = Rules.from_json(trial["rules"]), read_progress(session.tx, trial["id"]).choices
+    score = trial_score(rules, choices, trial["label"])
+    recognised = is_usable(rules, choices, trial["label"])
+    session.tx.update(
+        "trials",
+        trial["id"],
+        status=status,
+        score=score,
+        recognised=int(recognised),
+        ended_at_s=session.now_s,
+    )
+    restate_coverage(session.tx, session.id)
+    if trial["number"] != PRACTICE:
+        session.update(score=session.score + score, trials_done=session.trials_done + done)
+    if done:
+        session.move_to("rest")
+
+
+def end_overdue_trial(session: Session, *, present: bool = True) -> None:
+    """Ends a trial whose time is up, as interrupted if an outage or a lost connection fell within it."""
+    trial = running_trial(session)
+    if trial is None or not is_overdue(deadline_at_s=trial["deadline_at_s"], now_s=session.now_s):
+        return
+    tx = session.tx
+    was_offline = tx.value(
+        "SELECT count(*) FROM events WHERE session_id = :id AND trial_number = :number AND name = 'offline'",
+        id=session.id,
+        number=trial["number"],
+    )
+    if was_offline or outage_between(tx, trial["started_at_s"], trial["deadline_at_s"], now_s=session.now_s):
+        end_trial(session, trial, "interrupted")
+    else:
+        end_trial(session, trial, "timed_out" if present else "abandoned")
+
+
+def restate_coverage(tx: Transaction, session_id: int) -> None:
+    """Brings the coverage counts in line with a session's trials. The caller holds the session's row."""
+    for trial_id, stimulus_id, status, recognised, old, kind, counts in tx.tuples(
+        "SELECT t.id, t.stimulus_id, t.status, t.recognised, t.standing, s.kind,"
+        " s.excluded_reason IS NULL AND s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"
+        " FROM sessions s JOIN trials t ON t.session_id = s.id"
+        " WHERE s.id = :id AND t.stimulus_id IS NOT NULL",
+        id=session_id,
+    ):
+        new = standing_of(status, recognised=recognised, session_counts=counts)
+        if new != old:
+            move_count(tx, kind, stimulus_id, old, new)
+            tx.update("trials", trial_id, standing=new)

@@ -1,0 +1,51 @@
+"""A Flask app that serves these templates and files, with the headers that every page of ours carries."""
+
+import gzip
+from collections.abc import Sequence
+from functools import lru_cache
+
+from flask import Flask, Response, request
+
+_SMALLEST_TO_COMPRESS = 600
+
+
+def frontend_app() -> Flask:
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = 1024 * 1024
+    app.after_request(_protect)
+    app.after_request(_compress)
+    return app
+
+
+def content_security_policy(*, frame_ancestors: Sequence[str] = (), form_targets: Sequence[str] = ()) -> str:
+    ancestors = " ".join(frame_ancestors) or "'none'"
+    return (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src 'self' data: blob:; base-uri 'none'; "
+        f"form-action 'self' {' '.join(form_targets)}; frame-ancestors {ancestors}"
+    )
+
+
+def _protect(response: Response) -> Response:
+    response.headers.setdefault("Content-Security-Policy", content_security_policy())
+    response.headers.setdefault("Referrer-Policy", "no-referrer")
+    response.headers.setdefault("X-Content-Type-Options", "nosniff")
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response
+
+
+def _compress(response: Response) -> Response:
+    """Static files and the participant's page. Not pages with secrets, whose size could give them away."""
+    if request.endpoint not in ("static", "pages.join") or response.status_code != 200:
+        return response
+    response.vary.add("Accept-Encoding")
+    if request.accept_encodings["gzip"] and (response.content_length or 0) > _SMALLEST_TO_COMPRESS:
+        response.direct_passthrough = False
+        response.set_data(_gzipped(response.get_data()))
+        response.content_encoding = "gzip"
+    return response
+
+
+@lru_cache(maxsize=64)
+def _gzipped(content: bytes) -> bytes:
+    return gzip.compress(content, mtime=0)

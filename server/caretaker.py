@@ -1,0 +1,48 @@
+"""The server's background thread."""
+
+import logging
+import threading
+from functools import lru_cache
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.sessions.outages import HEARTBEAT_S
+from attention_mnist.core.store.database import StoreUnavailable
+from attention_mnist.core.study import Study
+from attention_mnist.core.upkeep import keep_up
+
+log = logging.getLogger("attention_mnist")
+
+
+class Caretaker(threading.Thread):
+    def __init__(self, study: Study) -> None:
+        super().__init__(name="caretaker", daemon=True)
+        self._study = study
+        self._stopping = threading.Event()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                refresh_study(self._study)
+                keep_up(self._study)
+            except StoreUnavailable as error:
+                log.warning("%s", error)
+            except Exception:  # without this thread, places would never be freed
+                log.exception("Upkeep failed, and will be tried again")
+            self._stopping.wait(HEARTBEAT_S)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join()
+
+
+def refresh_study(study: Study) -> None:
+    """A slip while editing must not take a running study down."""
+    try:
+        study.refresh()
+    except (UserError, OSError) as error:
+        _warn_once(str(error))
+
+
+@lru_cache(maxsize=1)
+def _warn_once(problem: str) -> None:
+    log.warning("Still serving the study as it was before the last edit. %s", problem)

@@ -1,0 +1,89 @@
+"""Runs an app on granian.
+
+Granian serves from a second process. The study is opened only there, so that the first stays small and the
+heavy imports are paid for once.
+"""
+
+import logging
+import multiprocessing
+import os
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+from wsgiref.types import WSGIApplication
+
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from attention_mnist.core.errors import UserError
+
+
+class Site(NamedTuple):
+    app: WSGIApplication
+    announce: Callable[[], None]  # called once the port answers
+
+
+def claim_port(host: str, port: int) -> int:
+    """Port 0 is any free one. Granian would share a port with another server without a word, so ask first."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise UserError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port."
+        ) from error
+
+
+def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int = logging.INFO) -> None:
+    """Serves until SIGINT or SIGTERM, then lets requests under way finish. `build` must be picklable."""
+    server = Granian(
+        "attention-mnist",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        blocking_threads=64,
+        backlog=4096,
+        log_level=LogLevels.critical,
+        workers_kill_timeout=10,
+    )
+    server.serve(target_loader=partial(_load, build, host, port, log_level), wrap_loader=False)
+
+
+def _load(build: Callable[[], Site], host: str, port: int, log_level: int) -> WSGIApplication:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("attention_mnist").setLevel(log_level)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        site = build()
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    threading.Thread(target=_announce_when_listening, args=(site, host, port), daemon=True).start()
+    return site.app
+
+
+def _exit_with_parent() -> None:
+    """After `kill -9` of the command, no server may linger on its port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _announce_when_listening(site: Site, host: str, port: int) -> None:
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
+    while True:
+        try:
+            socket.create_connection(address, timeout=5).close()
+        except OSError:
+            time.sleep(0.005)
+        else:
+            site.announce()
+            return
