@@ -62,7 +62,8 @@ def as_drawing(picture: Image, grid: Grid) -> Image:
     paper = np.median(_border(ink))
     floor = min(np.percentile(_border(ink), 98), paper + (ink.max() - paper) / 3)
     cells = _fit((ink - np.float32(floor)).clip(min=0), grid)
-    return np.rint(cells * (255 / float(cells.max()))).astype(np.uint8)
+    drawing: Image = np.rint(cells * (255 / cells.max())).astype(np.uint8)
+    return drawing
 
 
 def as_photo(picture: Image, grid: Grid) -> Image:
