@@ -11,12 +11,6 @@ import io
 import numpy as np
 from PIL import Image
 
-# True once the page has drawn something other than `before`, and waits for the participant.
-_MOVED_ON = """(before) => {
-    const page = document.querySelector("main[data-stage]")?.firstElementChild;
-    return page && page !== before;
-}"""
-
 
 class Player:
     def __init__(self, view):
@@ -79,7 +73,7 @@ class Player:
         """Presses a button that leads to another page, and waits for that page."""
         before = self.view.query_selector("main > :first-child")
         self.button(action).click()
-        self.view.wait_for_function(_MOVED_ON, arg=before)
+        before.wait_for_element_state("hidden")
 
     def on_screen(self, x_px, y_px):
         """Where a point of the unscaled canvas lies in the window."""

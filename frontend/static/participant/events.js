@@ -4,19 +4,13 @@ import { requestQuietly } from "./connection.js";
 import { nonce } from "./identity.js";
 
 const RECORDED_STAGES = ["instructions", "practice", "trial", "rest", "check", "questionnaire"];
-const MOST_PER_REQUEST = 50;
 
-const unsent = [];
-let sending = false;
+let sent = Promise.resolve();
 
-export async function recordEvent(name, state, durationS) {
-  if (!RECORDED_STAGES.includes(state?.stage)) return;
-  unsent.push({ nonce: nonce(), name, trial: state.trial?.number, duration_s: durationS });
-  if (sending) return;
-  sending = true;
-  while (unsent.length) {
-    // A refused event is dropped: it is no reason to interrupt the task.
-    await requestQuietly("events", { events: unsent.splice(0, MOST_PER_REQUEST) }).catch(console.warn);
-  }
-  sending = false;
+export function recordEvent(name, state, durationS) {
+  if (!RECORDED_STAGES.includes(state?.stage)) return null;
+  const events = [{ nonce: nonce(), name, trial: state.trial?.number, duration_s: durationS }];
+  // A refused event is dropped: it is no reason to interrupt the task.
+  sent = sent.then(() => requestQuietly("events", { events })).catch(console.warn);
+  return sent;
 }

@@ -8,6 +8,8 @@ import { hasText, text } from "./texts.js";
 
 const FINAL_REFUSALS = ["invalid_link", "closed", "full", "taken_part"];
 
+let shownVersion = null;
+
 const consentBody = (version) => ({
   link,
   query,
@@ -41,7 +43,10 @@ export function showConsent(state) {
       consentCopy(consent.html, terms.title),
     ),
   );
-  showPage("consent", card(researcherDocument(consent.html), form));
+  const changed = (shownVersion ?? consent.version) !== consent.version;
+  shownVersion = consent.version;
+  const note = changed && el("p", { class: "note warn", role: "alert" }, text("consent_changed"));
+  showPage("consent", card(note, researcherDocument(consent.html), form));
 }
 
 export function consentCopy(html, title) {

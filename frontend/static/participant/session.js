@@ -8,11 +8,19 @@ let state = null;
 let screen = null;
 let queue = Promise.resolve();
 let pending = 0;
+let outageReport = null;
 
-const ask = (path, body) => request(path, body, (durationS) => recordEvent("offline", state, durationS));
+async function ask(path, body) {
+  const reply = await request(path, body, (durationS) => (outageReport = recordEvent("offline", state, durationS)));
+  if (!outageReport || reply.result?.status !== "timed_out") return reply;
+  // Once the server has heard of the outage, it no longer puts the missed deadline down to the participant.
+  await outageReport;
+  outageReport = null;
+  return ask("state");
+}
 
-const position = ({ stage, trials_done, trial, check, withdrawn }) =>
-  [stage, trials_done, trial?.number, trial?.episode, trial?.step, check?.attempt, withdrawn].join();
+const position = ({ stage, trials_done, trial, check_attempts, withdrawn }) =>
+  [stage, trials_done, trial?.episode, trial?.step, check_attempts, withdrawn].join();
 
 /** `waitS` is given only when this page's own step led to the state, so that its times can be trusted. */
 function adopt(next, waitS) {
@@ -67,7 +75,8 @@ export function step(path, makeBody) {
   };
 }
 
-export const advance = ({ stage, trials_done }) => step("advance", () => ({ stage, trials_done }));
+export const advance = ({ stage, trials_done, check_attempts }) =>
+  step("advance", () => ({ stage, trials_done, check_attempts }));
 
 /** Catches up with a deadline or another tab, and leaves the page alone if nothing has moved. */
 export function refresh() {

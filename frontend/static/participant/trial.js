@@ -155,6 +155,7 @@ class TrialView {
   }
 
   showAim() {
+    this.element.classList.toggle("by-keyboard", usingKeyboard());
     if (this.step === "wait") return; // the frame stays where the click landed
     const { fixed_cell } = this.trial;
     let aim = null;
