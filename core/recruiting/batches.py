@@ -11,6 +11,7 @@ from attention_mnist.core.task import Rules
 
 Kind = Literal["pilot", "simulated", "rehearsal", "live"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+PAID_KINDS: tuple[Kind, ...] = ("rehearsal", "live")
 BatchStatus = Literal["draft", "open", "closed"]
 
 
@@ -39,6 +40,11 @@ class Batch:
     def path(self) -> str:
         """Where participants arrive, below the server's address."""
         return f"/join/{self.link_code}"
+
+    @property
+    def on_marketplace(self) -> bool:
+        """Whether a marketplace hands out the places and moves the money. If not, the researcher pays."""
+        return "api_url" in self.details
 
 
 def create_batch(
@@ -80,8 +86,13 @@ def batch_with_link(tx: Transaction, link_code: str) -> Batch | None:
     return _batch(row) if row else None
 
 
-def list_batches(tx: Transaction) -> list[Batch]:
-    return [_batch(row) for row in tx.all("SELECT * FROM batches ORDER BY id")]
+def list_batches(tx: Transaction, kind: Kind | None = None) -> list[Batch]:
+    return [_batch(row) for row in tx.all("SELECT * FROM batches ORDER BY id") if kind in (None, row["kind"])]
+
+
+def update_details(tx: Transaction, batch_id: int, **changes: Any) -> None:
+    details = tx.value(f"SELECT details FROM batches WHERE id = :id{tx.for_update}", id=batch_id)
+    tx.update("batches", batch_id, details=json.dumps(json.loads(details) | changes))
 
 
 def places_taken(tx: Transaction, batch_id: int) -> int:

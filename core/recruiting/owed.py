@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from attention_mnist.core.recruiting.batches import Terms
 
 Outcome = Literal["finished", "ended_by_us", "stopped_early", "failed_check", "vanished"]
+PAID_IN_FULL: tuple[Outcome, ...] = ("finished", "ended_by_us")
+PAID_IN_PART: tuple[Outcome, ...] = ("stopped_early", "failed_check")
 
 
 class Owed(NamedTuple):
@@ -25,10 +27,15 @@ def largest_bonus_cents(terms: Terms) -> int:
 def owed(terms: Terms, outcome: Outcome, *, trials_done: int, score: float) -> Owed:
     if outcome == "vanished":
         return Owed(0, 0)
-    if outcome in ("finished", "ended_by_us"):
+    if outcome in PAID_IN_FULL:
         return Owed(terms.base_pay_cents, bonus_cents(terms, score))
     share_cents = math.ceil(terms.base_pay_cents * max(trials_done, 1) / terms.trials_per_session)
     return Owed(share_cents, bonus_cents(terms, score))
+
+
+def decimal_amount(cents: int) -> str:
+    """Whole currency units with two decimals, as marketplaces and spreadsheets take them."""
+    return f"{cents // 100}.{cents % 100:02d}"
 
 
 def format_money(cents: float, currency: str) -> str:

@@ -33,6 +33,7 @@ class Arrival:
     provisional: bool = False  # not verified, and not yet matched with the recruiter's records
     preview: bool = False  # may look, but nothing is stored
     details: Mapping[str, str] = field(default_factory=dict)  # handed back at completion
+    resume_only: bool = False  # has lost their place: may return to a session, but not start one
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,44 @@
+"""What needs a person, as of the last sync."""
+
+from dataclasses import dataclass
+
+from attention_mnist.core.recruiting.batches import Kind
+from attention_mnist.core.recruiting.dues import Problem, claim_name
+from attention_mnist.core.store.database import Transaction
+
+ADVICE: dict[Problem, str] = {
+    "never_submitted": "Finished, but has not submitted. If no submission comes, `compensate`, or `reject`.",
+    "no_data": "Submitted with no data. `approve`, `request-return` or `reject`.",
+    "timed_out": "Timed out or returned with complete work. `compensate` pays it as a bonus.",
+    "stopped_early": "Stopped early and cannot submit. `compensate` pays for the work done.",
+    "submitted_unfinished": "Submitted unfinished work. `approve`, `request-return` or `reject`.",
+    "awaiting_return": "Has yet to return unfinished work. Wait, or `approve` to pay in full.",
+    "vanished": "Vanished after some trials, and is owed nothing. `compensate`, or `reject` to clear this.",
+    "submitted_late": "Submitted after your decision. `reject`, or the marketplace will approve it in time.",
+    "unconfirmed": "A payment is not in the recruiter's records. Look there, then `settle`.",
+    "refused": "A payment was refused. `pay` tries again.",
+}
+
+
+@dataclass(frozen=True)
+class Attention:
+    claim: str
+    batch_id: int
+    problem: Problem
+    advice: str
+    amount_cents: int
+
+
+def needing_attention(tx: Transaction, kind: Kind) -> list[Attention]:
+    rows = tx.tuples(
+        "SELECT c.id, batch_id, problem, earned_cents, '' FROM claims c JOIN batches b ON b.id = batch_id"
+        " WHERE kind = :kind AND problem IS NOT NULL UNION ALL"
+        " SELECT claim_id, batch_id, CASE state WHEN 'owed' THEN 'refused' ELSE state END, amount_cents, note"
+        " FROM ledger JOIN batches b ON b.id = batch_id"
+        " WHERE kind = :kind AND (state = 'unconfirmed' OR (state = 'owed' AND note <> '')) ORDER BY 1, 3",
+        kind=kind,
+    )
+    return [
+        Attention(claim_name(claim_id), batch_id, problem, f"{ADVICE[problem]} {note}".strip(), cents)
+        for claim_id, batch_id, problem, cents, note in rows
+    ]

@@ -1,0 +1,150 @@
+"""The budget, and the one account of what is spent or promised that every path checks against it."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, list_batches
+from attention_mnist.core.recruiting.fees import fees_of, place_cents
+from attention_mnist.core.recruiting.owed import PAID_IN_FULL, format_money, owed
+from attention_mnist.core.recruiting.settings import PaySettings
+from attention_mnist.core.store.database import Transaction
+
+
+class OverBudget(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Money:
+    """Every amount includes the recruiter's fees."""
+
+    currency: str
+    budget_cents: int = 0
+    reserve_cents: int = 0
+    spent_cents: int = 0
+    in_doubt_cents: int = 0  # sending or unconfirmed
+    owed_cents: int = 0
+    held_cents: int = 0  # the worst case of free places and of sessions under way
+
+    @property
+    def committed_cents(self) -> int:
+        return self.spent_cents + self.in_doubt_cents + self.owed_cents + self.held_cents
+
+    @property
+    def left_cents(self) -> int:
+        return self.budget_cents - self.committed_cents
+
+    @property
+    def for_places_cents(self) -> int:
+        return max(self.left_cents - self.reserve_cents, 0)
+
+
+def budget_setting(kind: Kind) -> str:
+    return "pay.budget_cents" if kind == "live" else "pay.rehearsal_budget_cents"
+
+
+def money(tx: Transaction, settings: PaySettings, kind: Kind) -> Money:
+    return _account(tx, settings, kind)[0]
+
+
+def affordable_places(funds: Money, cents_per_place: int, wanted: int) -> int:
+    return min(wanted, funds.for_places_cents // cents_per_place) if cents_per_place else wanted
+
+
+def require_places(
+    tx: Transaction, settings: PaySettings, kind: Kind, places: int, cents_per_place: int
+) -> None:
+    """Call it in the transaction that opens the places."""
+    tx.lock("budget")
+    check_places(money(tx, settings, kind), kind, places, cents_per_place)
+
+
+def check_places(funds: Money, kind: Kind, places: int, cents_per_place: int) -> None:
+    if (fitting := affordable_places(funds, cents_per_place, places)) == places:
+        return
+    cost = places * cents_per_place
+    share = 1 - funds.reserve_cents / funds.budget_cents if funds.budget_cents else 1
+    advice = f"Set {budget_setting(kind)} in study.toml to cover that and the reserve"
+    if funds.budget_cents and share > 0:
+        enough = math.ceil((funds.committed_cents + cost) / share / 100) * 100
+        advice = f"Raise {budget_setting(kind)} in study.toml to {enough}"
+    raise OverBudget(
+        f"{places} places could cost {format_money(cost, funds.currency)}, but the budget has "
+        f"{format_money(funds.for_places_cents, funds.currency)} for new places. "
+        f"{advice}{f', or open at most {fitting}' if fitting else ''}."
+    )
+
+
+def admits(tx: Transaction, settings: PaySettings, batch: Batch) -> bool:
+    """Whether one more session fits. A marketplace refills the places of leavers whom we still owe."""
+    if batch.kind not in PAID_KINDS or not batch.on_marketplace:
+        return True
+    tx.lock("budget")
+    funds, free = _account(tx, settings, batch.kind)
+    return funds.left_cents >= (0 if free[batch.id] else place_cents(batch.terms, fees_of(batch)))
+
+
+def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money, dict[int, int]]:
+    """The money, and by batch the free places that it holds the worst case for."""
+    if kind not in PAID_KINDS:
+        return Money(settings.currency), {}
+    batches = list_batches(tx, kind)
+    cents: Counter[str] = Counter()
+    free = {batch.id: _add_batch(tx, batch, cents) for batch in batches}
+    budget_cents = settings.budget_cents if kind == "live" else settings.rehearsal_budget_cents
+    funds = Money(
+        currency=next((b.terms.currency for b in batches if is_paid(b)), settings.currency),
+        budget_cents=budget_cents,
+        reserve_cents=math.ceil(budget_cents * settings.reserve_percent / 100),
+        spent_cents=cents["paid"],
+        in_doubt_cents=cents["sending"] + cents["unconfirmed"],
+        owed_cents=cents["owed"],
+        held_cents=cents["held"],
+    )
+    return funds, free
+
+
+def is_paid(batch: Batch) -> bool:
+    return bool(batch.terms.base_pay_cents or batch.terms.bonus_cents_per_point)
+
+
+def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> int:
+    unbooked = tx.tuples(
+        "SELECT outcome, trials_done, score, count(*) FROM sessions s LEFT JOIN claims c ON session_id = s.id"
+        " WHERE s.batch_id = :id AND coalesce(booked, 0) = 0 AND provisional = 0 GROUP BY 1, 2, 3",
+        id=batch.id,
+    )
+    for state, total in tx.tuples(
+        "SELECT state, sum(amount_cents + fee_cents) FROM ledger WHERE batch_id = :id GROUP BY state",
+        id=batch.id,
+    ):
+        cents[state] += int(total)
+    fees, under_way, in_places = fees_of(batch), 0, 0
+    for outcome, trials_done, score, count in unbooked:
+        if outcome is None:
+            under_way += count
+        elif outcome != "vanished":
+            due = owed(batch.terms, outcome, trials_done=trials_done, score=score)
+            in_full = outcome in PAID_IN_FULL
+            cents["owed"] += count * (fees.cost(*due) if in_full else fees.cost(sum(due)))
+            in_places += count if in_full or not batch.on_marketplace else 0
+    free = max(_unbooked_places(tx, batch) - under_way - in_places, 0)
+    cents["held"] += (under_way + free) * place_cents(batch.terms, fees)
+    return free
+
+
+def _unbooked_places(tx: Transaction, batch: Batch) -> int:
+    """Places that may still come to cost something that the ledger does not hold yet."""
+    if batch.status == "closed" and not batch.on_marketplace:
+        return 0
+    if batch.status == "closed" and "unseen" in batch.details:  # the withdrawal has been read back
+        waiting = tx.value(
+            "SELECT count(*) FROM claims"
+            " WHERE batch_id = :id AND holds_place = 0 AND status IN ('working', 'submitted')",
+            id=batch.id,
+        )
+        return int(waiting + batch.details["unseen"])
+    held = tx.value("SELECT count(*) FROM claims WHERE batch_id = :id AND holds_place = 1", id=batch.id)
+    return int(batch.places - held)

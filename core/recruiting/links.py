@@ -1,0 +1,115 @@
+"""Recruiters that are only a link: open, single-use, SONA and CloudResearch Connect."""
+
+import hmac
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.fees import Fees
+from attention_mnist.core.recruiting.owed import PAID_IN_FULL, Outcome
+from attention_mnist.core.recruiting.recruiter import Arrival, Completion, OpenLink, Recruiter, Refusal
+from attention_mnist.core.recruiting.settings import LinkSettings
+
+
+@dataclass(frozen=True)
+class LinkSetup:
+    details: dict[str, Any] = field(default_factory=dict)  # for the batch to keep
+    fees: Fees = field(default_factory=Fees)
+    pays_money: bool = True
+
+
+class Link(OpenLink):
+    def setup(self, settings: LinkSettings) -> LinkSetup:
+        return LinkSetup()
+
+    def links(self, batch: Batch, url: str) -> list[str]:
+        """What the researcher hands out, given the batch's address."""
+        return [url]
+
+
+class SingleUseLinks(Link):
+    """One signed ticket per place. Opening it again resumes its session."""
+
+    def setup(self, settings: LinkSettings) -> LinkSetup:
+        return LinkSetup({"ticket_key": secrets.token_hex(16)})
+
+    def links(self, batch: Batch, url: str) -> list[str]:
+        return [f"{url}?ticket={_ticket(batch, number)}" for number in range(1, batch.places + 1)]
+
+    def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
+        ticket = required_parameter(query, "ticket", r"[0-9]{1,7}-[0-9a-fA-F]{16}").lower()
+        number = int(ticket.partition("-")[0])
+        if number > batch.places or not hmac.compare_digest(ticket, _ticket(batch, number)):
+            raise Refusal("invalid_link")
+        return Arrival(ticket)
+
+
+class Sona(Link):
+    """Course credit, granted by sending the browser back to SONA."""
+
+    def setup(self, settings: LinkSettings) -> LinkSetup:
+        return LinkSetup({"return_url": _required_setting(settings, "sona_credit_url")}, pays_money=False)
+
+    def links(self, batch: Batch, url: str) -> list[str]:
+        return [f"{url}?survey_code=%SURVEY_CODE%"]
+
+    def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
+        return Arrival(required_parameter(query, "survey_code", "[1-9][0-9]{1,6}"))
+
+    def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
+        if outcome not in PAID_IN_FULL or not arrival.worker_id:
+            return Completion(session_code)
+        url = urlsplit(batch.details["return_url"])
+        query = dict(parse_qsl(url.query)) | {"survey_code": arrival.worker_id}
+        return Completion(session_code, url._replace(query=urlencode(query)).geturl())
+
+
+class Connect(Link):
+    def setup(self, settings: LinkSettings) -> LinkSetup:
+        return LinkSetup(
+            {
+                "return_url": _required_setting(settings, "connect_return_url"),
+                "partial_url": settings.connect_partial_url or None,
+            },
+            Fees(settings.connect_fee_percent),
+        )
+
+    def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
+        pattern = "[A-Za-z0-9][A-Za-z0-9-]{0,63}"
+        return Arrival(
+            required_parameter(query, "participantId", pattern),
+            required_parameter(query, "assignmentId", f"({pattern})?"),
+        )
+
+    def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
+        return Completion(
+            session_code, batch.details["return_url" if outcome in PAID_IN_FULL else "partial_url"]
+        )
+
+
+def link_recruiters() -> dict[str, Recruiter]:
+    return {"link": Link(), "single-use": SingleUseLinks(), "sona": Sona(), "connect": Connect()}
+
+
+def required_parameter(query: Mapping[str, str], name: str, pattern: str) -> str:
+    value = query.get(name, "").strip()
+    if not re.fullmatch(pattern, value):
+        raise Refusal("invalid_link")
+    return value
+
+
+def _ticket(batch: Batch, number: int) -> str:
+    signature = hmac.new(batch.details["ticket_key"].encode(), str(number).encode(), "sha256")
+    return f"{number}-{signature.hexdigest()[:16]}"
+
+
+def _required_setting(settings: LinkSettings, name: str) -> str:
+    url: str = getattr(settings, name)
+    if not url:
+        raise UserError(f"Set links.{name} in study.toml: {LinkSettings.model_fields[name].description}")
+    return url

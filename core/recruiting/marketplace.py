@@ -1,0 +1,178 @@
+"""What recruiting needs from a marketplace: places, submissions and payments."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeVar
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.recruiting.addresses import is_loopback, origin
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.fees import Fees
+from attention_mnist.core.recruiting.settings import MarketplaceSettings
+
+Status = Literal["missing", "working", "submitted", "approved", "rejected", "returned", "timed_out"]
+Result = TypeVar("Result")
+
+ATTEMPTS = 6
+RECORDS_LAG_S = 3600  # how long a payment may take to show in a marketplace's records
+
+
+class MarketplaceError(UserError):
+    """Its text holds no credential and no worker's id."""
+
+
+class Declined(MarketplaceError):
+    """The request had no effect."""
+
+
+class Blocked(Declined):
+    """Declined for a reason that further requests would meet too: credentials, funds or the network."""
+
+
+class Throttled(Blocked):
+    """Declined for now."""
+
+
+class InDoubt(MarketplaceError):
+    """The request may have taken effect."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    api_url: str
+    site_url: str  # where workers are
+
+    @property
+    def is_stand_in(self) -> bool:
+        return is_loopback(self.api_url)
+
+
+@dataclass(frozen=True)
+class Account:
+    """How to reach a marketplace. A batch keeps this, so that later edits cannot point it elsewhere."""
+
+    api_url: str
+    site_url: str
+    stand_in: bool  # gets made-up credentials, never the researcher's
+
+    @staticmethod
+    def of(batch: Batch) -> "Account":
+        return Account(batch.details["api_url"], batch.details["site_url"], batch.details["stand_in"])
+
+    @property
+    def first_wait_s(self) -> float:
+        return 0.002 if is_loopback(self.api_url) else 0.5
+
+
+@dataclass(frozen=True)
+class Quote:
+    currency: str
+    balance_cents: int
+    fees: Fees
+    min_hourly_cents: int = 0
+    details: dict[str, Any] = field(default_factory=dict)  # for the batch to keep
+
+
+@dataclass(frozen=True)
+class Submission:
+    worker_id: str = field(repr=False)
+    assignment_id: str = field(repr=False)
+    status: Status
+    return_requested: bool = False
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a marketplace says about a batch."""
+
+    places: int
+    taken: int  # by people who are working or have submitted, whether listed yet or not
+    working: int
+    on_offer: bool  # someone new could take a place, now or when one is returned
+    submissions: Sequence[Submission]
+
+
+@dataclass(frozen=True)
+class Bonus:
+    """Any payment other than an approval."""
+
+    reference: str
+    token: str  # changes only after a definite refusal
+    submission: Submission
+    amount_cents: int
+    reason: str
+
+
+class Marketplace(Protocol):
+    """One batch on one marketplace. Every call may be repeated, except the one that `prepare` returns."""
+
+    bonuses_per_request: int
+    takes_returns: bool  # a participant can be asked to give a submission back
+
+    def draft(self) -> None:
+        """Sets up what publishing needs, and offers nothing."""
+
+    def publish(self, places: int) -> None:
+        """Brings the places ever offered up to this total."""
+
+    def offer(self) -> Offer: ...
+
+    def withdraw(self, *, for_good: bool) -> None:
+        """Takes free places off offer. People who are working can finish."""
+
+    def resume(self) -> None:
+        """Offers again the places that were withdrawn or have expired."""
+
+    def keep_out(self, submission: Submission) -> None:
+        """Hides the study's other places from someone who has taken part."""
+
+    def approve(self, submission: Submission) -> None: ...
+
+    def reject(self, submission: Submission, reason: str) -> None: ...
+
+    def request_return(self, submission: Submission, reason: str) -> None: ...
+
+    def notify(self, submission: Submission, message: str) -> None: ...
+
+    def amounts_paid(self, bonus: Bonus) -> list[int]:
+        """In cents, every bonus that the marketplace's records show for the same submission."""
+
+    def prepare(self, bonuses: Sequence[Bonus]) -> Callable[[], float]:
+        """Moves no money. The call that it returns does, and gives the seconds that this may take, or 0."""
+
+    def close(self) -> None: ...
+
+
+def endpoint_from(settings: MarketplaceSettings) -> Endpoint | None:
+    if not settings.endpoint:
+        return None
+    return Endpoint(settings.endpoint, settings.site or origin(settings.endpoint))
+
+
+def retrying(request: Callable[[], Result], first_wait_s: float, *, repeatable: bool) -> Result:
+    """Waits out throttling. After a doubtful outcome, sends again only a request that is safe to repeat."""
+    doubt: InDoubt | None = None
+    for attempt in range(ATTEMPTS):
+        try:
+            return request()
+        except InDoubt as error:
+            if not repeatable or attempt == ATTEMPTS - 1:
+                raise
+            doubt = error
+        except Throttled:
+            if attempt == ATTEMPTS - 1:
+                if doubt:
+                    raise doubt from None
+                raise
+        time.sleep(first_wait_s * 2**attempt)
+    raise AssertionError("the last attempt returns or raises")
+
+
+def scrubbed(text: str, private: Iterable[str] = ()) -> str:
+    """A marketplace's message on one line, without these values or anything shaped like an id or a key."""
+    for value in filter(None, private):
+        text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", text)
+    text = re.sub(r"\b(?:[A-Z0-9]{12,}|[0-9a-f]{24,})\b", "…", text)
+    return " ".join(text.split())[:300]
