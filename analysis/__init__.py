@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from attention_mnist.analysis.dataset import Dataset
+    from attention_mnist.analysis.exports.writing import export
     from attention_mnist.analysis.measures.comparison import compare_maps
     from attention_mnist.analysis.measures.summary import Measures, measure
     from attention_mnist.analysis.sources.loading import load
     from attention_mnist.analysis.sources.played import from_progress
 
-__all__ = ["Dataset", "Measures", "compare_maps", "from_progress", "load", "measure"]
+__all__ = ["Dataset", "Measures", "compare_maps", "export", "from_progress", "load", "measure"]
 
 _MODULES = {
     "Dataset": "dataset",
     "Measures": "measures.summary",
     "compare_maps": "measures.comparison",
+    "export": "exports.writing",
     "from_progress": "sources.played",
     "load": "sources.loading",
     "measure": "measures.summary",

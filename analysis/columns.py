@@ -181,5 +181,5 @@ def _typed(table: pd.DataFrame, column: Column) -> "pd.Series":
         return typed
     # Sorted text categories make a table the same whichever way it was read.
     present = np.bincount(typed.cat.codes.to_numpy() + 1, minlength=len(typed.cat.categories) + 1)[1:] > 0
-    categories = pd.Index(sorted(typed.cat.categories[present]), dtype=str)
+    categories = pd.Index(sorted(name for name in typed.cat.categories[present] if name != ""), dtype=str)
     return typed.cat.set_categories(categories)

@@ -29,7 +29,9 @@ def derive(
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(position, values, len(trials))
 
-    planned = trials["protocol"].map({key: rules.episodes for key, rules in protocols.items()}).to_numpy(int)
+    planned = (
+        trials["protocol"].map({key: rules.episodes for key, rules in protocols.items()}).to_numpy(np.int64)
+    )
     samples = samples_to_recognise(position, episode, exact, planned)
     before = episode <= samples[position]
     area_seen = np.zeros(len(trials))
@@ -62,7 +64,10 @@ def _judge_choices(
     episodes: pd.DataFrame, protocol: np.ndarray, protocols: Mapping[int, Rules]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Set size, hit and score. Each distinct choice, label and protocol is judged once."""
-    choices = [[], *(text.split(CLASS_SEPARATOR) for text in episodes["classes"].cat.categories)]
+    choices: list[list[str]] = [
+        [],
+        *(text.split(CLASS_SEPARATOR) for text in episodes["classes"].cat.categories),
+    ]
     labels = list(episodes["label"].cat.categories)
     shape = (len(choices), len(labels) + 1, max(protocols, default=0) + 1)
     codes = (

@@ -1,1 +1,79 @@
+"""An export's manifest and checksums: what the tables cannot say, and proof that they are whole."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from attention_mnist.analysis.dataset import Dataset
+
 MANIFEST = "manifest.json"
+CHECKSUMS = "checksums.sha256"
+FORMAT_VERSION = 1
+
+Format = Literal["csv", "parquet", "attentionmnist"]
+FORMATS: tuple[Format, ...] = ("csv", "parquet", "attentionmnist")
+
+# Every figure follows from these columns.
+_FINGERPRINTED = {
+    "trials": ("trial", "participant", "set", "protocol", "stimulus", "label", "status", "usable"),
+    "episodes": ("trial", "episode", "row", "col", "classes", "duration_s"),
+}
+
+
+class DataFile(NamedTuple):
+    """A file of an export in the authors' format."""
+
+    file: str
+    set: str
+    protocol: int
+    records: int
+
+
+def fingerprints(data: Dataset) -> dict[str, dict[str, str]]:
+    """A hash of each column's values, which saving in a spreadsheet leaves alone unless it alters them."""
+    tables = {"trials": data.trials, "episodes": data.episodes}
+    return {
+        table: {name: _fingerprint(tables[table][name]) for name in names}
+        for table, names in _FINGERPRINTED.items()
+    }
+
+
+def write_checksums(folder: Path) -> None:
+    """In the form that `sha256sum --check` reads."""
+    (folder / CHECKSUMS).write_bytes(_checksum_lines(folder, _files(folder)))
+
+
+def is_untouched(folder: Path) -> bool:
+    """Whether the folder holds an export as it was written, and nothing else."""
+    listed = folder / CHECKSUMS
+    return listed.is_file() and listed.read_bytes() == _checksum_lines(folder, _files(folder))
+
+
+def _files(folder: Path) -> list[Path]:
+    ignored = (CHECKSUMS, ".DS_Store", "Thumbs.db")
+    return sorted(path for path in folder.rglob("*") if path.is_file() and path.name not in ignored)
+
+
+def _checksum_lines(folder: Path, files: Sequence[Path]) -> bytes:
+    lines = []
+    for path in files:
+        with path.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        lines.append(f"{digest}  {path.relative_to(folder).as_posix()}\n")
+    return "".join(lines).encode()
+
+
+def _fingerprint(column: "pd.Series") -> str:
+    names = b""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        values, distinct = pd.factorize(column)
+        if column.name != "participant":  # figures depend on who is the same person, not on the pseudonym
+            names = orjson.dumps([name.strip() for name in distinct])
+    else:
+        values = np.rint(np.nan_to_num(column.to_numpy(np.float64), nan=-1) * 1e6)
+    return hashlib.sha256(names + values.astype("<f8").tobytes()).hexdigest()[:16]

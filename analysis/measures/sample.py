@@ -1,5 +1,6 @@
 """The trials of one set and protocol as index arrays, with their resamples."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -27,8 +28,10 @@ class Sample:
         self.unit = resampling_unit(self.trials)
         self.position = data.trial_positions()
         # Each of these has one entry per trial.
-        self.cluster: Indices = pd.factorize(self.trials[self.unit], sort=True, use_na_sentinel=False)[0]
-        self.label: Indices = pd.Index(self.set.classes).get_indexer(self.trials["label"]).astype(np.int64)
+        self.cluster: Indices = pd.factorize(self.trials[self.unit], use_na_sentinel=False)[0]
+        self.label: Indices = (
+            pd.Index(self.set.classes).get_indexer(pd.Index(self.trials["label"])).astype(np.int64)
+        )
         self.person: Indices = self.cluster if self.unit == "participant" else np.arange(len(self.trials))
 
     @cached_property
@@ -45,7 +48,7 @@ class Sample:
     def in_phase(self, phase: Phase, from_episode: int) -> np.ndarray:
         """Which episodes count: all, those up to and including the recognising one, or those after it."""
         after = self.of_episodes("after_recognition")
-        chosen = {"all": True, "before": ~after, "after": after}[phase]
+        chosen = {"all": np.ones_like(after), "before": ~after, "after": after}[phase]
         return np.asarray(chosen & (self.of_episodes("episode") >= from_episode))
 
     def clicks_by_person(self, phase: Phase, from_episode: int) -> sparse.csr_array:
@@ -59,8 +62,8 @@ class Sample:
         )
 
 
-def tidy(estimate: Estimate, **axes: object) -> pd.DataFrame:
+def tidy(estimate: Estimate, **axes: str | Sequence[object]) -> pd.DataFrame:
     """A row for each combination of the axes' values, in the order of the estimate's entries."""
     values = [[each] if isinstance(each, str) else each for each in axes.values()]
-    table = pd.MultiIndex.from_product(values, names=list(axes)).to_frame(index=False)  # type: ignore[arg-type]
+    table: pd.DataFrame = pd.MultiIndex.from_product(values, names=list(axes)).to_frame(index=False)  # type: ignore[arg-type]
     return table.assign(**{name: np.ravel(part) for name, part in estimate._asdict().items()})

@@ -196,5 +196,11 @@ def _with_images(info: SetInfo, file: Path, trials: pd.DataFrame, data: str | Pa
     try:
         return SetInfo.of(set_of_published(dict(zip(trials["stimulus"], trials["label"], strict=True)), root))
     except UserError as error:
-        means = StimulusSet.load(SHIPPED_DIGITS).board.class_means if info.name == "mnist" else None
-        return replace(info, class_means=means, missing_images=str(error))
+        return without_images(info, str(error))
+
+
+def without_images(info: SetInfo, how_to_get_them: str) -> SetInfo:
+    """MNIST's class means ship with the package, so they are known even then."""
+    digits = SetInfo.of(StimulusSet.load(SHIPPED_DIGITS))
+    means = digits.class_means if info.name == digits.name and info.same_task(digits) else None
+    return replace(info, class_means=means, missing_images=how_to_get_them)

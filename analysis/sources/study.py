@@ -1,15 +1,12 @@
 """A study's database, read in one snapshot."""
 
-import json
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from attention_mnist.analysis.columns import (
-    ANSWER_PREFIX,
     EPISODES,
     SESSIONS,
     TRIALS,
@@ -17,8 +14,8 @@ from attention_mnist.analysis.columns import (
 )
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.sets import gather, version_of
+from attention_mnist.analysis.sources.free_text import answer_table, redactor
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.settings.questions import Question
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
@@ -45,13 +42,18 @@ def load_study(study: Study, kind: str | None = None, *, free_text: bool = False
         gone = tx.value(
             f"SELECT count(*) FROM sessions s WHERE s.kind = :kind AND NOT ({_PRESENT})", kind=kind
         )
+        redact = redactor(tx)
     sets = gather(versions.values())
     set_of = {version: info.name for info in sets.values() for version in info.versions}
     set_version = trials["set_id"].map({key: version_of(each) for key, each in versions.items()})
     rules = {text: Rules.from_json(text) for text in trials["rules"].unique()}
     numbers = {each: number for number, each in enumerate(dict.fromkeys(rules.values()), start=1)}
     protocol = trials["rules"].map({text: numbers[each] for text, each in rules.items()})
-    answers, withheld = _answers(sessions["answers"], study.settings.questionnaire, free_text)
+    answers, withheld = answer_table(
+        sessions["answers"], study.settings.questionnaire, redact if free_text else None
+    )
+    for table, column in ((trials, "excluded_reason"), (sessions, "excluded_reason"), (sessions, "feedback")):
+        table[column] = table[column].astype(object).map(redact, na_action="ignore")
     notes = {
         "Sessions left out because the person withdrew or asked to be forgotten": gone,
         "Sessions marked provisional, which the recruiter has yet to confirm": sessions["provisional"].sum(),
@@ -139,31 +141,6 @@ def _sessions(tx: Transaction, kind: str) -> pd.DataFrame:
         (*SESSIONS, Column("answers", "text", "")),
         kind,
     )
-
-
-def _answers(stored: "pd.Series", questions: Sequence[Question], free_text: bool) -> tuple[pd.DataFrame, int]:
-    """A column for each question, and a count of the answers that no longer fit theirs.
-
-    Only an answer that is one of its question's options, or a number, is known not to be free text.
-    """
-    by_id = {question.id: question for question in questions}
-    rows, withheld = [], 0
-    for text in stored:
-        given = {
-            key: value
-            for key, value in json.loads(text if pd.notna(text) else "{}").items()
-            if value not in ("", None)
-        }
-        kept = {key: value for key, value in given.items() if free_text or _is_closed(by_id.get(key), value)}
-        withheld += sum(key not in by_id or by_id[key].type != "text" for key in given.keys() - kept.keys())
-        rows.append({ANSWER_PREFIX + key: str(value) for key, value in kept.items()})
-    asked = [ANSWER_PREFIX + each.id for each in questions if free_text or each.type != "text"]
-    columns = list(dict.fromkeys([*asked, *(name for row in rows for name in row)]))
-    return pd.DataFrame(rows, columns=columns, index=stored.index), withheld
-
-
-def _is_closed(question: Question | None, answer: Any) -> bool:
-    return isinstance(answer, int | float) or (question is not None and answer in question.options)
 
 
 def _from(alias: str, names: str) -> dict[str, str]:

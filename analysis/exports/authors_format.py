@@ -1,0 +1,117 @@
+"""The layout of the published data: Data/NAME.json and Stimuli/NAME/NN_INDEX.jpeg."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from attention_mnist.analysis import paper
+from attention_mnist.analysis.columns import CLASS_SEPARATOR, Column
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.exports.images import file_stem, save_stimulus
+from attention_mnist.analysis.exports.manifest import DataFile
+from attention_mnist.analysis.exports.tables import write_table
+from attention_mnist.analysis.sources.published import CHOICE_SEPARATOR, KEYS
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.stimuli.published import STIMULUS_NAME
+
+NAMES_FILE = "stimulus_names.csv"
+NAME_COLUMNS = (
+    Column("set", "text", "The stimulus set.", "essential"),
+    Column("published_name", "text", "The value of Stimuli in the JSON file.", "essential"),
+    Column("stimulus", "text", "The image's name in its set, which says where it came from.", "essential"),
+    Column("label", "text", "The true class. Letter case matters."),
+    Column("source", "text", "The data set or folder that the image came from."),
+    Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
+)
+TRIALS_PER_CHUNK = 5000
+
+
+def write_authors_format(data: Dataset, folder: Path) -> list[DataFile]:
+    """One file for each set and protocol, with the usable trials."""
+    usable = data.usable()
+    _check(usable)
+    (folder / "Data").mkdir()
+    files, listed = [], []
+    for number, set_name in enumerate(usable.trials["set"].cat.remove_unused_categories().cat.categories, 1):
+        of_set, known = usable.only(set_name), paper.SETS.get(set_name)
+        stem = Path(known.file).stem if known else f"set{number}_{file_stem(set_name)}"
+        stimuli = _name_stimuli(of_set)
+        images = [f"Stimuli/{stem.upper()}/{name}.jpeg" for name in stimuli["published_name"]]
+        saved = [
+            save_stimulus(of_set.set, *pair, folder) for pair in zip(stimuli["stimulus"], images, strict=True)
+        ]
+        pixels = of_set.set.stimulus_set
+        listed.append(stimuli.assign(source=pixels.provenance.source if pixels else None, image=saved))
+        names = dict(zip(stimuli["stimulus"], stimuli["published_name"], strict=True))
+        for index, part in enumerate(of_set.parts()):
+            (protocol,) = part.protocols
+            file = f"Data/{stem}_protocol{protocol}.json" if index else f"Data/{stem}.json"
+            with (folder / file).open("w", encoding="utf-8") as out:
+                out.writelines(_json_text(part, names))
+            files.append(DataFile(file, set_name, protocol, len(part.trials)))
+    write_table(pd.concat(listed)[[column.name for column in NAME_COLUMNS]], folder / NAMES_FILE)
+    return files
+
+
+def _check(usable: Dataset) -> None:
+    if usable.trials.empty:
+        raise UserError(
+            f"{usable.name} has no usable {usable.kind} trials, and the authors' format holds no others. "
+            "Use --format csv."
+        )
+    for name in (name for info in usable.sets.values() for name in info.classes if CHOICE_SEPARATOR in name):
+        raise UserError(
+            f"The authors' format joins classes with _, so it cannot hold {name!r}. Use --format csv."
+        )
+
+
+def _name_stimuli(of_set: Dataset) -> pd.DataFrame:
+    """NN is a stimulus's place in its class. INDEX counts into MNIST like the authors', or just counts."""
+    stimuli = of_set.stimuli()
+    names = stimuli["stimulus"].tolist()
+    if not all(map(STIMULUS_NAME.fullmatch, names)):
+        in_mnist = all(re.fullmatch("mnist-[0-9]+", name) for name in names)
+        places: Counter[str] = Counter()
+        for index, label in enumerate(stimuli["label"]):
+            places[label] += 1
+            names[index] = (
+                f"{places[label]:02d}_{names[index].removeprefix('mnist-') if in_mnist else index + 1}"
+            )
+    return stimuli.assign(published_name=names)
+
+
+def _json_text(part: Dataset, names: Mapping[str, str]) -> Iterator[str]:
+    """The text that json.dumps would give, without a dictionary for each of a million episodes."""
+    episodes = part.rules.episodes
+    glimpse = "{" + ", ".join(f'"{key}": %s' for key in KEYS.values()) + "}"
+    glimpses = ", ".join(f'"Glimpse_{number}": {glimpse}' for number in range(1, episodes + 1))
+    record = '{"Stimuli": %s, "Label": %s, "Data": {' + glimpses + "}}"
+    heads = np.column_stack(
+        [_quoted(part.trials["stimulus"], names.__getitem__), _quoted(part.trials["label"])]
+    )
+    steps = np.column_stack(_raw_values(part.episodes)).reshape(len(heads), -1)
+    for start in range(0, len(heads), TRIALS_PER_CHUNK):
+        chunk = np.hstack([each[start : start + TRIALS_PER_CHUNK] for each in (heads, steps)])
+        yield (", " if start else "[") + ", ".join(record % tuple(values) for values in chunk.tolist())
+    yield "]"
+
+
+def _raw_values(episodes: pd.DataFrame) -> list[np.ndarray]:
+    if all(name in episodes for name in KEYS):
+        return [_quoted(episodes[name]) for name in KEYS]
+    return [
+        *(_quoted(episodes[name]) for name in ("row", "col", "duration_s")),
+        _quoted(episodes["classes"], lambda text: text.replace(CLASS_SEPARATOR, CHOICE_SEPARATOR)),
+    ]
+
+
+def _quoted(column: "pd.Series", spell: Callable[[str], str] = str) -> np.ndarray:
+    """Each value as a JSON string, empty where it is unknown."""
+    codes, distinct = pd.factorize(column)
+    texts = [*(json.dumps(spell(str(value))) for value in distinct.tolist()), '""']
+    return np.asarray(np.array(texts, dtype=object)[codes])

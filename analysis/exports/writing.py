@@ -1,0 +1,183 @@
+"""Writes an export, whole or not at all."""
+
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from attention_mnist.analysis.columns import EPISODES, SESSIONS, STIMULI, TRIALS, Column, answer_columns
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.exports.authors_format import write_authors_format
+from attention_mnist.analysis.exports.datasheet import datasheet
+from attention_mnist.analysis.exports.images import file_stem, save_stimulus
+from attention_mnist.analysis.exports.manifest import (
+    FORMAT_VERSION,
+    FORMATS,
+    MANIFEST,
+    Format,
+    fingerprints,
+    is_untouched,
+    write_checksums,
+)
+from attention_mnist.analysis.exports.tables import write_table
+from attention_mnist.analysis.sources.loading import load
+from attention_mnist.core.errors import UserError, suggestion
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    format: Format
+    kind: str
+    trials: int  # in the files
+    usable_trials: int
+    rows: Mapping[str, int]  # by file
+    notes: Sequence[str]
+
+
+def export(
+    source: str | Path | Dataset,
+    out: str | Path,
+    format: Format = "csv",
+    *,
+    kind: str | None = None,
+    free_text: bool = False,
+    data: str | Path | None = None,
+) -> Export:
+    """Writes one kind of session of a source to the folder `out`. `load` explains the last three options."""
+    if format not in FORMATS:
+        raise UserError(f"{format!r} is not an export format. {suggestion(format, FORMATS)}")
+    dataset = (
+        source if isinstance(source, Dataset) else load(source, kind=kind, data=data, free_text=free_text)
+    )
+    folder = Path(out).expanduser().resolve()
+    identity = {"name": dataset.name, "kind": dataset.kind, "format": format}
+    _check_target(folder, identity)
+    with _replacing_folder(folder) as scratch:
+        rows = _write(dataset, scratch, format, identity)
+    usable = int(dataset.trials["usable"].sum())
+    lacking = [
+        f"{info.name} has no images: {info.missing_images}"
+        for info in dataset.sets.values()
+        if not info.versions
+    ]
+    trials = usable if format == "attentionmnist" else len(dataset.trials)
+    return Export(folder, format, dataset.kind, trials, usable, rows, [*dataset.notes, *lacking])
+
+
+def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, str]) -> dict[str, int]:
+    contents: dict[str, Any]
+    if format == "attentionmnist":
+        files = write_authors_format(data, folder)
+        rows = {each.file: each.records for each in files}
+        contents = {"data_files": [each._asdict() for each in files]}
+    else:
+        rows = _write_tables(data, folder, format)
+        contents = {"fingerprints": fingerprints(data)}
+    for info in data.sets.values():
+        for name, stimulus_set in info.versions.items():
+            stimulus_set.save(folder / "sets" / f"{name}.npz")
+    software, now = version("attention-mnist"), datetime.now(UTC)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        **identity,
+        "software_version": software,
+        "exported_at": now.isoformat(timespec="seconds"),
+        "notes": data.notes,
+        "credits": data.credits,
+        "protocols": {number: asdict(rules) for number, rules in data.protocols.items()},
+        "sets": [
+            {
+                "name": each.name,
+                "classes": each.classes,
+                "rows": each.rows,
+                "cols": each.cols,
+                "versions": list(each.versions),
+            }
+            for each in data.sets.values()
+        ],
+        "rows": rows,
+        **contents,
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+    made = f"Exported on {now:%Y-%m-%d} by attention-mnist {software}."
+    (folder / "DATASHEET.md").write_text(datasheet(data, format, rows, made), encoding="utf-8")
+    write_checksums(folder)
+    return rows
+
+
+def _write_tables(data: Dataset, folder: Path, suffix: str) -> dict[str, int]:
+    stimuli = data.stimuli()
+    stimuli["image"] = [
+        save_stimulus(data.sets[set_name], name, f"stimuli/{number:04d}-{file_stem(name)}.png", folder)
+        for number, (set_name, name) in enumerate(
+            zip(stimuli["set"], stimuli["stimulus"], strict=True), start=1
+        )
+    ]
+    tables: dict[str, tuple[pd.DataFrame, Sequence[Column]]] = {
+        "trials": (data.trials, TRIALS),
+        "episodes": (data.episodes, EPISODES),
+        "sessions": (data.sessions, SESSIONS + answer_columns(list(data.sessions.columns))),
+        "stimuli": (stimuli, STIMULI),
+    }
+    dictionary = []
+    for name, (table, allowed) in tables.items():
+        columns = [column for column in allowed if column.name in table]
+        write_table(table[[column.name for column in columns]], folder / f"{name}.{suffix}")
+        dictionary += [
+            (name, each.name, each.type.replace("key", "integer"), each.meaning) for each in columns
+        ]
+    write_table(
+        pd.DataFrame(dictionary, columns=["table", "column", "type", "meaning"]),
+        folder / "data_dictionary.csv",
+    )
+    return {f"{name}.{suffix}": len(table) for name, (table, _) in tables.items()}
+
+
+def _check_target(folder: Path, identity: Mapping[str, str]) -> None:
+    """Only an earlier export of the same thing, with no change or addition, is ever replaced."""
+    if folder.is_file() or folder == Path.cwd():
+        raise UserError(
+            f"An export needs a folder of its own. Choose one such as {folder.parent / 'export'}."
+        )
+    if not folder.exists() or not any(folder.iterdir()):
+        return
+    if not ((folder / MANIFEST).is_file() and is_untouched(folder)):
+        raise UserError(
+            f"{folder} holds files that an export did not write, or that have changed. Choose a new folder."
+        )
+    earlier = json.loads((folder / MANIFEST).read_bytes())
+    if any(earlier[key] != value for key, value in identity.items()):
+        raise UserError(
+            f"{folder} holds another export ({earlier['name']}, {earlier['kind']}, {earlier['format']}). "
+            "Choose a new folder."
+        )
+
+
+@contextmanager
+def _replacing_folder(folder: Path) -> Iterator[Path]:
+    scratch = folder.with_name(f".{folder.name}.{secrets.token_hex(4)}.partial")
+    earlier = scratch.with_suffix(".earlier")
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        for path in filter(Path.is_file, scratch.rglob("*")):
+            with path.open("rb+") as written:
+                os.fsync(written.fileno())
+        if folder.exists():
+            folder.rename(earlier)
+        scratch.rename(folder)
+    finally:
+        if earlier.exists() and not folder.exists():
+            earlier.rename(folder)
+        for leftover in (scratch, earlier):
+            shutil.rmtree(leftover, ignore_errors=True)

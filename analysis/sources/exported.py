@@ -1,0 +1,155 @@
+"""An export, read back."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.exports.authors_format import NAME_COLUMNS, NAMES_FILE
+from attention_mnist.analysis.exports.manifest import FORMAT_VERSION, MANIFEST, DataFile, fingerprints
+from attention_mnist.analysis.exports.tables import read_table
+from attention_mnist.analysis.sets import SetInfo
+from attention_mnist.analysis.sources.published import interpret, read_records, without_images
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.files import read_text
+from attention_mnist.core.stimuli.stimulus_set import StimulusSet
+from attention_mnist.core.task import Rules
+
+
+@dataclass(frozen=True)
+class _Export:
+    folder: Path
+    name: str
+    kind: str
+    format: str
+    sets: dict[str, SetInfo]
+    protocols: dict[int, Rules]
+    notes: list[str]
+    credits: list[str]
+    rows: dict[str, int]
+    fingerprints: dict[str, dict[str, str]]
+    data_files: list[DataFile]
+
+    def dataset(
+        self, trials: pd.DataFrame, episodes: pd.DataFrame, sessions: pd.DataFrame | None = None
+    ) -> Dataset:
+        built = Dataset.build(
+            str(self.folder),
+            self.kind,
+            trials=trials,
+            episodes=episodes,
+            sessions=sessions,
+            sets=self.sets,
+            protocols=self.protocols,
+            notes=self.notes,
+            credits=self.credits,
+        )
+        return replace(built, name=self.name)
+
+    def miscount(self, file: str, found: int) -> str:
+        if found == self.rows.get(file):
+            return ""
+        return f"{self.folder / file} has {found:,} records, but {self.rows.get(file, 0):,} were exported."
+
+
+def load_export(folder: Path, given: Path, kind: str | None = None) -> Dataset:
+    """The whole export, or just one of its JSON files if `given` is that file."""
+    export = _read_manifest(folder)
+    if kind not in (None, export.kind):
+        raise UserError(f"{folder} holds {export.kind} data only, not {kind}. Leave out --kind.")
+    return _load_json(export, given) if export.format == "attentionmnist" else _load_tables(export)
+
+
+def _load_tables(export: _Export) -> Dataset:
+    layout = {"trials": TRIALS, "episodes": EPISODES, "sessions": SESSIONS}
+    files = {name: f"{name}.{export.format}" for name in layout}
+    tables = {name: read_table(export.folder / files[name], layout[name]) for name in layout}
+    miscounts = " ".join(filter(None, (export.miscount(files[name], len(tables[name])) for name in layout)))
+    try:
+        data = export.dataset(**tables)
+    except UserError as error:
+        raise UserError(f"{error} {miscounts}".strip()) from error
+    if miscounts:
+        raise UserError(
+            f"{miscounts} Export again; to leave trials out, exclude their session in the dashboard."
+        )
+    for table, found in fingerprints(data).items():
+        if changed := [name for name in found if found[name] != export.fingerprints.get(table, {}).get(name)]:
+            raise UserError(
+                f"{export.folder / files[table]}: the values of {changed[0]} are not those exported. "
+                "A spreadsheet may have rounded them, misread the decimal point or sorted one column alone. "
+                "Export again."
+            )
+    return data
+
+
+def _load_json(export: _Export, given: Path) -> Dataset:
+    files = export.data_files
+    if given.is_file() and given.name != MANIFEST and given.suffix == ".json":
+        files = [each for each in files if Path(each.file).name == given.name]
+        if not files:
+            raise UserError(
+                f"{given} is not listed in {export.folder / MANIFEST}. Move it out of the export."
+            )
+    listed = read_table(export.folder / NAMES_FILE, NAME_COLUMNS)
+    all_trials, all_episodes, offset = [], [], 0
+    for each in files:
+        path, info = export.folder / each.file, export.sets[each.set]
+        trials, raw = read_records(path, export.protocols[each.protocol].episodes)
+        if miscount := export.miscount(each.file, len(trials)):
+            raise UserError(f"{miscount} Export again.")
+        episodes = interpret(path, trials, raw, info)
+        names = {
+            name: own
+            for set_name, name, own in listed[["set", "published_name", "stimulus"]].to_numpy()
+            if set_name == each.set
+        }
+        all_trials.append(
+            trials.assign(
+                trial=trials["trial"] + offset,
+                stimulus=[names.get(name, name) for name in trials["stimulus"]],
+                set=each.set,
+                protocol=each.protocol,
+            )
+        )
+        all_episodes.append(episodes.assign(trial=episodes["trial"] + offset))
+        offset += len(trials)
+    note = "Read from the authors' format, which holds usable trials only and does not say who did them."
+    return replace(export, notes=[*export.notes, note]).dataset(
+        pd.concat(all_trials), pd.concat(all_episodes)
+    )
+
+
+def _read_manifest(folder: Path) -> _Export:
+    try:
+        manifest = json.loads(read_text(folder / MANIFEST))
+        if manifest["format_version"] != FORMAT_VERSION:
+            raise UserError(f"{folder} was exported by a newer attention-mnist. Update this one.")
+        return _Export(
+            folder,
+            **{key: manifest[key] for key in ("name", "kind", "format", "notes", "credits", "rows")},
+            sets={each["name"]: _read_set(folder, each) for each in manifest["sets"]},
+            protocols={int(number): Rules(**rules) for number, rules in manifest["protocols"].items()},
+            fingerprints=manifest.get("fingerprints", {}),
+            data_files=[DataFile(**each) for each in manifest.get("data_files", [])],
+        )
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"{folder / MANIFEST} is not an export's manifest, or is damaged ({error!r})."
+        ) from error
+
+
+def _read_set(folder: Path, listed: Mapping[str, Any]) -> SetInfo:
+    info = SetInfo(listed["name"], tuple(listed["classes"]), listed["rows"], listed["cols"])
+    paths = {name: folder / "sets" / f"{name}.npz" for name in listed["versions"]}
+    if not paths or not all(path.is_file() for path in paths.values()):
+        return without_images(
+            info, "They are not in the export's sets folder. Export again where they are at hand."
+        )
+    versions = {name: StimulusSet.load(path) for name, path in paths.items()}
+    return replace(info, versions=versions, class_means=list(versions.values())[-1].board.class_means)

@@ -1,0 +1,43 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from attention_mnist.cli.options import data_option, json_option, kind_option
+from attention_mnist.cli.output import print_json
+
+
+@click.command()
+@click.argument("study", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    type=click.Choice(["csv", "parquet", "attentionmnist"], case_sensitive=False),
+    default="csv",
+    show_default=True,
+    help="attentionmnist is the layout of the published data.",
+)
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="A folder for the export."
+)
+@kind_option
+@click.option("--free-text", is_flag=True, help="Include what participants wrote in their own words.")
+@data_option
+@json_option
+def command(study: Path, out: Path, as_json: bool, **options: Any) -> None:
+    """Write a study's data as CSV, Parquet or the authors' JSON.
+
+    STUDY may also be an export or a published file, to convert it.
+    """
+    from attention_mnist.analysis import export
+
+    done = export(study, out, **options)
+    if as_json:
+        print_json(asdict(done))
+        return
+    click.echo(f"Exported {done.trials:,} {done.kind} trials ({done.usable_trials:,} usable) to {out}")
+    for file, rows in done.rows.items():
+        click.echo(f"  {file:<28}{rows:>10,} records")
+    for note in done.notes:
+        click.echo(note)
+    click.echo("DATASHEET.md in that folder describes the files.")
