@@ -6,7 +6,9 @@ import secrets
 from collections import Counter
 
 from attention_mnist.core.coverage import need
+from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_batch, places_taken
+from attention_mnist.core.recruiting.budget import admits
 from attention_mnist.core.recruiting.recruiter import Arrival, Refusal
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html, version_of
 from attention_mnist.core.sessions.record import lock_session, open_session
@@ -14,7 +16,6 @@ from attention_mnist.core.sessions.requests import Arrive, Consent
 from attention_mnist.core.sessions.states import Recruiters, State, session_state
 from attention_mnist.core.sessions.trials import end_overdue_trial, start_trial
 from attention_mnist.core.store.database import Row, Transaction
-from attention_mnist.core.store.facts import get_fact
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, RuleError
 
@@ -36,7 +37,7 @@ class Reception:
         with study.database.read() as tx:
             earlier = _earlier_sessions(tx, batch, arrival)
             if not (token := _token_to_resume(earlier, batch, arrival)):
-                self._require_room(tx, batch, earlier)
+                self._require_room(tx, batch, arrival, earlier)
         if token:
             return self._resume(token)
         terms = shown_terms(study, batch)
@@ -60,7 +61,7 @@ class Reception:
             )
             if not token:
                 batch = get_batch(tx, batch.id)  # it may have closed while the recruiter was asked
-                self._require_room(tx, batch, earlier)
+                self._require_room(tx, batch, arrival, earlier)
                 token = self._admit(tx, batch, arrival, request, earlier)
         return self._resume(token)
 
@@ -85,16 +86,20 @@ class Reception:
             end_overdue_trial(session)
             return session_state(session, self._recruiters) | {"token": token}
 
-    def _require_room(self, tx: Transaction, batch: Batch, earlier: list[Row]) -> None:
+    def _require_room(self, tx: Transaction, batch: Batch, arrival: Arrival, earlier: list[Row]) -> None:
         if batch.status != "open":
             raise Refusal("closed")
         if earlier and not self._may_repeat(tx, batch, earlier):
             raise Refusal("taken_part")
+        if arrival.resume_only:
+            raise Refusal("unverified")
         if batch.kind == "pilot":  # researchers can always try their own study
             return
-        if get_fact(tx, "entry_paused") == "1":
+        if is_entry_paused(tx):
             raise Refusal("paused")
         if not self._recruiters[batch.recruiter].limits_places and places_taken(tx, batch.id) >= batch.places:
+            raise Refusal("full")
+        if not admits(tx, self._study.settings.pay, batch):
             raise Refusal("full")
         needed = need(self._study, tx, batch.kind)
         if not needed.sessions_needed:

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+PACKAGES := analysis cli core frontend mturk prolific server simulation turing
+
+.PHONY: pilot test lint torch chromium
+
+pilot: $(VENV)/installed
+	@$(BIN)/attention-mnist pilot $(ARGS)
+
+test: $(VENV)/installed-dev chromium
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# mypy finds attention_mnist.core and its siblings through a folder of links.
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p build/typing/attention_mnist
+	@for name in $(PACKAGES); do ln -sfn ../../../$$name build/typing/attention_mnist/$$name; done
+	$(BIN)/mypy $(addprefix --package attention_mnist.,$(PACKAGES))
+
+torch: $(VENV)/installed-torch
+
+chromium: $(VENV)/installed-dev
+	@if command -v chromium >/dev/null || command -v chromium-browser >/dev/null; then :; \
+	elif grep -qs '^ID=debian' /etc/os-release && [ "$$(id -u)" = 0 ]; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; \
+	else $(BIN)/playwright install chromium; fi
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12")'
+	@echo "Setting up $(VENV). This happens once." >&2
+	@$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	@$(PIP) --editable .
+	@touch $@
+
+$(VENV)/installed-%: pyproject.toml | $(BIN)/python
+	@$(PIP) --editable '.[$*]'
+	@touch $@ $(VENV)/installed

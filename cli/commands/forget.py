@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from attention_mnist.cli.options import json_option, study_argument
+from attention_mnist.cli.output import print_json
+
+REMINDER = "Backups and exports made earlier are not changed."
+
+
+@click.command("forget")
+@study_argument
+@click.argument("who", required=False)
+@click.option("--identities", is_flag=True, help="Erase every recruiter's id instead, and keep the data.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@json_option
+def command(study: Path, who: str | None, identities: bool, yes: bool, as_json: bool) -> None:
+    """Erase one participant, or all recruiter identities.
+
+    WHO is a pseudonym, a completion code or a recruiter's id.
+    """
+    from attention_mnist.core.forget import find_participant, forget_identities, forget_participant
+    from attention_mnist.core.study import Study
+
+    if bool(who) == identities:
+        raise click.UsageError("Give either WHO or --identities.")
+    with Study.open(study) as opened:
+        subject = f"everything about {find_participant(opened, who)}" if who else "every recruiter's id"
+        if not yes:
+            click.confirm(f"Erase {subject}? This cannot be undone.", abort=True, err=True)
+        result = (
+            forget_participant(opened, who)._asdict() if who else {"identities": forget_identities(opened)}
+        )
+    if as_json:
+        print_json(result)
+    elif result.get("awaiting_pay"):
+        click.echo(f"Their data is erased. Their id stays until you `pay`; then run this again. {REMINDER}")
+    else:
+        click.echo(f"Erased {subject}. {REMINDER}")

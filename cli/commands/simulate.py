@@ -1,0 +1,72 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from attention_mnist.cli.options import data_option, json_option, study_argument
+from attention_mnist.cli.output import print_json, progress_bar
+
+if TYPE_CHECKING:
+    from attention_mnist.simulation.crowd import CrowdResult
+    from attention_mnist.simulation.participant import ObserverMaker
+
+SHARE = click.FloatRange(0, 1)
+
+
+@click.command("simulate")
+@study_argument
+@click.option("--participants", type=click.IntRange(1, 100_000), required=True, help="How many arrive.")
+@click.option("--url", help="A running server of this study. Default: start one.")
+@click.option(
+    "--at-once", type=click.IntRange(1, 2000), default=32, show_default=True, help="How many together."
+)
+@click.option("--careless", type=SHARE, default=0, help="Share who click and choose at random, from 0 to 1.")
+@click.option("--dropout", type=SHARE, default=0, help="Share who close the page part-way, from 0 to 1.")
+@click.option(
+    "--think", "think_s", type=click.FloatRange(0, 3600), default=0, help="Seconds to wait per episode."
+)
+@click.option("--observer", help="A model to do the trials: baseline, ideal, ram or module:Name.")
+@click.option("--seed", type=int, default=0, help="Seeds who is careless, who leaves, and their clicks.")
+@data_option
+@json_option
+def command(
+    study: Path, url: str | None, observer: str | None, data: Path | None, as_json: bool, **crowd: Any
+) -> None:
+    """Send simulated participants through the study."""
+    from attention_mnist.simulation.crowd import Crowd, simulate
+
+    make_observer = _observer_maker(observer, study, data) if observer else None
+    with progress_bar("Simulated participants") as progress:
+        result = simulate(study, Crowd(**crowd), url=url, make_observer=make_observer, progress=progress)
+    if as_json:
+        print_json({"kind": "simulated", **asdict(result)})
+    else:
+        _print(result)
+    if result.errors:
+        raise click.ClickException(
+            f"{result.errors} participants could not go on. The first: {result.first_error}"
+        )
+
+
+def _observer_maker(name: str, folder: Path, data: Path | None) -> "ObserverMaker":
+    from attention_mnist.analysis.models.registry import observer_maker
+    from attention_mnist.core.study import Study
+
+    with Study.open(folder) as study:
+        makers = {
+            each.name: observer_maker(name, each, study.settings.task, data=data, progress=progress_bar)
+            for each in study.sets
+        }
+    return lambda board: makers[board.name]()
+
+
+def _print(result: "CrowdResult") -> None:
+    click.echo(f"Simulated participants: {result.finished:,} finished, {result.dropped_out:,} dropped out.")
+    for reason, count in result.turned_away.items():
+        hint = " Raise coverage.target to admit more." if reason == "full" else ""
+        click.echo(f"{count:,} were turned away because the study was {reason}.{hint}")
+    click.echo(
+        f"{result.trials:,} trials and {result.episodes:,} episodes in {result.seconds:.1f} s "
+        f"({result.episodes_per_s:,.0f} episodes per second)."
+    )

@@ -1,0 +1,92 @@
+"""Checks that a study is fit to be served."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.health import require_served_at
+from attention_mnist.core.study import Study
+
+Verdict = Literal["ok", "note", "fault"]
+
+_LEAST_FREE_MB = 200
+
+
+class Finding(NamedTuple):
+    subject: str
+    verdict: Verdict  # a note stops no pilot, but wants attention before launch
+    message: str
+
+
+def examine(folder: str | Path) -> list[Finding]:
+    try:
+        study = Study.open(folder)
+    except UserError as error:
+        return [Finding("study", "fault", str(error))]
+    checks = {
+        "settings": _settings,
+        "stimuli": _stimuli,
+        "database": _database,
+        "disk": _disk,
+        "public URL": _url,
+    }
+    with study:
+        return [_run(subject, check, study) for subject, check in checks.items()]
+
+
+def _run(subject: str, check: Callable[[Study], tuple[Verdict, str]], study: Study) -> Finding:
+    try:
+        return Finding(subject, *check(study))
+    except (UserError, sqlite3.DatabaseError) as error:
+        return Finding(subject, "fault", str(error))
+
+
+def _settings(study: Study) -> tuple[Verdict, str]:
+    if gaps := study.placeholders():
+        return "note", f"Before launch, fill in {', '.join(gaps)}."
+    return "ok", "study.toml, consent.md and debrief.md are complete."
+
+
+def _stimuli(study: Study) -> tuple[Verdict, str]:
+    session = study.settings.session
+    if study.terms.trials_per_session < session.trials:
+        return "note", f"Sessions have {study.terms.trials_per_session} trials, as there are no more stimuli."
+    if session.practice and not any(each.with_role("practice") for each in study.sets):
+        return "note", "No set has a practice image, so sessions skip practice."
+    return "ok", "; ".join(
+        f"{each.name}: {len(each.stimuli)} in {len(each.board.classes)} classes" for each in study.sets
+    )
+
+
+def _database(study: Study) -> tuple[Verdict, str]:
+    with study.database.write() as tx:
+        tx.run("UPDATE facts SET value = value WHERE name = 'study_id'")
+    with study.database.read() as tx:
+        if tx.is_postgresql and tx.value("SHOW fsync") != "on":
+            return "fault", "PostgreSQL runs with fsync off, so a power cut can lose acknowledged data."
+        if not tx.is_postgresql and (damage := tx.value("PRAGMA quick_check(1)")) != "ok":
+            return "fault", f"The database file is damaged ({damage}). Restore a backup."
+        sessions = tx.value("SELECT count(*) FROM sessions")
+        return (
+            "ok",
+            f"{'PostgreSQL' if tx.is_postgresql else 'SQLite'}, writable, with {sessions:,} sessions.",
+        )
+
+
+def _disk(study: Study) -> tuple[Verdict, str]:
+    free_mb = shutil.disk_usage(study.folder).free // 1_000_000
+    if free_mb < _LEAST_FREE_MB:
+        return "fault", f"Only {free_mb} MB are free. Make room for at least {_LEAST_FREE_MB} MB."
+    return "ok", f"{free_mb / 1000:,.1f} GB free."
+
+
+def _url(study: Study) -> tuple[Verdict, str]:
+    if not (url := study.settings.server.public_url):
+        return "note", "Before launch, set server.public_url."
+    require_served_at(study, url)
+    if not url.startswith("https://"):
+        return "note", f"{url} serves this study, but participants need https."
+    return "ok", f"{url} serves this study."

@@ -1,0 +1,21 @@
+"""Asks whether an address serves a study."""
+
+import httpx
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.study import Study
+
+
+def require_served_at(study: Study, url: str) -> None:
+    try:
+        reply = httpx.get(f"{url.rstrip('/')}/health", timeout=15).raise_for_status().json()
+    except httpx.HTTPStatusError as error:
+        raise UserError(
+            f"{url}/health answered {error.response.status_code}. Is `attention-mnist serve` running behind it?"
+        ) from error
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise UserError(f"Cannot reach {url} ({error}). Is `attention-mnist serve` running there?") from error
+    except ValueError:
+        reply = None
+    if not isinstance(reply, dict) or reply.get("study") != study.id:
+        raise UserError(f"{url} answers, but it does not serve the study {study.folder}.")

@@ -1,0 +1,153 @@
+"""A crowd of simulated participants, in a simulated batch of its own."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.health import require_served_at
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.study import Study
+from attention_mnist.core.upkeep import keep_up
+from attention_mnist.simulation.client import Rejected
+from attention_mnist.simulation.local_server import local_server
+from attention_mnist.simulation.participant import Manner, ObserverMaker, SimulatedParticipant
+
+_NOT_ADMITTED = ("busy", "full", "paused", "closed")
+
+
+@dataclass(frozen=True)
+class Crowd:
+    participants: int
+    at_once: int = 32
+    careless: float = 0  # shares of the crowd, from 0 to 1
+    dropout: float = 0
+    think_s: float = 0
+    seed: int = 0
+
+
+@dataclass
+class CrowdResult:
+    finished: int = 0
+    dropped_out: int = 0
+    turned_away: dict[str, int] = field(default_factory=dict)  # by reason
+    errors: int = 0  # participants who could not go on
+    first_error: str | None = None
+    retries: int = 0
+    trials: int = 0
+    episodes: int = 0
+    seconds: float = 0
+    episodes_per_s: float = 0
+
+
+def simulate(
+    folder: str | Path,
+    crowd: Crowd,
+    *,
+    url: str | None = None,
+    make_observer: ObserverMaker | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> CrowdResult:
+    """Sends the crowd through the server at `url`, or through one that it starts."""
+    with Study.open(folder) as study, nullcontext(url) if url else local_server(study.folder) as server:
+        require_served_at(study, server)
+        batch = study.open_batch("simulated", crowd.participants)
+        people = _recruit(study, crowd, make_observer)
+        started_s = time.perf_counter()
+        try:
+            endings = _run_waves(
+                study, batch, server.rstrip("/") + batch.path, people, crowd.at_once, progress
+            )
+        finally:
+            _let_leavers_vanish(study, batch)
+            with study.database.write() as tx:
+                tx.update("batches", batch.id, status="closed")
+        return _summary(people, endings, time.perf_counter() - started_s)
+
+
+def _recruit(study: Study, crowd: Crowd, make_observer: ObserverMaker | None) -> list[SimulatedParticipant]:
+    rng, everyone = random.Random(crowd.seed), range(crowd.participants)
+    careless, leavers = (
+        set(rng.sample(everyone, round(share * crowd.participants)))
+        for share in (crowd.careless, crowd.dropout)
+    )
+    episodes = study.terms.trials_per_session * study.settings.task.episodes
+    return [
+        SimulatedParticipant(
+            study,
+            Manner(index in careless, crowd.think_s, rng.randrange(episodes) if index in leavers else None),
+            seed=rng.getrandbits(64),
+            make_observer=make_observer,
+        )
+        for index in everyone
+    ]
+
+
+def _run_waves(
+    study: Study,
+    batch: Batch,
+    join_url: str,
+    people: list[SimulatedParticipant],
+    at_once: int,
+    progress: Callable[[int, int], None],
+) -> list[str | UserError]:
+    """Those told that the study is busy come back, as people would, once the others are through."""
+    endings: list[str | UserError] = []
+    waiting, pool = people, ThreadPoolExecutor(at_once)
+    try:
+        while waiting:
+            visits = {pool.submit(_visit, person, join_url): person for person in waiting}
+            waiting = []
+            for visit in as_completed(visits):
+                if visit.result() == "busy":
+                    waiting.append(visits[visit])
+                else:
+                    endings.append(visit.result())
+                progress(len(endings), len(people))
+            if len(waiting) == len(visits):  # the sessions in the way are not ours
+                return endings + ["busy"] * len(waiting)
+            _let_leavers_vanish(study, batch)
+    finally:
+        for person in people:
+            person.leave()
+        pool.shutdown(cancel_futures=True)
+    return endings
+
+
+def _visit(person: SimulatedParticipant, join_url: str) -> str | UserError:
+    try:
+        return "finished" if person.take_part(join_url) else "dropped_out"
+    except UserError as error:
+        return error.code if isinstance(error, Rejected) and error.code in _NOT_ADMITTED else error
+
+
+def _let_leavers_vanish(study: Study, batch: Batch) -> None:
+    """Skips the wait for the idle limit. From there on, the usual upkeep frees their slots."""
+    with study.database.write() as tx:
+        tx.run("UPDATE sessions SET expires_at_s = 0 WHERE batch_id = :id AND outcome IS NULL", id=batch.id)
+    keep_up(study)
+
+
+def _summary(
+    people: list[SimulatedParticipant], endings: list[str | UserError], seconds: float
+) -> CrowdResult:
+    counts = Counter(ending for ending in endings if isinstance(ending, str))
+    errors = [str(ending) for ending in endings if isinstance(ending, UserError)]
+    episodes = sum(person.episodes for person in people)
+    return CrowdResult(
+        finished=counts.pop("finished", 0),
+        dropped_out=counts.pop("dropped_out", 0),
+        turned_away=dict(counts),
+        errors=len(errors),
+        first_error=errors[0] if errors else None,
+        retries=sum(person.retries for person in people),
+        trials=sum(person.trials for person in people),
+        episodes=episodes,
+        seconds=round(seconds, 3),
+        episodes_per_s=round(episodes / seconds, 1),
+    )
