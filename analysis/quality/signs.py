@@ -1,0 +1,115 @@
+"""What each trial shows about how it was done. The thresholds are explained in docs/quality.md."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from attention_mnist.analysis.quality.plays import Floats, Integers, Plays
+from attention_mnist.core.task import Board, Cell, Mask, patch_slices
+
+FEWEST_STEPS = 6  # fewer clicks or choices than this show no pattern
+FEW_PLACES = 0.3  # distinct cells, or distinct moves between cells, as a share of all
+ERRATIC_SHARE = 0.7  # of choices that have little in common with the one before
+NEARLY_ALL = 0.8  # of the classes
+EMPTY_SPREAD = 0.1  # between class means at a cell, as a share of the largest
+LEAST_EMPTY_SHARE = 0.2  # of the canvas; below it, aimless clicks look like aimed ones
+TEMPERATURE = 2.0  # softens the match to class means, which overrates a glimpse
+TRAVEL_CELLS = 3
+FEWEST_MOVES = 5  # a script makes one for each button that it presses
+
+
+class Signs(NamedTuple):
+    seconds_per_episode: float  # NaN if unknown
+    path: tuple[int, ...]  # the cells of freely placed glimpses
+    patterned: bool
+    empty_clicks: int  # where no class has ink
+    empty_by_chance: float
+    erratic: bool
+    every_class: bool
+    recognised: bool  # the last choice is narrow and has the true class
+    right_at_once: bool
+    chance_at_once: float  # of a person being so, given the first glimpse
+    clicks: int
+    untrusted_clicks: int
+    pointerless_clicks: int
+    mouse_travels: int  # mouse clicks some way from the one before
+    mouse_jumps: int  # those with next to no movement in between
+
+
+def signs_of(plays: Plays) -> list[Signs]:
+    path = (plays.row * plays.board.cols + plays.col)[:, plays.free]
+    empty, size, classes = _empty_cells(plays.board), plays.chosen.sum(axis=2), len(plays.board.classes)
+    columns = (
+        _seconds_per_episode(plays),
+        _patterned(plays, path),
+        empty[path].sum(axis=1),
+        np.full(len(path), empty.mean() * path.shape[1]),
+        _erratic(plays.chosen),
+        (size[:, plays.rules.episodes // 2 :] >= NEARLY_ALL * classes).all(axis=1),
+        plays.hit[:, -1] & (size[:, -1] <= max(1, classes // 4)),
+        plays.exact[:, 0],
+        _chance_at_once(plays),
+        np.full(len(path), plays.rules.episodes),
+        *_pointer_counts(plays),
+    )
+    return [
+        Signs(seconds, tuple(cells), *rest)
+        for cells, seconds, *rest in zip(path.tolist(), *(each.tolist() for each in columns), strict=True)
+    ]
+
+
+def _seconds_per_episode(plays: Plays) -> Floats:
+    """By whichever clock gives less: a client can report any time, but cannot slow the server's."""
+    durations = plays.duration_s[:, 1:]
+    with np.errstate(invalid="ignore"):
+        seconds = np.nansum(durations, axis=1) / np.isfinite(durations).sum(axis=1)
+        if plays.clicked_at_s is not None:
+            elapsed = plays.clicked_at_s[:, -1] - plays.clicked_at_s[:, 0]
+            seconds = np.fmin(seconds, elapsed / durations.shape[1])
+    return np.asarray(seconds)
+
+
+def _patterned(plays: Plays, path: Integers) -> Mask:
+    if path.shape[1] < FEWEST_STEPS:
+        return np.zeros(len(path), dtype=np.bool_)
+    stepping = _share_distinct(np.diff(path, axis=1)) <= FEW_PLACES
+    if plays.pointer is not None:  # arrow keys move in equal steps
+        stepping &= (plays.pointer != "keyboard").all(axis=1)
+    return stepping | (_share_distinct(path) <= FEW_PLACES)
+
+
+def _share_distinct(values: Integers) -> Floats:
+    return np.asarray((1 + np.count_nonzero(np.diff(np.sort(values), axis=1), axis=1)) / values.shape[1])
+
+
+def _empty_cells(board: Board) -> Mask:
+    spread = np.ptp(board.class_means, axis=0).ravel()
+    empty = spread < EMPTY_SPREAD * spread.max()
+    return np.asarray(empty & (empty.mean() >= LEAST_EMPTY_SHARE))
+
+
+def _erratic(chosen: Mask) -> Mask:
+    before, after = chosen[:, :-1], chosen[:, 1:]
+    jumps = 2 * (before & after).sum(axis=2) < (before | after).sum(axis=2)
+    return np.asarray(jumps.sum(axis=1) >= max(ERRATIC_SHARE * jumps.shape[1], FEWEST_STEPS))
+
+
+def _chance_at_once(plays: Plays) -> Floats:
+    """From how much better the first glimpse matches the true class's mean than the others'."""
+    distances = np.empty((len(plays.label), len(plays.board.classes)))
+    for trial, cell in enumerate(zip(plays.row[:, 0].tolist(), plays.col[:, 0].tolist(), strict=True)):
+        rows, cols = patch_slices(Cell(*cell), plays.rules.patch_cells)
+        difference = plays.board.class_means[:, rows, cols] - plays.image[trial, rows, cols]
+        distances[trial] = np.einsum("krc,krc->k", difference, difference)
+    weights = np.exp((distances.min(axis=1, keepdims=True) - distances) / 255**2 / TEMPERATURE)
+    posterior = weights[np.arange(len(weights)), plays.label] / weights.sum(axis=1)
+    return np.asarray(np.maximum(posterior, 0.25 + 0.5 * posterior))
+
+
+def _pointer_counts(plays: Plays) -> list[Integers]:
+    if plays.pointer is None or plays.pointer_moves is None or plays.trusted is None:
+        return [np.zeros(len(plays.label), dtype=np.int64)] * 4
+    distance = np.hypot(np.diff(plays.row, axis=1), np.diff(plays.col, axis=1))
+    travels = (plays.pointer[:, 1:] == "mouse") & (distance >= TRAVEL_CELLS)
+    jumps = travels & (np.nan_to_num(plays.pointer_moves[:, 1:]) < FEWEST_MOVES)
+    return [each.sum(axis=1) for each in (plays.trusted == 0, plays.pointer == "", travels, jumps)]
