@@ -1,1 +1,5 @@
-"""Recruiting on Amazon Mechanical Turk."""
+"""Amazon Mechanical Turk, through boto3."""
+
+from attention_mnist.mturk.recruiter import MturkRecruiter
+
+__all__ = ["MturkRecruiter"]

@@ -1,1 +1,5 @@
-"""Recruiting on Prolific."""
+"""Prolific, through its HTTP API."""
+
+from attention_mnist.prolific.recruiter import ProlificRecruiter
+
+__all__ = ["ProlificRecruiter"]

@@ -31,7 +31,7 @@ def get_claim(tx: Transaction, claim_id: int) -> Claim:
 
 def claim_sessions(tx: Transaction, batch: Batch) -> None:
     """Gives each new session a claim: its submission's, if that was seen first."""
-    tx.lock("budget")
+    tx.lock("claims")
     new = tx.tuples(
         "SELECT s.id, worker_id, assignment_id FROM sessions s"
         " LEFT JOIN identities i ON i.session_id = s.id LEFT JOIN claims c ON c.session_id = s.id"

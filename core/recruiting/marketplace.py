@@ -119,8 +119,11 @@ class Marketplace(Protocol):
 
     def offer(self) -> Offer: ...
 
-    def withdraw(self, *, for_good: bool) -> None:
+    def withdraw(self) -> None:
         """Takes free places off offer. People who are working can finish."""
+
+    def finish(self) -> None:
+        """Ends for good an offer that is withdrawn and that nobody is working on."""
 
     def resume(self) -> None:
         """Offers again the places that were withdrawn or have expired."""
@@ -155,19 +158,18 @@ def retrying(request: Callable[[], Result], first_wait_s: float, *, repeatable: 
     """Waits out throttling. After a doubtful outcome, sends again only a request that is safe to repeat."""
     doubt: InDoubt | None = None
     for attempt in range(ATTEMPTS):
+        time.sleep(first_wait_s * (2**attempt - 1))
         try:
             return request()
         except InDoubt as error:
-            if not repeatable or attempt == ATTEMPTS - 1:
-                raise
             doubt = error
-        except Throttled:
-            if attempt == ATTEMPTS - 1:
-                if doubt:
-                    raise doubt from None
-                raise
-        time.sleep(first_wait_s * 2**attempt)
-    raise AssertionError("the last attempt returns or raises")
+            if not repeatable:
+                break
+        except Blocked as error:
+            if not isinstance(error, Throttled) or attempt == ATTEMPTS - 1:
+                raise doubt or error from None  # this try had no effect, but an earlier one may have
+    assert doubt
+    raise doubt
 
 
 def scrubbed(text: str, private: Iterable[str] = ()) -> str:

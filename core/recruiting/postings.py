@@ -13,8 +13,12 @@ class Posting:
 
 
 def list_postings(tx: Transaction, batch_id: int, prefix: str) -> list[Posting]:
-    rows = tx.tuples("SELECT name, places, remote_id FROM postings WHERE batch_id = :id", id=batch_id)
-    return [Posting(*row) for row in sorted(rows) if row[0].startswith(prefix)]
+    rows = tx.tuples(
+        "SELECT name, places, remote_id FROM postings WHERE batch_id = :id AND name LIKE :pattern",
+        id=batch_id,
+        pattern=f"{prefix}%",
+    )
+    return [Posting(*row) for row in sorted(rows)]
 
 
 def save_posting(tx: Transaction, batch_id: int, posting: Posting) -> None:

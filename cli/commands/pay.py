@@ -1,0 +1,158 @@
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from attention_mnist.cli.fieldwork import (
+    batch_option,
+    dry_run_option,
+    fail_on,
+    opened,
+    paid_kind_option,
+    show_attention,
+    show_rows,
+    write_csv,
+    yes_option,
+)
+from attention_mnist.cli.options import json_option, study_argument
+from attention_mnist.cli.output import print_json, program_name, progress_bar
+
+if TYPE_CHECKING:
+    from attention_mnist.core.fieldwork.paying import PaymentPlan, PayReport
+    from attention_mnist.core.recruiting.batches import Kind
+    from attention_mnist.core.recruiting.ledger import Payment
+    from attention_mnist.core.study import Study
+
+_PURPOSES = {
+    "base": "Approvals",
+    "bonus": "Bonuses",
+    "partial": "Partial pay",
+    "compensation": "Compensation",
+}
+
+
+@click.command()
+@study_argument
+@click.option(
+    "--csv",
+    "csv_file",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="List whom you must pay yourself, because they came by a link. `-` prints the list.",
+)
+@click.option("--record-paid", is_flag=True, help="Record that you have paid everyone on that list.")
+@paid_kind_option
+@batch_option
+@dry_run_option
+@yes_option
+@json_option
+def command(
+    study: Path,
+    csv_file: Path | None,
+    record_paid: bool,
+    kind: "Kind | None",
+    batch_id: int | None,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Show what people are owed, then pay it.
+
+    It rejects nobody, and is safe to run again at any time.
+    """
+    from attention_mnist.core.fieldwork import pay, plan_payments
+
+    if sum((csv_file is not None, record_paid, dry_run)) > 1:
+        raise click.UsageError("Give only one of --csv, --record-paid and --dry-run.")
+    with opened(study) as (found, recruiters):
+        if csv_file:
+            return _list(found, csv_file, kind, batch_id, as_json)
+        if record_paid:
+            return _record(found, kind, batch_id, as_json)
+        plan = plan_payments(found, recruiters, kind=kind, batch_id=batch_id)
+        _show_plan(plan, study, err=as_json)
+        if dry_run or not (plan.payments or plan.returns):
+            report = plan.report
+        else:
+            if not yes:
+                money = "REAL money" if plan.report.kind == "live" else "no real money"
+                click.confirm(f"Pay this now, with {money}?", abort=True, err=True)
+            with progress_bar("Paying") as progress:
+                report = pay(found, recruiters, kind=kind, batch_id=batch_id, plan=plan, progress=progress)
+    if as_json:
+        print_json(asdict(report) | {"planned_cents": sum(each.amount_cents for each in plan.payments)})
+    else:
+        _show_report(report, study)
+    return fail_on(report.errors)
+
+
+def _show_plan(plan: "PaymentPlan", folder: Path, *, err: bool) -> None:
+    from attention_mnist.core.recruiting.owed import format_money
+
+    currency = plan.report.currency
+
+    def total(payments: Sequence["Payment"]) -> str:
+        return format_money(sum(each.amount_cents for each in payments), currency)
+
+    groups = {
+        label: [p for p in plan.payments if p.purpose == purpose] for purpose, label in _PURPOSES.items()
+    }
+    rows = [(label, f"{len(group):,}, for {total(group)}") for label, group in groups.items() if group]
+    if plan.payments:
+        rows += [("Total with fees", format_money(sum(each.cost_cents for each in plan.payments), currency))]
+    if plan.returns:
+        rows += [("Requests to return", f"{plan.returns:,}")]
+    if rows:
+        show_rows(rows, err=err)
+    if plan.by_hand:
+        people = len({each.claim_id for each in plan.by_hand})
+        click.echo(
+            f"You owe {total(plan.by_hand)} to people who came by a link ({people:,}). "
+            f"`{program_name()} pay {folder} --csv FILE` lists them.",
+            err=err,
+        )
+    if not (rows or plan.by_hand or plan.report.errors):
+        click.echo("There is nothing to pay now.", err=err)
+
+
+def _show_report(report: "PayReport", folder: Path) -> None:
+    from attention_mnist.core.recruiting.owed import format_money
+
+    if report.paid:
+        click.echo(f"Paid {format_money(report.paid_cents, report.currency)} (payments: {report.paid:,}).")
+    if report.sending:
+        click.echo(
+            f"Payments on their way: {report.sending:,}. `sync` confirms a marketplace's, "
+            "and `pay --record-paid` those on your list."
+        )
+    show_attention(report.attention, report.currency, folder)
+
+
+def _list(study: "Study", target: Path, kind: "Kind | None", batch_id: int | None, as_json: bool) -> None:
+    from attention_mnist.core.fieldwork import payment_list
+    from attention_mnist.core.fieldwork.lists import LIST_COLUMNS
+
+    if as_json and str(target) == "-":
+        raise click.UsageError("--json leaves no room for the list. Give --csv a file.")
+    listed = payment_list(study, kind=kind, batch_id=batch_id)
+    write_csv(listed.rows, LIST_COLUMNS, target)
+    said = f"People listed: {len(listed.rows):,}."
+    if listed.repeated:
+        said += " This is the SAME list as last time, which has not been recorded as paid."
+    if listed.rows:
+        said += f" Once you have paid them, run `{program_name()} pay {study.folder} --record-paid`."
+    click.echo(said, err=True)
+    if as_json:
+        print_json({"people": len(listed.rows), "repeated": listed.repeated, "errors": listed.errors})
+    fail_on(listed.errors)
+
+
+def _record(study: "Study", kind: "Kind | None", batch_id: int | None, as_json: bool) -> None:
+    from attention_mnist.core.fieldwork import record_list_paid
+
+    people = len(record_list_paid(study, kind=kind, batch_id=batch_id))
+    if as_json:
+        print_json({"people": people})
+    else:
+        click.echo(f"People recorded as paid: {people:,}.")

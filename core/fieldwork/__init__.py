@@ -1,0 +1,34 @@
+"""Running a paid study: launch, sync, pay and stop, written once for every recruiter."""
+
+from attention_mnist.core.fieldwork.by_hand import approve, compensate, notify, reject, request_return, settle
+from attention_mnist.core.fieldwork.launching import extend, launch, links_of
+from attention_mnist.core.fieldwork.lists import ledger_rows, payment_list, record_list_paid, to_csv
+from attention_mnist.core.fieldwork.overview import status
+from attention_mnist.core.fieldwork.paying import pay, plan_payments
+from attention_mnist.core.fieldwork.planning import plan_extension, plan_launch
+from attention_mnist.core.fieldwork.stopping import stop
+from attention_mnist.core.fieldwork.syncing import sync, watch
+
+__all__ = [
+    "approve",
+    "compensate",
+    "extend",
+    "launch",
+    "ledger_rows",
+    "links_of",
+    "notify",
+    "pay",
+    "payment_list",
+    "plan_extension",
+    "plan_launch",
+    "plan_payments",
+    "record_list_paid",
+    "reject",
+    "request_return",
+    "settle",
+    "status",
+    "stop",
+    "sync",
+    "to_csv",
+    "watch",
+]

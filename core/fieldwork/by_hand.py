@@ -1,0 +1,244 @@
+"""What only a person decides. Each call takes one or more people, and returns a line about each."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.fieldwork.books import Books
+from attention_mnist.core.fieldwork.finding import found
+from attention_mnist.core.fieldwork.markets import Recruiters
+from attention_mnist.core.fieldwork.paying import ask_for_return, send_all
+from attention_mnist.core.recruiting.budget import OverBudget, budget_setting, money
+from attention_mnist.core.recruiting.dues import Claim, Purpose
+from attention_mnist.core.recruiting.fees import fees_of, place_cents
+from attention_mnist.core.recruiting.ledger import IN_DOUBT, SENT, Payment, book, enter, move
+from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketplace, MarketplaceError
+from attention_mnist.core.recruiting.owed import PAID_IN_FULL, format_money
+from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.study import Study
+
+Payments = dict[Purpose, Payment]
+
+MAX_REASON_CHARS = 1000
+MAX_COMPENSATION_PLACES = 10  # a larger sum is more likely a slip of the finger than a gift
+
+
+def approve(study: Study, recruiters: Recruiters, *who: str) -> list[str]:
+    """Pays a submission in full, whatever we hold for it. On MTurk this also reverses a rejection."""
+    return _for_each(study, recruiters, who, _approve)
+
+
+def reject(study: Study, recruiters: Recruiters, *who: str, reason: str) -> list[str]:
+    """Rejects a submission, showing the worker the reason. Without one, records that nothing will be paid."""
+    reason = _checked_text(reason, "reason")
+    return _for_each(study, recruiters, who, lambda *case: _reject(*case, reason=reason))
+
+
+def compensate(study: Study, recruiters: Recruiters, *who: str, amount_cents: int | None = None) -> list[str]:
+    """Pays someone whom approval cannot reach, by default what their work earned. Once per claim."""
+    return _for_each(study, recruiters, who, lambda *case: _compensate(*case, cents=amount_cents))
+
+
+def settle(study: Study, recruiters: Recruiters, *who: str, paid: bool) -> list[str]:
+    """Records what became of a payment in doubt. One that was not paid is owed again."""
+    return _for_each(study, recruiters, who, lambda *case: _settle(*case, paid=paid))
+
+
+def request_return(study: Study, recruiters: Recruiters, *who: str, reason: str) -> list[str]:
+    """Asks a Prolific participant to give their submission back, which does them no harm."""
+    reason = _checked_text(reason, "reason")
+
+    def ask(books: Books, claim: Claim, _: Payments) -> str:
+        if not _market(books, claim).takes_returns:
+            raise UserError(
+                f"{books.batch.recruiter} has no requests to return. Approve or reject {claim.name}."
+            )
+        ask_for_return(books, claim, reason)
+        return "asked to return the submission"
+
+    return _for_each(study, recruiters, who, ask)
+
+
+def notify(study: Study, recruiters: Recruiters, *who: str, message: str) -> list[str]:
+    """Sends a message through the marketplace."""
+    message = _checked_text(message, "message")
+
+    def send(books: Books, claim: Claim, _: Payments) -> str:
+        _market(books, claim).notify(books.submission(claim), message)
+        return "message sent"
+
+    return _for_each(study, recruiters, who, send)
+
+
+def _for_each(
+    study: Study, recruiters: Recruiters, who: Sequence[str], act: Callable[[Books, Claim, Payments], str]
+) -> list[str]:
+    lines: list[str] = []
+    with found(study, recruiters, who) as cases:
+        for books, claim_id in cases:
+            claim, payments = books.read_one(claim_id)
+            try:
+                lines.append(f"{claim.name}: {act(books, claim, payments)}.")
+            except UserError as error:
+                raise type(error)("\n".join([*lines, str(error)])) from error
+    return lines
+
+
+def _approve(books: Books, claim: Claim, payments: Payments) -> str:
+    _market(books, claim)
+    if claim.status in ("missing", "working"):
+        raise UserError(f"{claim.name} has not submitted, so there is nothing to approve. See `compensate`.")
+    if claim.status != "approved":
+        if claim.decision == "compensated" or _is_sent(payments, "partial"):
+            raise UserError(f"{claim.name} has been paid for this work already, as a bonus.")
+        _decide(books, claim, "approve", decision="approved")
+    try:
+        return _send(books, claim, ("base", "bonus"))
+    finally:
+        if books.read_one(claim.id)[1]["base"].state == "owed":  # refused, so the question is open again
+            _decide(books, claim, "approval refused", decision=claim.decision, checked=False)
+
+
+def _reject(books: Books, claim: Claim, payments: Payments, *, reason: str) -> str:
+    if claim.status == "approved" or _is_sent(payments, "base", "bonus", "partial"):
+        raise UserError(f"{claim.name} has been paid, or is being paid, and that cannot be undone.")
+    if claim.status == "working" or (claim.session_id and claim.outcome is None):
+        raise UserError(f"{claim.name} is still at work. Wait until they have submitted or timed out.")
+    decision = "compensated" if _is_sent(payments, "compensation") else "rejected"
+    status = claim.status
+    if status == "submitted":
+        _market(books, claim).reject(books.submission(claim), reason)
+        status = "rejected"
+    if (unsent := payments.get("compensation")) and unsent.state == "owed":
+        with books.study.database.write() as tx:
+            move(tx, unsent, "waived", note="")
+    _decide(books, claim, "reject", reason, decision=decision, status=status)
+    return "rejected" if status == "rejected" else "nothing will be paid"
+
+
+def _compensate(books: Books, claim: Claim, payments: Payments, *, cents: int | None) -> str:
+    _check_may_compensate(books, claim, payments)
+    # It stands in for pay that cannot reach the person. For anyone else it comes on top.
+    instead = claim.problem is not None or claim.decision == "compensated"
+    if cents is None and not (cents := claim.earned_cents if instead else 0):
+        raise UserError(f"{claim.name} has no unpaid work to go by. Give the amount.")
+    most = MAX_COMPENSATION_PLACES * max(place_cents(books.batch.terms, fees_of(books.batch)), 100)
+    if not 0 < cents <= most:
+        currency = books.batch.terms.currency
+        raise UserError(f"Compensation in this batch is from 0.01 to {format_money(most, currency)}.")
+    _decide(
+        books,
+        claim,
+        "compensate",
+        compensation_cents=cents,
+        decision="compensated" if instead else claim.decision,
+    )
+    return _send(books, claim, ("compensation",))
+
+
+def _check_may_compensate(books: Books, claim: Claim, payments: Payments) -> None:
+    if _is_sent(payments, "compensation"):
+        raise UserError(f"{claim.name} has been compensated already.")
+    if claim.status == "submitted":
+        raise UserError(f"{claim.name} has a submission that awaits review. Approve or reject that first.")
+    if claim.status == "working" or (claim.session_id and claim.outcome is None):
+        raise UserError(f"{claim.name} may still submit. Wait until they have, or have timed out.")
+    if books.market and claim.status == "missing" and claim.outcome in PAID_IN_FULL:
+        wait_s = books.last_chance_s(claim.started_at_s or 0) - books.study.clock()
+        if wait_s > 0:
+            raise UserError(
+                f"A submission from {claim.name} may still turn up, and be paid as well. "
+                f"Try again in {math.ceil(wait_s / 60)} minutes."
+            )
+
+
+def _settle(books: Books, claim: Claim, payments: Payments, *, paid: bool) -> str:
+    doubtful = [payment for payment in payments.values() if payment.state in IN_DOUBT]
+    if not doubtful:
+        return f"nothing is in doubt ({_describe(books, payments)})"
+    now_s = books.study.clock()
+    sure_at_s = max(each.confirm_by_s or (each.sent_at_s or 0) + RECORDS_LAG_S for each in doubtful)
+    if books.market and not paid and now_s < sure_at_s:
+        raise UserError(
+            f"The payment to {claim.name} may yet show in the recruiter's records. "
+            f"Try again in {math.ceil((sure_at_s - now_s) / 60)} minutes."
+        )
+    with books.study.database.write() as tx:
+        for payment in doubtful:
+            if paid:
+                move(tx, payment, "paid", paid_at_s=now_s, note="Settled by hand.")
+            else:
+                move(tx, payment, "owed", note="")
+        log_action(tx, "settle", claim.name, "paid" if paid else "not paid")
+    return _describe(books, books.read_one(claim.id)[1])
+
+
+def _decide(
+    books: Books,
+    claim: Claim,
+    action: str,
+    reason: str = "",
+    *,
+    compensation_cents: int = 0,
+    checked: bool = True,
+    **changes: Any,
+) -> None:
+    """Records a decision, unless what it adds would pass the budget."""
+    study, batch = books.study, books.batch
+    with study.database.write() as tx:
+        tx.lock("budget")
+        before = money(tx, study.settings.pay, batch.kind)
+        tx.update("claims", claim.id, **changes)
+        if compensation_cents:
+            enter(tx, batch, claim.id, "compensation", compensation_cents, "owed", study.clock())
+        book(tx, batch, claim.id, study.clock())
+        after = money(tx, study.settings.pay, batch.kind)
+        if checked and after.left_cents < min(before.left_cents, 0):
+            excess = format_money(-after.left_cents, after.currency)
+            raise OverBudget(
+                f"Paying {claim.name} would pass the budget by {excess}. "
+                f"Raise {budget_setting(batch.kind)}, or `stop` to free what open places hold."
+            )
+        log_action(tx, action, claim.name, reason)
+    if books.market:
+        books.judge_arrivals([books.read_one(claim.id)[0]])
+
+
+def _send(books: Books, claim: Claim, purposes: Sequence[Purpose]) -> str:
+    claim, payments = books.read_one(claim.id)
+    items = [(claim, each) for each in payments.values() if each.purpose in purposes and each.state == "owed"]
+    if books.market and (errors := send_all(books, items)):
+        raise MarketplaceError("\n".join(errors))
+    return _describe(books, books.read_one(claim.id)[1])
+
+
+def _describe(books: Books, payments: Payments) -> str:
+    currency = books.batch.terms.currency
+    return (
+        ", ".join(
+            f"{each.purpose} {format_money(each.amount_cents, currency)} {each.state}"
+            for each in payments.values()
+            if each.state not in ("nothing_owed", "waived")
+        )
+        or "nothing owed"
+    )
+
+
+def _is_sent(payments: Payments, *purposes: Purpose) -> bool:
+    return any(each.state in SENT for each in payments.values() if each.purpose in purposes)
+
+
+def _market(books: Books, claim: Claim) -> Marketplace:
+    if not books.market:
+        raise UserError(
+            f"{claim.name} came by a link, not through a marketplace. `pay --csv` lists what is owed."
+        )
+    return books.market
+
+
+def _checked_text(text: str, what: str) -> str:
+    text = "".join(char for char in text if char in "\n\t" or char >= " ").strip()
+    if not 0 < len(text) <= MAX_REASON_CHARS:
+        raise UserError(f"The {what} must have from 1 to {MAX_REASON_CHARS:,} characters.")
+    return text

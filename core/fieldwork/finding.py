@@ -1,0 +1,82 @@
+"""Finds a person's claim from whatever the researcher has: its name, a code, a pseudonym or a worker id."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.fieldwork.books import Books
+from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, turn
+from attention_mnist.core.recruiting.batches import get_batch
+from attention_mnist.core.study import Study
+
+_SESSIONS = """
+    SELECT batch_id, s.id FROM sessions s JOIN participants p ON p.id = participant_id
+    LEFT JOIN identities i ON i.session_id = s.id
+    WHERE kind IN ('rehearsal', 'live')
+    AND :who IN (lower(completion_code), lower(pseudonym), lower(worker_id), lower(assignment_id))"""
+
+
+@contextmanager
+def found(study: Study, recruiters: Recruiters, names: Sequence[str]) -> Iterator[list[tuple[Books, int]]]:
+    """Holds the `payments` turn, and yields each claim's id with its batch's freshly reconciled books."""
+    with turn(study, "payments"), ExitStack() as markets:
+        finder = _Finder(study, recruiters, markets)
+        claims = {claim_id: books for books, claim_id in map(finder.find, names)}
+        yield [(books, claim_id) for claim_id, books in claims.items()]
+
+
+class _Finder:
+    def __init__(self, study: Study, recruiters: Recruiters, markets: ExitStack) -> None:
+        self._study, self._recruiters, self._markets = study, recruiters, markets
+        self._shelf: dict[int, Books] = {}
+
+    def find(self, name: str) -> tuple[Books, int]:
+        who = name.strip().lower()
+        matches = self._by_name(who) or self._by_session(who) or self._by_submission(who) if who else []
+        if not matches:
+            raise UserError(
+                "No paid participant goes by that. Give a name such as claim-17 from `sync`, "
+                "a completion code, a pseudonym or a worker id."
+            )
+        if len(matches) > 1:
+            options = ", ".join(f"claim-{claim_id} in batch {books.batch.id}" for books, claim_id in matches)
+            raise UserError(f"That fits several claims. Name one: {options}.")
+        return matches[0]
+
+    def _by_name(self, who: str) -> list[tuple[Books, int]]:
+        if not (named := re.fullmatch(r"claim[- ]?([0-9]{1,9})", who)):
+            return []
+        with self._study.database.read() as tx:
+            batch_id = tx.value("SELECT batch_id FROM claims WHERE id = :id", id=int(named[1]))
+        if batch_id is None:
+            raise UserError(f"There is no {who}. `sync` lists the claims that need you.")
+        return [(self._books(batch_id), int(named[1]))]
+
+    def _by_session(self, who: str) -> list[tuple[Books, int]]:
+        with self._study.database.read() as tx:
+            sessions = tx.tuples(_SESSIONS, who=who)
+        return [self._claim(self._books(batch_id), "session_id", session) for batch_id, session in sessions]
+
+    def _by_submission(self, who: str) -> list[tuple[Books, int]]:
+        """The ids of someone who never reached us are known only to the marketplace."""
+        shelf = [self._books(batch.id) for batch in chosen_batches(self._study) if batch.on_marketplace]
+        return [
+            self._claim(books, "digest", digest)
+            for books in shelf
+            for digest, each in books.submissions.items()
+            if who in (each.worker_id.lower(), each.assignment_id.lower())
+        ]
+
+    def _claim(self, books: Books, column: str, value: int | str) -> tuple[Books, int]:
+        with self._study.database.read() as tx:
+            return books, int(tx.value(f"SELECT id FROM claims WHERE {column} = :value", value=value))
+
+    def _books(self, batch_id: int) -> Books:
+        if batch_id not in self._shelf:
+            with self._study.database.read() as tx:
+                batch = get_batch(tx, batch_id)
+            market = self._markets.enter_context(market_of(self._study, self._recruiters, batch))
+            self._shelf[batch_id] = Books(self._study, batch, market)
+            self._shelf[batch_id].reconcile()
+        return self._shelf[batch_id]

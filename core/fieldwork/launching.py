@@ -1,0 +1,111 @@
+"""Opens places. The batch is stored before anything is published, and publishing can be repeated."""
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, market_of, reread, turn
+from attention_mnist.core.fieldwork.planning import Plan, batch_under_way, plan_extension
+from attention_mnist.core.fieldwork.reaching import check_verifies
+from attention_mnist.core.recruiting.batches import Batch, create_batch, get_batch, update_details
+from attention_mnist.core.recruiting.budget import require_places
+from attention_mnist.core.recruiting.fees import fees_of, place_cents
+from attention_mnist.core.recruiting.links import Link
+from attention_mnist.core.recruiting.marketplace import Marketplace, MarketplaceError
+from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.study import Study
+
+
+def launch(study: Study, recruiters: Recruiters, plan: Plan, *, draft_only: bool = False) -> Batch:
+    """Carries out a plan. With `draft_only` the budget is held, but nothing is offered."""
+    if plan.obstacles:
+        raise UserError(plan.obstacles[0])
+    with turn(study, "offers"):
+        with study.database.write() as tx:
+            batch = _reserve(study, tx, plan)
+        try:
+            with market_of(study, recruiters, batch) as market:
+                if batch.status == "draft":
+                    _draft(study, recruiters, batch, market)
+                if not draft_only:
+                    _open(study, batch, market, resume=plan.resumes)
+        except MarketplaceError as error:
+            raise type(error)(
+                f"{error}\nBatch {batch.id} is not fully published. Run the same command again to go on, "
+                "or `stop` to give it up."
+            ) from error
+    return reread(study, batch)
+
+
+def extend(study: Study, recruiters: Recruiters, batch_id: int, *, places: int | None = None) -> Batch:
+    """Raises a batch's places to a new total, and offers again any that were paused or have expired."""
+    return launch(study, recruiters, plan_extension(study, recruiters, batch_id, places=places))
+
+
+def links_of(recruiters: Recruiters, batch: Batch) -> list[str]:
+    """What to hand out. A marketplace needs nothing."""
+    source = recruiters[batch.recruiter]
+    return source.links(batch, batch.details["public_url"] + batch.path) if isinstance(source, Link) else []
+
+
+def raise_places(study: Study, tx: Transaction, batch: Batch, places: int) -> Batch:
+    tx.lock("budget")
+    batch = get_batch(tx, batch.id)
+    if batch.status == "closed":
+        raise UserError(f"Batch {batch.id} has been stopped meanwhile.")
+    if places > batch.places:
+        cents = place_cents(batch.terms, fees_of(batch))
+        require_places(tx, study.settings.pay, batch.kind, places - batch.places, cents)
+        tx.update("batches", batch.id, places=places)
+        log_action(tx, "extend", f"batch {batch.id}", f"{places} places")
+    return get_batch(tx, batch.id)
+
+
+def publish(study: Study, batch: Batch, market: Marketplace | None) -> None:
+    if market:
+        market.publish(batch.places)
+    with study.database.write() as tx:
+        update_details(tx, batch.id, published=batch.places)
+
+
+def _reserve(study: Study, tx: Transaction, plan: Plan) -> Batch:
+    tx.lock("budget")
+    if plan.batch and plan.batch.status == "open":
+        return raise_places(study, tx, plan.batch, plan.places)
+    if batch := batch_under_way(tx, plan.kind, plan.recruiter, plan.details):
+        if batch.status == "open" or _is_draft_of(batch, plan):
+            return batch
+        tx.update("batches", batch.id, status="closed")
+        update_details(tx, batch.id, unseen=0)
+    require_places(tx, study.settings.pay, plan.kind, plan.places, plan.place_cents)
+    batch = create_batch(
+        tx, plan.kind, plan.recruiter, plan.places, plan.terms, status="draft", details=plan.details
+    )
+    log_action(tx, "launch", f"batch {batch.id}", f"{plan.places} places with {plan.recruiter}")
+    return batch
+
+
+def _is_draft_of(batch: Batch, plan: Plan) -> bool:
+    same_details = all(batch.details.get(name) == value for name, value in plan.details.items())
+    return same_details and (batch.places, batch.terms) == (plan.places, plan.terms)
+
+
+def _draft(study: Study, recruiters: Recruiters, batch: Batch, market: Marketplace | None) -> None:
+    source = recruiters[batch.recruiter]
+    if market and isinstance(source, MarketRecruiter):
+        if source.probe and not batch.details["stand_in"]:
+            check_verifies(batch, source.title, source.probe)
+        market.draft()
+
+
+def _open(study: Study, batch: Batch, market: Marketplace | None, *, resume: bool) -> None:
+    # Open on our side first: workers come within seconds of the first place going up.
+    with study.database.write() as tx:
+        if not tx.run(
+            "UPDATE batches SET status = 'open' WHERE id = :id AND status <> 'closed'", id=batch.id
+        ):
+            raise UserError(f"Batch {batch.id} has been stopped meanwhile.")
+        if resume:
+            update_details(tx, batch.id, paused=False)
+    if batch.details.get("published") != batch.places:
+        publish(study, batch, market)
+    if resume and market:
+        market.resume()

@@ -1,0 +1,67 @@
+"""Choosing batches, reaching their marketplaces, and taking turns."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Literal, Protocol, runtime_checkable
+
+from filelock import FileLock
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, get_batch, list_batches
+from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Marketplace, Quote
+from attention_mnist.core.recruiting.recruiter import Recruiter
+from attention_mnist.core.study import Study
+
+Recruiters = Mapping[str, Recruiter]
+Progress = Callable[[int, int], None]
+
+
+@runtime_checkable
+class MarketRecruiter(Protocol):
+    title: str
+    production: Endpoint
+    sandbox: Endpoint | None
+    probe: Mapping[str, str] | None  # a made-up arrival that the server can refuse only by asking the API
+
+    def configured(self, study: Study) -> Endpoint | None:
+        """The endpoint that the researcher has set, if any."""
+
+    def quote(self, study: Study, account: Account) -> Quote:
+        """Checks the credentials, and changes nothing."""
+
+    def market(self, study: Study, batch: Batch) -> Marketplace: ...
+
+
+@contextmanager
+def market_of(study: Study, recruiters: Recruiters, batch: Batch) -> Iterator[Marketplace | None]:
+    if not batch.on_marketplace:
+        yield None
+        return
+    recruiter = recruiters[batch.recruiter]
+    assert isinstance(recruiter, MarketRecruiter)
+    with closing(recruiter.market(study, batch)) as market:
+        yield market
+
+
+def turn(study: Study, name: Literal["payments", "offers"]) -> FileLock:
+    """A lock that dies with its process. Whoever needs both takes `payments` first."""
+    return FileLock(study.folder / f".{name}.lock")
+
+
+def reread(study: Study, batch: Batch) -> Batch:
+    with study.database.read() as tx:
+        return get_batch(tx, batch.id)
+
+
+def chosen_batches(study: Study, kind: Kind | None = None, batch_id: int | None = None) -> list[Batch]:
+    """Batches of one kind: by default the live ones or, if there are none, the rehearsals."""
+    with study.database.read() as tx:
+        batches = [batch for batch in list_batches(tx) if batch.kind in PAID_KINDS]
+    if batch_id is not None:
+        if not (batches := [batch for batch in batches if batch.id == batch_id]):
+            raise UserError(f"No live or rehearsal batch has the number {batch_id}. `status` lists them.")
+        return batches
+    if kind is not None and kind not in PAID_KINDS:
+        raise UserError(f"Nobody is recruited or paid in {kind} sessions. Choose live or rehearsal.")
+    kind = kind or ("live" if any(batch.kind == "live" for batch in batches) else "rehearsal")
+    return [batch for batch in batches if batch.kind == kind]

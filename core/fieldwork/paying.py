@@ -1,0 +1,226 @@
+"""Pays what is owed. It approves and sends bonuses, and never rejects."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from attention_mnist.core.fieldwork.books import Books
+from attention_mnist.core.fieldwork.markets import Progress, Recruiters, chosen_batches
+from attention_mnist.core.fieldwork.sending import Item, OneIsRefused, send_approval, send_bonuses
+from attention_mnist.core.fieldwork.syncing import SyncReport, attention_in, reconciled
+from attention_mnist.core.recruiting.attention import Attention
+from attention_mnist.core.recruiting.batches import Batch, Kind
+from attention_mnist.core.recruiting.budget import budget_setting, money
+from attention_mnist.core.recruiting.dues import Claim, is_payable
+from attention_mnist.core.recruiting.ledger import IN_DOUBT, Payment, batch_payments, book
+from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt
+from attention_mnist.core.recruiting.owed import PAID_IN_PART
+from attention_mnist.core.study import Study
+
+DOUBTS_IN_A_ROW = 3  # more means an outage, in which every further payment would end unconfirmed
+RETURN_REASON = "You stopped before the end. Please return this, and we will pay for your time as a bonus."
+
+
+@dataclass
+class PayReport:
+    kind: Kind | None
+    currency: str
+    paid: int = 0  # payments, in this run
+    paid_cents: int = 0
+    sending: int = 0  # these three are what stands in the ledger afterwards
+    unconfirmed: int = 0
+    held: int = 0
+    attention: list[Attention] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class PaymentPlan:
+    payments: list[Payment]  # to go through marketplaces
+    returns: int  # unfinished submissions whose owners will be asked to return them
+    by_hand: list[Payment]  # owed to people who came by a link
+    report: PayReport  # how things stand before paying
+
+
+def plan_payments(
+    study: Study, recruiters: Recruiters, *, kind: Kind | None = None, batch_id: int | None = None
+) -> PaymentPlan:
+    """Syncs, and says what `pay` would do."""
+    batches, synced = chosen_batches(study, kind, batch_id), SyncReport()
+    with reconciled(study, recruiters, batches, synced) as shelf:
+        return PaymentPlan(
+            [payment for books in shelf if books.market for _, payment in payable(books)],
+            sum(len(_to_return(books)) for books in shelf),
+            [payment for books in shelf if not books.market for _, payment in payable(books)],
+            _report(study, batches, set(), synced),
+        )
+
+
+def pay(
+    study: Study,
+    recruiters: Recruiters,
+    *,
+    kind: Kind | None = None,
+    batch_id: int | None = None,
+    plan: PaymentPlan | None = None,
+    progress: Progress | None = None,
+) -> PayReport:
+    """Syncs, then pays through the marketplaces. Given a plan, it sends nothing that is not in it."""
+    batches, synced = chosen_batches(study, kind, batch_id), SyncReport()
+    agreed = {(payment.id, payment.amount_cents) for payment in plan.payments} if plan else None
+    with reconciled(study, recruiters, batches, synced) as shelf:
+        work = [
+            (books, [(c, p) for c, p in payable(books) if agreed is None or (p.id, p.amount_cents) in agreed])
+            for books in shelf
+            if books.market
+        ]
+        attempted = {payment.id for _, items in work for _, payment in items}
+        done = 0
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            if progress:
+                progress(done, len(attempted))
+
+        for books, items in work:
+            with synced.collecting(books.batch):
+                synced.errors += send_all(books, items, advance)
+                _ask_for_returns(books)
+    return _report(study, batches, attempted, synced)
+
+
+def payable(books: Books) -> list[Item]:
+    """What is owed and can go now, or as soon as the approval before it has."""
+    claims, payments = books.read()
+    items = []
+    for claim in claims:
+        rows = payments[claim.id]
+        approving = "base" in rows and rows["base"].state == "owed" and is_payable(books.batch, claim, "base")
+        items += [
+            (claim, payment)
+            for purpose, payment in rows.items()
+            if payment.state == "owed"
+            and (is_payable(books.batch, claim, purpose) or (purpose == "bonus" and approving))
+        ]
+    return items
+
+
+def within_budget(books: Books, items: list[Item]) -> tuple[list[Item], list[str]]:
+    """Everything fits unless the budget has been lowered since the places were opened."""
+    with books.study.database.read() as tx:
+        funds = money(tx, books.study.settings.pay, books.batch.kind)
+    room_cents = funds.budget_cents - funds.spent_cents - funds.in_doubt_cents
+    for position, (_, payment) in enumerate(items):
+        if (room_cents := room_cents - payment.cost_cents) < 0:
+            enough = funds.committed_cents - funds.held_cents
+            return items[:position], [
+                f"{len(items) - position} payments are owed but would pass the budget. "
+                f"Raise {budget_setting(books.batch.kind)} to at least {enough}."
+            ]
+    return items, []
+
+
+def send_all(books: Books, items: list[Item], advance: Callable[[int], None] = lambda _: None) -> list[str]:
+    """Approvals, then bonuses. Returns what went wrong with single payments; raises if none can go."""
+    assert books.market
+    items, errors = within_budget(books, items)
+    run = _Run(errors)
+    for claim, payment in items:
+        if payment.purpose == "base":
+            with run.attempt([claim]):
+                send_approval(books, claim, payment)
+            advance(1)
+    size = books.market.bonuses_per_request
+    for purpose in ("bonus", "partial", "compensation"):
+        ready = _still_ready(books, [item for item in items if item[1].purpose == purpose])
+        for start in range(0, len(ready), size):
+            _send_together(books, ready[start : start + size], run)
+            advance(len(ready[start : start + size]))
+    return errors
+
+
+@dataclass
+class _Run:
+    errors: list[str]
+    doubts: int = 0
+
+    @contextmanager
+    def attempt(self, claims: Collection[Claim]) -> Iterator[None]:
+        try:
+            yield
+            self.doubts = 0
+        except (Blocked, OneIsRefused):
+            raise
+        except (Declined, InDoubt) as error:
+            self.doubts += isinstance(error, InDoubt)
+            if self.doubts >= DOUBTS_IN_A_ROW:
+                raise
+            who = next(iter(claims)).name if len(claims) == 1 else f"{len(claims)} bonuses"
+            self.errors.append(f"{who}: {error}")
+
+
+def _send_together(books: Books, items: list[Item], run: _Run) -> None:
+    try:
+        with run.attempt([claim for claim, _ in items]):
+            send_bonuses(books, items)
+    except OneIsRefused:
+        for item in items:
+            _send_together(books, [item], run)
+
+
+def _still_ready(books: Books, items: list[Item]) -> list[Item]:
+    """One bonus per person is in doubt at a time, because the records tell them apart by amount alone."""
+    if not items:
+        return []
+    claims, payments = books.read()
+    now = {claim.id: claim for claim in claims}
+    return [
+        (now[claim.id], payment)
+        for claim, payment in items
+        if is_payable(books.batch, now[claim.id], payment.purpose)
+        and not any(
+            other.state in IN_DOUBT and other.purpose != "base" for other in payments[claim.id].values()
+        )
+    ]
+
+
+def _to_return(books: Books) -> list[Claim]:
+    if not books.market or not books.market.takes_returns:
+        return []
+    return [c for c in books.read()[0] if c.problem == "submitted_unfinished" and c.outcome in PAID_IN_PART]
+
+
+def _ask_for_returns(books: Books) -> None:
+    for claim in _to_return(books):
+        ask_for_return(books, claim, RETURN_REASON)
+
+
+def ask_for_return(books: Books, claim: Claim, reason: str) -> None:
+    assert books.market
+    books.market.request_return(books.submission(claim), reason)
+    with books.study.database.write() as tx:
+        tx.lock("budget")
+        tx.update("claims", claim.id, return_requested=1)
+        book(tx, books.batch, claim.id, books.study.clock())
+
+
+def _report(study: Study, batches: list[Batch], attempted: set[int], synced: SyncReport) -> PayReport:
+    with study.database.read() as tx:
+        payments = [payment for batch in batches for payment in batch_payments(tx, batch.id)]
+    paid = [
+        payment.amount_cents for payment in payments if payment.id in attempted and payment.state == "paid"
+    ]
+    states = Counter(payment.state for payment in payments)
+    return PayReport(
+        synced.kind,
+        synced.currency,
+        paid=len(paid),
+        paid_cents=sum(paid),
+        sending=states["sending"],
+        unconfirmed=states["unconfirmed"],
+        held=states["owed"],
+        attention=attention_in(study, batches),
+        errors=synced.errors,
+    )

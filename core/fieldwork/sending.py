@@ -1,0 +1,103 @@
+"""The only code that moves money. The intent is committed first, and a doubtful bonus is never resent."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from attention_mnist.core.fieldwork.books import Books
+from attention_mnist.core.recruiting.dues import Claim
+from attention_mnist.core.recruiting.ledger import Payment, book, move
+from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt
+
+Item = tuple[Claim, Payment]
+
+
+class _Taken(Exception):
+    """Another run has one of these payments."""
+
+
+def send_approval(books: Books, claim: Claim, payment: Payment) -> None:
+    assert books.market
+    submission = books.submission(claim)
+    if not (sending := _begin(books, [payment])):
+        return
+    try:
+        books.market.approve(submission)
+    except (Declined, InDoubt) as error:
+        _fail(books, sending, error)
+        raise
+    with books.study.database.write() as tx:
+        tx.lock("budget")
+        tx.update("claims", claim.id, status="approved")
+        book(tx, books.batch, claim.id, books.study.clock())
+
+
+def send_bonuses(books: Books, items: Sequence[Item]) -> None:
+    """No two of the items are for the same claim."""
+    assert books.market
+    items = [item for item in items if not _turns_out_paid(books, *item)]
+    if not items:
+        return
+    try:
+        send = books.market.prepare([books.bonus(*item) for item in items])
+    except Blocked:
+        raise
+    except Declined as error:
+        if len(items) == 1:
+            note_refusal(books, items[0][1], error)
+            raise
+        raise OneIsRefused from error
+    if not (sending := _begin(books, [payment for _, payment in items])):
+        return
+    try:
+        wait_s = send()
+    except (Declined, InDoubt) as error:
+        _fail(books, sending, error)
+        raise
+    now_s = books.study.clock()
+    with books.study.database.write() as tx:
+        for payment in sending:
+            if wait_s:
+                move(tx, payment, "sending", confirm_by_s=now_s + wait_s)
+            else:
+                move(tx, payment, "paid", paid_at_s=now_s)
+
+
+class OneIsRefused(Declined):
+    """A request for several bonuses was refused before any money moved. They can go one by one."""
+
+
+def note_refusal(books: Books, payment: Payment, error: Declined) -> None:
+    with books.study.database.write() as tx:
+        move(tx, payment, "owed", note=str(error))
+
+
+def _turns_out_paid(books: Books, claim: Claim, payment: Payment) -> bool:
+    """As after restoring a backup, paying on the recruiter's site, or settling one too soon."""
+    if not books.is_in_records(claim, payment):
+        return False
+    with books.study.database.write() as tx:
+        move(tx, payment, "paid", paid_at_s=books.study.clock(), note="Found in the recruiter's records.")
+    return True
+
+
+def _begin(books: Books, payments: Sequence[Payment]) -> list[Payment]:
+    now_s = books.study.clock()
+    try:
+        with books.study.database.write() as tx:
+            for payment in payments:
+                if payment.state != "owed" or not move(
+                    tx, payment, "sending", sent_at_s=now_s, confirm_by_s=None, note=""
+                ):
+                    raise _Taken
+    except _Taken:
+        return []
+    return [replace(payment, state="sending") for payment in payments]
+
+
+def _fail(books: Books, payments: Sequence[Payment], error: Declined | InDoubt) -> None:
+    with books.study.database.write() as tx:
+        for payment in payments:
+            if isinstance(error, Declined):
+                move(tx, payment, "owed", note=str(error), refusals=payment.refusals + 1)
+            else:
+                move(tx, payment, "unconfirmed", note=str(error))

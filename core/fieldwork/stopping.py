@@ -1,0 +1,110 @@
+"""Takes work off offer, and believes it only on reading it back."""
+
+from dataclasses import dataclass
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, reread, turn
+from attention_mnist.core.oversight import end_batch_sessions
+from attention_mnist.core.recruiting.batches import Batch, Kind, update_details
+from attention_mnist.core.recruiting.claims import claim_sessions, claim_submissions
+from attention_mnist.core.recruiting.dues import LAPSED
+from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketplace, MarketplaceError, Offer
+from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.study import Study
+
+
+@dataclass(frozen=True)
+class Stopped:
+    batch_id: int
+    recruiter: str
+    working: int  # people who can still finish, so long as the server stays up
+
+
+def stop(
+    study: Study,
+    recruiters: Recruiters,
+    *,
+    kind: Kind | None = None,
+    batch_id: int | None = None,
+    pause: bool = False,
+    end_sessions: bool = False,
+) -> list[Stopped]:
+    """Closes batches. With `pause` they stay open and keep their budget, until `extend` resumes them."""
+    batches = chosen_batches(study, kind, batch_id)
+    if pause and batch_id is not None and not batches[0].on_marketplace:
+        raise UserError("Only a marketplace's offer can be paused. Stop a link, and launch another later.")
+    stopped, failures = [], []
+    for batch in batches:
+        if pause and not (batch.on_marketplace and batch.status == "open"):
+            continue
+        if batch_id is None and is_withdrawn(batch) and not (end_sessions and _under_way(study, batch)):
+            continue
+        _note_stop(study, batch, pause=pause, end_sessions=end_sessions)
+        try:
+            with market_of(study, recruiters, batch) as market:
+                working = withdraw(study, batch, market).working if market else 0
+        except MarketplaceError as error:
+            failures.append(f"Batch {batch.id} MAY STILL BE ON OFFER with {batch.recruiter}: {error}")
+        else:
+            stopped.append(Stopped(batch.id, batch.recruiter, max(working, _under_way(study, batch))))
+    if failures:
+        advice = "Keep the server up and run `stop` again, or withdraw it on the recruiter's site."
+        raise MarketplaceError("\n".join([*failures, advice]))
+    return stopped
+
+
+def is_withdrawn(batch: Batch) -> bool:
+    return batch.status == "closed" and (not batch.on_marketplace or "unseen" in batch.details)
+
+
+def close(study: Study, batch: Batch, market: Marketplace, reason: str) -> None:
+    _note_stop(study, batch, reason=reason)
+    withdraw(study, batch, market)
+
+
+def withdraw(study: Study, batch: Batch, market: Marketplace) -> Offer:
+    with turn(study, "offers"):
+        market.withdraw()
+        offer = market.offer()
+        if offer.on_offer:
+            raise MarketplaceError("It still shows as open after being withdrawn.")
+        batch = reread(study, batch)
+        if batch.status == "closed":
+            with study.database.write() as tx:
+                claim_sessions(tx, batch)
+                claim_submissions(tx, batch, offer.submissions)
+                release_places(study, tx, batch, offer)
+            if not offer.working:
+                market.finish()
+    return offer
+
+
+def release_places(study: Study, tx: Transaction, batch: Batch, offer: Offer) -> None:
+    """Frees a withdrawn batch's budget, but for places whose takers are not listed yet."""
+    withdrawn_at_s = batch.details.get("withdrawn_at_s", study.clock())
+    listed = sum(each.status not in LAPSED for each in offer.submissions)
+    may_come = study.clock() < withdrawn_at_s + batch.details["allowed_s"] + RECORDS_LAG_S
+    update_details(
+        tx, batch.id, unseen=max(offer.taken - listed, 0) * may_come, withdrawn_at_s=withdrawn_at_s
+    )
+
+
+def _note_stop(
+    study: Study, batch: Batch, *, pause: bool = False, end_sessions: bool = False, reason: str = ""
+) -> None:
+    with study.database.write() as tx:
+        if pause:
+            update_details(tx, batch.id, paused=True)
+        else:
+            tx.update("batches", batch.id, status="closed")
+        log_action(tx, "pause" if pause else "stop", f"batch {batch.id}", reason)
+    if end_sessions:
+        end_batch_sessions(study, batch.id)
+
+
+def _under_way(study: Study, batch: Batch) -> int:
+    with study.database.read() as tx:
+        return int(
+            tx.value("SELECT count(*) FROM sessions WHERE batch_id = :id AND outcome IS NULL", id=batch.id)
+        )
