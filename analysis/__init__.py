@@ -11,19 +11,35 @@ if TYPE_CHECKING:
     from attention_mnist.analysis.exports.writing import export
     from attention_mnist.analysis.measures.comparison import compare_maps
     from attention_mnist.analysis.measures.summary import Measures, measure
+    from attention_mnist.analysis.overview import Analysis, analyze
+    from attention_mnist.analysis.report.page import write_report
     from attention_mnist.analysis.sources.loading import load
     from attention_mnist.analysis.sources.played import from_progress
 
-__all__ = ["Dataset", "Measures", "compare_maps", "export", "from_progress", "load", "measure"]
+__all__ = [
+    "Analysis",
+    "Dataset",
+    "Measures",
+    "analyze",
+    "compare_maps",
+    "export",
+    "from_progress",
+    "load",
+    "measure",
+    "write_report",
+]
 
 _MODULES = {
+    "Analysis": "overview",
     "Dataset": "dataset",
     "Measures": "measures.summary",
+    "analyze": "overview",
     "compare_maps": "measures.comparison",
     "export": "exports.writing",
     "from_progress": "sources.played",
     "load": "sources.loading",
     "measure": "measures.summary",
+    "write_report": "report.page",
 }
 
 

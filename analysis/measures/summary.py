@@ -48,7 +48,9 @@ class Measures:
 
     def __init__(self, data: Dataset, *, usable_only: bool = True, seed: int = SEED) -> None:
         self.data = data
-        self.sample = Sample(data.usable() if usable_only else data, seed)
+        self.usable_only = usable_only
+        self.counted = data.usable() if usable_only else data
+        self.sample = Sample(self.counted, seed)
         self._classes = list(self.sample.set.classes)
         self._episodes = range(1, self.sample.rules.episodes + 1)
 

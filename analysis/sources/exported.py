@@ -60,7 +60,7 @@ class _Export:
 def load_export(folder: Path, given: Path, kind: str | None = None) -> Dataset:
     """The whole export, or just one of its JSON files if `given` is that file."""
     export = _read_manifest(folder)
-    if kind not in (None, export.kind):
+    if kind not in (None, export.kind) and export.kind not in ("published", "model"):
         raise UserError(f"{folder} holds {export.kind} data only, not {kind}. Leave out --kind.")
     return _load_json(export, given) if export.format == "attentionmnist" else _load_tables(export)
 

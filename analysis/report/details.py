@@ -1,0 +1,109 @@
+"""The report's section on one source's set and protocol."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from attention_mnist.analysis.measures.sample import ALL_CLASSES
+from attention_mnist.analysis.measures.summary import BY_EPISODE, Measures
+from attention_mnist.analysis.report import mosaics, plots, replays
+from attention_mnist.analysis.report.blocks import Block, Chart, Folded, Section
+from attention_mnist.analysis.wording import interval, worded
+
+_PHASES = {"all": "All clicks", "before": "Until recognised", "after": "Afterwards"}
+_EPISODE_COLUMNS = {
+    "accuracy": ("Exactly right", ".1%"),
+    "hit_rate": ("True class chosen", ".1%"),
+    "set_size": ("Set size", ".3f"),
+    "duration_s": ("Duration (s)", ".2f"),
+    "area_revealed": ("Area revealed", ".1%"),
+}
+
+
+def details(part: Measures) -> list[Block]:
+    topics = {
+        "Choices": _choices(part),
+        "Clicks": _clicks(part),
+        "Replays": _replays(part),
+        "Coverage and the usable filter": _coverage(part),
+    }
+    return [Section(title, blocks) for title, found in topics.items() if (blocks := list(found))]
+
+
+def _choices(part: Measures) -> Iterator[Block]:
+    name = part.data.name
+    yield Folded("Table by class", worded(part.by_class, "label", "Class"))
+    columns = {
+        title: [interval(row, spec) for row in part.curve(measure).to_dict("records")]
+        for measure in BY_EPISODE
+        for title, spec in [_EPISODE_COLUMNS[measure]]
+    }
+    yield Folded("Table by episode", pd.DataFrame({"Episode": part.curve("accuracy").index, **columns}))
+    yield Chart(
+        f"{name}-confusion",
+        plots.confusion(part),
+        "For each true class, the share of choices that include each class. A choice may hold several classes.",
+    )
+    if pd.notna(part.confusion_and_duration["value"].iloc[-1]):
+        yield Chart(
+            f"{name}-confusion-and-duration",
+            plots.confusion_and_duration(part),
+            "Each point is an episode; the first three and the last are numbered. Lines are 95% intervals.",
+        )
+
+
+def _clicks(part: Measures) -> Iterator[Block]:
+    if part.sample.first_free_episode > part.data.rules.episodes:
+        return
+    name = part.data.name
+    after = part.sample.episodes["after_recognition"].mean()
+    yield Chart(
+        f"{name}-before-and-after",
+        mosaics.before_and_after(part),
+        f"{after:.0%} of episodes come after the one of recognition, when there is nothing left to find out.",
+    )
+    yield Chart(
+        f"{name}-maps-by-episode",
+        mosaics.by_episode(part),
+        "Smoothed clicks. A fixed first glimpse is left out, and grey marks a map with no clicks.",
+    )
+    yield (
+        "Likeness is the correlation of a class's click counts, unsmoothed, with its mean image. Agreement is the "
+        "correlation between the smoothed maps of two random halves of the people. Both are means over classes."
+    )
+    lines: dict[tuple[str, str], dict[str, str]] = {}
+    for title, table in (("Likeness", part.likeness), ("Agreement", part.agreement)):
+        for row in table.to_dict("records"):
+            line = lines.setdefault((title, row["label"]), {"Measure": title, "Class": row["label"]})
+            line[_PHASES[row["phase"]]] = interval(row)
+    table = pd.DataFrame(list(lines.values()))
+    yield table[table["Class"] == ALL_CLASSES].drop(columns="Class")
+    yield Folded("Table by class", table[table["Class"] != ALL_CLASSES])
+
+
+def _replays(part: Measures) -> Iterator[Block]:
+    if trials := replays.examples(part):
+        yield "What was on the screen at each choice. The newest patch is outlined in orange."
+        yield replays.players(trials)
+        caption = "The same trials, one picture per episode from the left."
+        yield Chart(f"{part.data.name}-example-trials", replays.filmstrip(part, trials), caption)
+
+
+def _coverage(part: Measures) -> Iterator[Block]:
+    counts = part.responses["usable_trials"]
+    yield Chart(
+        f"{part.data.name}-responses",
+        plots.responses(part),
+        f"{len(counts):,} stimuli have from {counts.min():,} to {counts.max():,} usable trials, "
+        f"{counts.mean():.1f} on average.",
+    )
+    if part.left_out.empty:
+        yield "Every trial in this source is usable. If others were dropped before it was written, its figures are flattered by an unknown amount."
+        return
+    reasons = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in part.left_out.to_numpy())
+    yield (
+        f"Of {len(part.data.trials):,} trials, these are not usable: {reasons}. Leaving them out flatters efficiency, "
+        "so each row below lets more of them in. An unfinished trial counts as never settled, with the seconds "
+        "and area that it reached."
+    )
+    yield worded(part.without_filter, "counted", "Counted")
