@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from attention_mnist.cli.options import data_option, json_option
-from attention_mnist.cli.output import print_json, progress_bar
+from attention_mnist.cli.output import print_json, program_name, progress_bar
 
 if TYPE_CHECKING:
     from attention_mnist.core.stimuli.study_sets import Change
@@ -79,7 +79,7 @@ def build(source: str, study: Path, as_json: bool, **options: Any) -> None:
     click.echo(f"The study now holds: {', '.join(files)}.")
     if len(files) > 1:
         click.echo("Participants get images from all of them; `attention-mnist stimuli remove` drops one.")
-    click.echo(f"Check the images with: attention-mnist stimuli review --study {_quoted(study)}")
+    click.echo(f"Check the images with: {program_name()} stimuli review --study {_quoted(study)}")
 
 
 @command.command("list")
@@ -113,12 +113,12 @@ def review(set_name: str | None, study: Path, out: Path | None, as_json: bool) -
     """Write a contact sheet with ids and class means."""
     from attention_mnist.core.stimuli.review import review
 
-    file = review(study, set_name, out)
+    file = review(study, set_name, out, program=program_name())
     if as_json:
         print_json({"file": file})
     else:
         click.echo(f"Open {file.resolve().as_uri()}")
-        click.echo(f"Take images out with: attention-mnist stimuli exclude --study {_quoted(study)} ID...")
+        click.echo(f"Take images out with: {program_name()} stimuli exclude --study {_quoted(study)} ID...")
 
 
 @command.command()

@@ -20,7 +20,7 @@ from attention_mnist.core.stimuli.pictures import (
     UnreadablePicture,
     as_drawing,
     as_photo,
-    has_plain_ground,
+    is_drawing,
     read_picture,
 )
 from attention_mnist.core.stimuli.stimulus_set import PER_CLASS, RESERVES, Item, Provenance, Role, StimulusSet
@@ -33,6 +33,10 @@ CANVAS_PX = 288  # the most that leaves a margin on a phone
 MIN_IN_MEAN = 2
 SURVEYED = 200  # images that decide the grid and the tones
 BATCH = 32
+TONES_NOTES = {
+    "drawing": "Read as drawings: light ink on black. `--tones photo` keeps their own tones.",
+    "photo": "Read as photos, in their own tones. `--tones drawing` makes them light ink on black.",
+}
 
 
 def build_folder_set(
@@ -56,17 +60,17 @@ def build_folder_set(
         note(f"Passed over {some_of(files.passed_over)}.")
     per_class = _stimuli_per_class(files, per_class)
     images, tones = _convert(files.images, cells, tones, progress)
-    note(f"Read as {tones}s" + (": light ink on black." if tones == "drawing" else ", in their own tones."))
+    note(TONES_NOTES[tones])
     labels = np.array([files.classes.index(file.label) for file in files.images])
     names = np.array([file.name for file in files.images])
     everything = Characters(files.classes, images, labels, names, np.ones(len(labels), dtype=np.bool_))
     items = [
-        item for label in range(len(files.classes)) for item in _draw(everything, label, per_class, seed)
+        item for label in range(len(files.classes)) for item in _pick(everything, label, per_class, seed)
     ]
     # Among few images a stimulus would show through its own background, and a reserve may become one.
     hidden = [item.name for item in items if item.role != "practice"]
     board = everything.without_names(hidden).board(name, cell_px=CANVAS_PX // max(images.shape[1:]))
-    rule = f"Read as {tones}s and drawn at random. The means leave out the stimuli and reserves."
+    rule = f"Read as {tones}s and picked at random. The means leave out the stimuli and reserves."
     source = f"A folder of {len(everything):,} images"
     return StimulusSet(board, tuple(items), Provenance(source, rule, seed, credit=""))
 
@@ -105,11 +109,7 @@ def _convert(
     if surveyed:
         grid = _grid_for(list(surveyed.values()), cells)
         if tones == "auto":
-            tones = (
-                "drawing"
-                if np.mean([has_plain_ground(each) for each in surveyed.values()]) >= 0.5
-                else "photo"
-            )
+            tones = "drawing" if np.mean([is_drawing(each) for each in surveyed.values()]) >= 0.5 else "photo"
         convert = as_drawing if tones == "drawing" else as_photo
         images = {name: convert(picture, grid) for name, picture in surveyed.items()}
         for name, picture in _read(rest, faults, lambda done: progress(len(sample) + done, len(files))):
@@ -149,7 +149,7 @@ def _grid_for(pictures: list[Image], cells: int | None) -> Grid:
     return Grid(rows=shorter, cols=cells) if aspect >= 1 else Grid(rows=cells, cols=shorter)
 
 
-def _draw(everything: Characters, label: int, per_class: int, seed: int) -> list[Item]:
+def _pick(everything: Characters, label: int, per_class: int, seed: int) -> list[Item]:
     """Ordered by a hash of each name, so that one file more or less changes at most one stimulus."""
     members = np.flatnonzero(everything.labels == label).tolist()
     order = sorted(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image as Pillow
-from PIL import ImageOps, UnidentifiedImageError
+from PIL import ImageFilter, ImageOps, UnidentifiedImageError
 
 from attention_mnist.core.task import Image
 
@@ -46,11 +46,16 @@ def read_picture(path: Path) -> Image:
     return picture
 
 
-def has_plain_ground(picture: Image) -> bool:
-    """Whether this is a mark on an even ground, like a drawing, and not a scene."""
-    ground = np.median(_border(picture))
-    tolerance = np.ptp(picture) / 5
-    return bool(np.mean(abs(_border(picture) - ground) <= tolerance) >= 0.7)
+def is_drawing(picture: Image) -> bool:
+    """Strokes or flat shapes on an even ground: neither a scene nor a shaded thing before a backdrop."""
+    tonal_range = float(np.ptp(picture))
+    is_marked = abs(picture - np.median(_border(picture))) > tonal_range / 5
+    if _border(is_marked).mean() > 0.3:
+        return False
+    inside = picture[
+        np.asarray(Pillow.fromarray(is_marked).convert("L").filter(ImageFilter.MinFilter(5))) > 0
+    ]
+    return bool(inside.size < picture.size / 8 or inside.std() < tonal_range / 12)
 
 
 def as_drawing(picture: Image, grid: Grid) -> Image:
@@ -88,7 +93,7 @@ def _opaque(picture: Pillow.Image) -> Image:
     return flattened
 
 
-def _border(picture: NDArray[np.uint8 | np.float32]) -> NDArray[np.float32]:
+def _border(picture: NDArray[np.bool_ | np.uint8 | np.float32]) -> NDArray[np.float32]:
     return np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]], dtype=np.float32)
 
 

@@ -24,7 +24,13 @@ TILES_PER_LINE = 15
 GAP_PX, CAPTION_PX, TITLE_PX = 6, 30, 40
 
 
-def review(study: str | Path, set_name: str | None = None, out: str | Path | None = None) -> Path:
+def review(
+    study: str | Path,
+    set_name: str | None = None,
+    out: str | Path | None = None,
+    *,
+    program: str = "attention-mnist",
+) -> Path:
     """Writes the contact sheet of one set or of all, by default to STUDY/review.html."""
     sets = StudySets(study).load(set_name)
     out = Path(out or Path(study) / "review.html")
@@ -36,14 +42,14 @@ def review(study: str | Path, set_name: str | None = None, out: str | Path | Non
         if out.suffix.lower() == ".png":
             contact_picture(sets).save(scratch, "PNG")
         else:
-            scratch.write_text(contact_page(sets, Path(study)), encoding="utf-8")
+            scratch.write_text(contact_page(sets, Path(study), program), encoding="utf-8")
     return out
 
 
-def contact_page(sets: list[StimulusSet], study: Path) -> str:
+def contact_page(sets: list[StimulusSet], study: Path, program: str) -> str:
     """One file that needs no server. Ticking images spells out the command that excludes them."""
     sections = "\n".join(_section(each, study.resolve()) for each in sets)
-    return Template(PAGE.read_text(encoding="utf-8")).substitute(sections=sections)
+    return Template(PAGE.read_text(encoding="utf-8")).substitute(sections=sections, program=escape(program))
 
 
 def contact_picture(sets: list[StimulusSet]) -> Pillow.Image:

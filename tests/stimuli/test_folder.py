@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli import folder_files
 from attention_mnist.core.stimuli.folder import build_folder_set
-from attention_mnist.core.stimuli.pictures import Grid, as_drawing, as_photo, read_picture
+from attention_mnist.core.stimuli.pictures import Grid, as_drawing, as_photo, is_drawing, read_picture
 from support.pictures import drawing, write_class_folders
 
 GRID = Grid(rows=20, cols=27)
@@ -80,6 +80,7 @@ def test_one_drawing_gives_one_image_however_it_was_saved(tmp_path, name):
 
     assert np.corrcoef(image.ravel(), expected.ravel())[0, 1] > 0.95
     assert image.max() == 255
+    assert is_drawing(read_picture(tmp_path / name))
     assert image[:, :4].max() <= 3 and image[:, -4:].max() <= 3
 
 
@@ -135,6 +136,14 @@ def test_photos_are_not_turned_into_negatives(tmp_path):
 
     for item in build_folder_set(tmp_path, name="own").items:
         assert item.image[0].min() > 230 and 25 < item.image[-1].max() < 45
+
+
+def test_a_shaded_thing_before_a_backdrop_is_a_photo_and_a_silhouette_a_drawing():
+    picture = np.full((90, 120), 255, dtype=np.uint8)
+    picture[15:75, 30:90] = np.linspace(20, 190, 60)
+    assert not is_drawing(picture)
+    picture[15:75, 30:90] = 20
+    assert is_drawing(picture)
 
 
 def test_the_means_show_nothing_of_stimuli_or_reserves(shapes):

@@ -12,9 +12,8 @@ from support.pictures import write_class_folders
 
 
 def run_shown_command(page):
-    program, *arguments = shlex.split(page.locator("#commands").inner_text())
-    assert program == "attention-mnist"
-    assert CliRunner().invoke(main, arguments).exit_code == 0
+    words = shlex.split(page.locator("#commands").inner_text())
+    assert CliRunner().invoke(main, words[words.index("stimuli") :]).exit_code == 0
 
 
 def test_clicking_an_image_spells_the_command_that_excludes_or_restores_it(
