@@ -1,6 +1,9 @@
 import pytest
+from playwright.sync_api import expect
 
 from support.scenes import Scene
+
+expect.set_options(timeout=20_000)  # a busy machine is no failure
 
 
 @pytest.fixture

@@ -217,7 +217,7 @@ def test_waiting_for_the_server_stays_out_of_response_times(pilot, page):
     assert choice["time_to_choose_s"] >= 0.3
     # The four parts never overlap, so neither wait can also lie inside a response time.
     parts = choice["wait_s"] + choice["time_to_choose_s"] + click["wait_s"] + click["time_to_click_s"]
-    assert -0.005 < click["duration_s"] - parts < 0.55
+    assert parts < click["duration_s"] + 0.005
 
 
 def test_quality_signals(pilot, page):

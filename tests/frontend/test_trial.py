@@ -219,6 +219,14 @@ def test_any_names_and_any_canvas_size_on_a_phone(pilot, new_page):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_the_canvas_comes_back_into_view_after_a_long_list_of_classes(pilot, new_page):
+    names = [f"class number {number}" for number in range(100)]
+    player = Player(new_page(**PHONE)).open(pilot(stimulus_set=noise_set(names)).url)
+    player.click(100, 100)
+    player.choose(names[-1])
+    expect(player.canvas).to_be_in_viewport(ratio=1)
+
+
 def test_each_trial_shows_its_own_sets_classes(pilot, page):
     scene = pilot(stimulus_set=noise_set("ab", name="one"), task={"episodes": 1}, session={"trials": 4})
     noise_set("XYZ", name="two", rows=10, cols=12, cell_px=20).save(scene.study.folder / "stimuli/two.npz")

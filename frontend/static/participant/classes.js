@@ -26,7 +26,10 @@ export class ClassButtons {
       },
       this.buttons,
     );
-    this.element.style.setProperty("--columns", Math.ceil(names.length / Math.ceil(names.length / MOST_COLUMNS)));
+    this.element.style.setProperty(
+      "--columns",
+      Math.ceil(names.length / Math.ceil(names.length / MOST_COLUMNS)),
+    );
   }
 
   get chosen() {

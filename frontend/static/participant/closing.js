@@ -1,6 +1,16 @@
 // After the task: the debrief, the completion code and the way back to the recruiter.
 
-import { actions, button, card, el, heading, researcherDocument, showPage, submitButton } from "./dom.js";
+import {
+  actions,
+  button,
+  card,
+  el,
+  fact,
+  heading,
+  researcherDocument,
+  showPage,
+  submitButton,
+} from "./dom.js";
 import { forgetSession } from "./identity.js";
 import { withdrawButton } from "./leave.js";
 import { consentCopy } from "./opening.js";
@@ -33,25 +43,26 @@ export function showDone(state) {
     el("p", { class: "contact muted small" }, text("done_contact", terms)),
   );
   const copy = consent_html && consentCopy(consent_html, terms.title);
-  showPage("done", page, footer(copy, !withdrawn && withdrawButton()));
+  const again = terms.kind === "pilot" && button("play_again", playAgain, "quiet");
+  showPage("done", page, footer(copy, !withdrawn && withdrawButton(), again));
+}
+
+function playAgain() {
+  forgetSession();
+  arrive();
 }
 
 function showPilotDone(state) {
-  const again = () => {
-    forgetSession();
-    arrive();
-  };
   const page = card(
     heading(text("pilot_done_title")),
     withdrawnNote(state) || el("p", {}, text("pilot_done")),
     summary(state),
-    actions(button("play_again", again, "primary")),
+    actions(button("play_again", playAgain, "primary")),
   );
   showPage("done", page);
 }
 
 function summary({ terms, trials_done, score, owed }) {
-  const fact = (key, value) => el("div", {}, el("dt", {}, text(key)), el("dd", {}, value));
   return el(
     "dl",
     { class: "facts" },
@@ -64,11 +75,18 @@ function summary({ terms, trials_done, score, owed }) {
 function wayBack({ code, return_url, form_fields }) {
   const back = return_url && (form_fields ? returnForm(return_url, form_fields) : returnLink(return_url));
   if (!back) return code && [el("p", {}, text("done_code_only")), codeBox(code)];
-  return [el("p", {}, text(code ? "done_return" : "done_return_only")), el("div", { class: "way-back" }, code && codeBox(code), back)];
+  return [
+    el("p", {}, text(code ? "done_return" : "done_return_only")),
+    el("div", { class: "way-back" }, code && codeBox(code), back),
+  ];
 }
 
 const returnLink = (href) =>
-  el("a", { class: "button primary", href, target: "_top", rel: "noreferrer", "data-action": "return" }, text("return"));
+  el(
+    "a",
+    { class: "button primary", href, target: "_top", rel: "noreferrer", "data-action": "return" },
+    text("return"),
+  );
 
 function returnForm(action, fields) {
   const inputs = Object.entries(fields).map(([name, value]) => el("input", { type: "hidden", name, value }));
@@ -83,5 +101,12 @@ function codeBox(code) {
     // Unlike navigator.clipboard, this also works in a marketplace's frame and over plain HTTP.
     status.textContent = text(document.execCommand("copy") ? "code_copied" : "code_copy_by_hand");
   };
-  return el("div", { class: "code" }, el("label", { for: "code" }, text("code_label")), input, button("code_copy", copy), status);
+  return el(
+    "div",
+    { class: "code" },
+    el("label", { for: "code" }, text("code_label")),
+    input,
+    button("code_copy", copy),
+    status,
+  );
 }

@@ -13,7 +13,8 @@ function fill(element, attributes, children) {
   return element;
 }
 
-export const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const el = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -21,6 +22,7 @@ export const svg = (tag, attributes = {}, ...children) =>
 export const heading = (title) => el("h1", { tabindex: -1 }, title);
 export const card = (...children) => el("div", { class: "card" }, children);
 export const actions = (...children) => el("div", { class: "actions" }, children);
+export const fact = (key, value) => el("div", {}, el("dt", {}, text(key)), el("dd", {}, value));
 
 export function button(key, action, style = "") {
   // The second half of a double click would land on the next page's button.
@@ -30,6 +32,14 @@ export function button(key, action, style = "") {
 
 export const submitButton = (key) =>
   el("button", { type: "submit", class: "primary", "data-action": key }, text(key));
+
+export function form(attributes, submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return el("form", { ...attributes, onsubmit }, children);
+}
 
 /** The consent text or the debrief, which the server made from the researcher's Markdown. */
 export function researcherDocument(html) {

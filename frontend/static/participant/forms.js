@@ -1,6 +1,6 @@
 // The comprehension check and the questionnaire.
 
-import { actions, card, el, heading, showPage, submitButton } from "./dom.js";
+import { actions, card, el, form, heading, showPage, submitButton } from "./dom.js";
 import { howToPlay } from "./instructions.js";
 import { sessionBar } from "./leave.js";
 import { step } from "./session.js";
@@ -19,19 +19,17 @@ const field = (label, control) => el("label", { class: "field" }, el("span", {},
 const textArea = (name, required) => el("textarea", { name, required, rows: 3, maxlength: MAX_TEXT_CHARS });
 
 /** `toBody` gets the answers, each as a string, by the position of its question. */
-function form(path, submitKey, fields, toBody) {
+function answerForm(path, submitKey, fields, toBody) {
   const send = step(path, () => toBody(Object.fromEntries(new FormData(element))));
-  const onsubmit = (event) => {
-    event.preventDefault();
-    send();
-  };
-  const element = el("form", { onsubmit, autocomplete: "off" }, fields, actions(submitButton(submitKey)));
+  const element = form({ autocomplete: "off" }, send, fields, actions(submitButton(submitKey)));
   return element;
 }
 
 export function showCheck({ check, terms }) {
   const { questions, attempt, attempts_allowed } = check;
-  const fields = questions.map(({ question, options }, index) => radios(`q${index}`, question, options, true));
+  const fields = questions.map(({ question, options }, index) =>
+    radios(`q${index}`, question, options, true),
+  );
   const toBody = (given) => ({ attempt, answers: questions.map((_, index) => Number(given[`q${index}`])) });
   const tries = { attempt, attempts: attempts_allowed };
   const page = card(
@@ -40,7 +38,7 @@ export function showCheck({ check, terms }) {
       ? el("p", { class: "note warn", role: "alert" }, text("check_wrong", tries))
       : el("p", {}, text("check_intro", tries)),
     el("details", {}, el("summary", {}, text("check_reread")), howToPlay(terms)),
-    form("check", "check_submit", fields, toBody),
+    answerForm("check", "check_submit", fields, toBody),
   );
   showPage("check", sessionBar(el("span", {}, terms.title)), page);
 }
@@ -52,7 +50,10 @@ function questionField({ question, type, options, required }, index) {
   if (type === "number") return field(label, el("input", { type: "number", step: "any", name, required }));
   if (options.length <= MOST_RADIOS) return radios(name, label, options, required);
   const choices = options.map((option, value) => el("option", { value }, option));
-  return field(label, el("select", { name, required }, el("option", { value: "" }, text("question_pick")), choices));
+  return field(
+    label,
+    el("select", { name, required }, el("option", { value: "" }, text("question_pick")), choices),
+  );
 }
 
 function answersById(questions, given) {
@@ -70,7 +71,7 @@ export function showQuestionnaire({ questions, terms }) {
   const page = card(
     heading(text("questionnaire_title")),
     el("p", {}, text("questionnaire_intro")),
-    form("questionnaire", "questionnaire_submit", fields, toBody),
+    answerForm("questionnaire", "questionnaire_submit", fields, toBody),
   );
   showPage("questionnaire", sessionBar(el("span", {}, terms.title)), page);
 }

@@ -1,6 +1,6 @@
 // How to play, with drawings made here: no stimulus is shown before its trial.
 
-import { actions, button, card, el, heading, showPage } from "./dom.js";
+import { actions, button, card, el, fact, heading, showPage } from "./dom.js";
 import { sessionBar } from "./leave.js";
 import { Picture } from "./picture.js";
 import { advance } from "./session.js";
@@ -8,7 +8,12 @@ import { duration, points, text } from "./texts.js";
 
 const SKETCH = { rows: 25, cols: 27, cell_px: 10, patch_cells: 5 };
 const THREE = "M8 5.5C12 2.5 19 3 18 7.5C17.5 10 14 11.5 12 11.5C21 10.5 20.5 19 14 20.5Q10 21.3 7 19";
-const GLIMPSES = [[5, 16], [11, 13], [16, 18], [20, 10]].map(([row, col]) => ({ row, col }));
+const GLIMPSES = [
+  [5, 16],
+  [11, 13],
+  [16, 18],
+  [20, 10],
+].map(([row, col]) => ({ row, col }));
 
 function sketchCells(revealed) {
   const { rows, cols } = SKETCH;
@@ -44,7 +49,8 @@ function illustrated(drawing, key, values) {
 }
 
 function scoreTable({ scoring, extra_class_cost }) {
-  const withExtra = (extra) => (scoring === "share" ? 1 / (1 + extra) : Math.max(0, 1 - extra_class_cost * extra));
+  const withExtra = (extra) =>
+    scoring === "share" ? 1 / (1 + extra) : Math.max(0, 1 - extra_class_cost * extra);
   const examples = [
     ["score_alone", 1],
     ["score_one_extra", withExtra(1)],
@@ -56,15 +62,22 @@ function scoreTable({ scoring, extra_class_cost }) {
   return el(
     "table",
     { class: "scores" },
-    el("thead", {}, row(el("th", {}, text("score_choice_heading")), el("th", number, text("score_points_heading")))),
-    el("tbody", {}, examples.map(([key, score]) => row(el("td", {}, text(key)), el("td", number, points(score))))),
+    el(
+      "thead",
+      {},
+      row(el("th", {}, text("score_choice_heading")), el("th", number, text("score_points_heading"))),
+    ),
+    el(
+      "tbody",
+      {},
+      examples.map(([key, score]) => row(el("td", {}, text(key)), el("td", number, points(score)))),
+    ),
   );
 }
 
 const hasBonus = (terms) => terms.paid && /[1-9]/.test(terms.largest_bonus);
 
 export function facts(terms) {
-  const fact = (key, value) => el("div", {}, el("dt", {}, text(key)), el("dd", {}, value));
   return el(
     "dl",
     { class: "facts" },

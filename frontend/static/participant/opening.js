@@ -1,6 +1,16 @@
 // Before a session: the preview, consent, declining and refusals.
 
-import { actions, button, card, el, heading, researcherDocument, showPage, submitButton } from "./dom.js";
+import {
+  actions,
+  button,
+  card,
+  el,
+  form,
+  heading,
+  researcherDocument,
+  showPage,
+  submitButton,
+} from "./dom.js";
 import { link, query, visit } from "./identity.js";
 import { facts, howToPlay } from "./instructions.js";
 import { arrive, send, step } from "./session.js";
@@ -28,14 +38,10 @@ export function showConsent(state) {
   const { consent, terms } = state;
   if (!consent) return send("consent", consentBody());
   const agree = step("consent", () => consentBody(consent.version));
-  const onsubmit = (event) => {
-    event.preventDefault();
-    agree();
-  };
   const adult = el("input", { type: "checkbox", name: "adult", required: true });
-  const form = el(
-    "form",
-    { class: "agreement", onsubmit },
+  const agreement = form(
+    { class: "agreement" },
+    agree,
     el("label", { class: "option" }, adult, text("consent_adult")),
     actions(
       submitButton("consent_agree"),
@@ -46,7 +52,7 @@ export function showConsent(state) {
   const changed = (shownVersion ?? consent.version) !== consent.version;
   shownVersion = consent.version;
   const note = changed && el("p", { class: "note warn", role: "alert" }, text("consent_changed"));
-  showPage("consent", card(note, researcherDocument(consent.html), form));
+  showPage("consent", card(note, researcherDocument(consent.html), agreement));
 }
 
 export function consentCopy(html, title) {

@@ -13,7 +13,12 @@ export class Picture {
     this.revealed = svg("path", { class: "revealed" });
     this.marker = svg("path", { class: "marker" });
     const layer = { viewBox: `0 0 ${cols} ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" };
-    this.element = el("div", { class: "picture" }, this.canvas, svg("svg", layer, this.revealed, this.marker));
+    this.element = el(
+      "div",
+      { class: "picture" },
+      this.canvas,
+      svg("svg", layer, this.revealed, this.marker),
+    );
     this.element.style.setProperty("--width", `${this.canvas.width}px`);
     this.element.style.setProperty("--aspect", cols / rows);
   }
@@ -69,7 +74,8 @@ export class Picture {
   /** A pointer's place on the unscaled canvas, through its live box: right under any zoom or scroll. */
   pointAt({ clientX, clientY }) {
     const box = this.canvas.getBoundingClientRect();
-    const along = (offset, shown, size) => clamp(Math.floor((offset * size * 100) / shown), 0, size * 100 - 1) / 100;
+    const along = (offset, shown, size) =>
+      clamp(Math.floor((offset * size * 100) / shown), 0, size * 100 - 1) / 100;
     return {
       x_px: along(clientX - box.left, box.width, this.canvas.width),
       y_px: along(clientY - box.top, box.height, this.canvas.height),

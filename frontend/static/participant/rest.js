@@ -14,7 +14,10 @@ export function showRest(state) {
   next.toggleAttribute("data-focus");
   const body = result
     ? outcome(result)
-    : [heading(text("ready_title")), el("p", {}, text("ready", { ...terms, time_limit: duration(terms.time_limit_s) }))];
+    : [
+        heading(text("ready_title")),
+        el("p", {}, text("ready", { ...terms, time_limit: duration(terms.time_limit_s) })),
+      ];
   const more = trials_done > 0 && trials_done < trials_planned;
   const page = card(body, actions(next, more && el("span", { class: "muted small" }, text("rest"))));
   page.classList.add(result?.image ? "review" : "pause");
@@ -72,10 +75,15 @@ function review(result, note, score) {
 
 function episodeTile({ classes, score }, number, lookBack) {
   const names = classes ?? [];
-  const choice = names.length > MOST_NAMES ? text("review_many_classes", { count: names.length }) : names.join(", ");
+  const choice =
+    names.length > MOST_NAMES ? text("review_many_classes", { count: names.length }) : names.join(", ");
   return el(
     "li",
-    { class: score >= 1 ? "full" : score > 0 && "part", title: names.join(", "), onpointerenter: () => lookBack(number) },
+    {
+      class: score >= 1 ? "full" : score > 0 && "part",
+      title: names.join(", "),
+      onpointerenter: () => lookBack(number),
+    },
     el("bdi", { translate: "no" }, choice || "–"),
     el("small", {}, text("review_points", { points: points(score ?? 0) })),
   );

@@ -11,7 +11,11 @@ let pending = 0;
 let outageReport = null;
 
 async function ask(path, body) {
-  const reply = await request(path, body, (durationS) => (outageReport = recordEvent("offline", state, durationS)));
+  const reply = await request(
+    path,
+    body,
+    (durationS) => (outageReport = recordEvent("offline", state, durationS)),
+  );
   if (!outageReport || reply.result?.status !== "timed_out") return reply;
   // Once the server has heard of the outage, it no longer puts the missed deadline down to the participant.
   await outageReport;

@@ -1,6 +1,7 @@
 // One trial's times, from the browser's monotonic clock. A time whose start this page did not see is left out.
 
-const seconds = (from, to) => (from === undefined ? undefined : Math.max(0, Math.round((to - from) * 10)) / 10_000);
+const seconds = (from, to) =>
+  from === undefined ? undefined : Math.max(0, Math.round((to - from) * 10)) / 10_000;
 
 export class Stopwatch {
   /** Call in the frame that paints a step. `waitS` is missing after a reload or another tab's step. */

@@ -12,7 +12,14 @@ import { text } from "./texts.js";
 
 const HURRY_S = 30;
 const PROMPTS = ["prompt_click", "prompt_click_fixed", "prompt_choose", "prompt_next", "prompt_last"];
-const GUIDES = ["guide_click", "guide_choose", "guide_next", "guide_click_again", "guide_change", "guide_go_on"];
+const GUIDES = [
+  "guide_click",
+  "guide_choose",
+  "guide_next",
+  "guide_click_again",
+  "guide_change",
+  "guide_go_on",
+];
 
 let view = null;
 let frame = null;
@@ -86,7 +93,12 @@ class TrialView {
     const keys = this.guided ? [...GUIDES, ...PROMPTS] : PROMPTS;
     this.prompts = new Map(keys.map((key) => [key, el("span", {}, text(key))]));
     this.prompt = el("p", { class: "prompt", "aria-live": "polite" }, [...this.prompts.values()]);
-    const next = { type: "button", class: "primary", "data-action": "next", onclick: (event) => this.next(event) };
+    const next = {
+      type: "button",
+      class: "primary",
+      "data-action": "next",
+      onclick: (event) => this.next(event),
+    };
     this.nextButton = el("button", next, text("next"));
     const pips = el("span", { class: "pips", "aria-hidden": "true" }, this.pips);
     return [
@@ -114,6 +126,8 @@ class TrialView {
     this.enter(trial.step);
     this.tick();
     if (!document.querySelector("dialog[open]")) this.picture.canvas.focus({ preventScroll: true });
+    // With many classes or a low window, reaching Next has scrolled the canvas away.
+    if (trial.step === "click") this.picture.element.scrollIntoView({ block: "nearest" });
     this.stopwatch.painted(skipped ? undefined : waitS);
   }
 
@@ -143,7 +157,8 @@ class TrialView {
 
   guideKey(ready) {
     const { fixed_cell, episode } = this.trial;
-    if (this.step === "click") return !fixed_cell && ["guide_click", "guide_click_again", "guide_go_on"][episode - 1];
+    if (this.step === "click")
+      return !fixed_cell && ["guide_click", "guide_click_again", "guide_go_on"][episode - 1];
     if (episode === 1) return ready ? "guide_next" : "guide_choose";
     return episode === 2 && ready && "guide_change";
   }

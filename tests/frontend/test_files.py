@@ -1,0 +1,33 @@
+"""The page's files agree with each other."""
+
+import re
+from importlib.resources import files
+from typing import get_args
+
+from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.recruiting.recruiter import RefusalReason
+from attention_mnist.core.settings.model import default_texts
+
+FRONTEND = files("attention_mnist.frontend")
+TEMPLATE = (FRONTEND / "templates/participant.html").read_text(encoding="utf-8")
+MODULES = {
+    file.name.removesuffix(".js"): file.read_text(encoding="utf-8")
+    for file in (FRONTEND / "static/participant").iterdir()
+    if file.name.endswith(".js")
+}
+
+
+def test_every_module_is_preloaded():
+    preloaded = re.search(r'for module in "(.*)"', TEMPLATE)[1].split()
+    assert {"main", *preloaded} == MODULES.keys()
+
+
+def test_every_text_that_a_page_can_ask_for_exists():
+    named = re.findall(r'\b(?:text|button|submitButton|fact)\("(\w+)"', "".join(MODULES.values()))
+    built = [
+        *(f"refused_{reason}" for reason in get_args(RefusalReason)),
+        *(f"outcome_{outcome}" for outcome in get_args(Outcome)),
+        *(f"trial_{status}" for status in ("timed_out", "interrupted", "abandoned")),
+    ]
+    assert len(named) > 50
+    assert {*named, *built} - default_texts().keys() == set()
