@@ -12,7 +12,7 @@ from attention_mnist.core.study import DATABASE_FILE, DOCUMENTS, Study
 
 
 def backup(study: Study, out: str | Path | None = None) -> Path:
-    """Writes a folder that is itself a study. It appears only once it is whole, and only its owner can read it."""
+    """Writes a folder that is itself a study. It appears once it is whole, for its owner alone."""
     if study.database.path is None:
         raise UserError("This study is on PostgreSQL. Back it up with pg_dump, and copy the study's folder.")
     out = Path(out or study.folder / "backups" / time.strftime("%Y-%m-%dT%H%M%SZ", time.gmtime()))

@@ -11,7 +11,7 @@ def require_served_at(study: Study, url: str) -> None:
         reply = httpx.get(f"{url.rstrip('/')}/health", timeout=15).raise_for_status().json()
     except httpx.HTTPStatusError as error:
         raise UserError(
-            f"{url}/health answered {error.response.status_code}. Is `attention-mnist serve` running behind it?"
+            f"{url}/health answered {error.response.status_code}. Is the study served there?"
         ) from error
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise UserError(f"Cannot reach {url} ({error}). Is `attention-mnist serve` running there?") from error

@@ -26,14 +26,21 @@ from attention_mnist.core.task import Rules
 
 DATABASE_FILE = "study.db"
 DOCUMENTS = ("consent.md", "debrief.md")
-_GITIGNORE = "# Participants' data and the study's secret stay out of git.\n*.db\n*.db-*\n*.lock\n.secret\nbackups/\nreview.html\n"
+_GITIGNORE = """# Participants' data and the study's secret stay out of git.
+*.db
+*.db-*
+*.lock
+.secret
+backups/
+review.html
+"""
 
 
 class Study:
     settings: Settings
     sets: list[StimulusSet]
     documents: dict[str, str]  # Markdown by file name
-    _stamps: list[tuple[Path, int]]
+    _stamps: list[tuple[Path, int, int]]
 
     def __init__(self, folder: Path, clock: Callable[[], float] = time.time) -> None:
         self.folder = folder
@@ -167,9 +174,9 @@ class Study:
     def _set_files(self) -> list[Path]:
         return sorted((self.folder / "stimuli").glob("[!.]*.npz"))
 
-    def _file_stamps(self) -> list[tuple[Path, int]]:
+    def _file_stamps(self) -> list[tuple[Path, int, int]]:
         paths = [self.folder / "study.toml", *(self.folder / name for name in DOCUMENTS), *self._set_files()]
-        return [(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
+        return [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in paths if path.exists()]
 
     def _read_files(self) -> None:
         stamps = self._file_stamps()

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -15,15 +15,35 @@ from attention_mnist.core.settings.model import Settings
 
 def read_settings(path: Path) -> Settings:
     try:
-        return Settings.model_validate(tomllib.loads(read_text(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
         raise UserError(
             f'{path} is not valid TOML: {error}. Text needs "straight quotes", and numbers a decimal point.'
         ) from error
+    try:
+        return Settings.model_validate(_as_meant(table, Settings, f"{path}: "))
     except ValidationError as error:
         raise UserError(
             "\n".join(f"{path}: {_explain(problem)}" for problem in error.errors()[:10])
         ) from error
+
+
+def _as_meant(table: Any, section: type, where: str) -> Any:
+    """Ignores the letter case of a word from a fixed list, and keeps `true` from passing for the number 1."""
+    if isinstance(table, list):
+        return [_as_meant(entry, section, where) for entry in table]
+    if not isinstance(table, dict):
+        return table
+    for name, field in fields_of(section).items():
+        value = table.get(name)
+        if value is not None and (inner := section_of(field)):
+            table[name] = _as_meant(value, inner, f"{where}{name}.")
+        elif isinstance(value, str) and get_origin(field.annotation) is Literal:
+            words = {word.lower(): word for word in get_args(field.annotation)}
+            table[name] = words.get(value.strip().lower(), value)
+        elif isinstance(value, bool) and field.annotation in (int, float):
+            raise UserError(f"{where}{name} is {str(value).lower()}, but it should be a number.")
+    return table
 
 
 def _explain(problem: ErrorDetails) -> str:

@@ -142,6 +142,9 @@ class Database:
 
 
 def _sqlite_engine(path: Path) -> sa.Engine:
+    if not path.exists():
+        path.touch(mode=0o600)  # it will hold tokens and recruiters' ids; SQLite gives its log the same mode
+
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
         try:

@@ -1,14 +1,20 @@
 """Studies, live servers and a client that acts as a participant."""
 
+import dataclasses
+import json
+import re
 import secrets
 import threading
 
 import httpx
 import pytest
+import sqlalchemy as sa
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from attention_mnist.cli.recruiters import recruiters_for
+from attention_mnist.core.recruiting.recruiter import Arrival, OpenLink
 from attention_mnist.core.settings.model import Settings
+from attention_mnist.core.store.facts import set_fact
 from attention_mnist.core.study import Study
 from attention_mnist.server.app import create_app
 
@@ -191,3 +197,42 @@ class Person:
 
     def finish(self, *, right=True):
         return self.go_to("done", right=right).state
+
+
+def edit_settings(study, **values):
+    """Changes lines of study.toml as a researcher would, and has the study take them up."""
+    path = study.folder / "study.toml"
+    text = path.read_text()
+    for key, value in values.items():
+        text, found = re.subn(rf"(?m)^{key} = .*$", f"{key} = {json.dumps(value)}", text, count=1)
+        assert found, key
+    path.write_text(text)
+    study.refresh()
+
+
+def dump(study):
+    """Every row of the database, to show that a request changed nothing."""
+    tables = set(sa.inspect(study.database.engine).get_table_names()) - {"stimulus_sets"}
+    with study.database.read() as tx:
+        return {table: sorted(tx.tuples(f"SELECT * FROM {table}"), key=repr) for table in tables}
+
+
+def pass_time(study, seconds):
+    """Moves the study's Clock while a server is alive, so that the gap is no outage."""
+    study.clock.now_s += seconds
+    with study.database.write() as tx:
+        set_fact(tx, "heartbeat_at_s", repr(study.clock()))
+
+
+def few_stimuli(stimulus_set, count):
+    """The set with only so many stimuli, of different classes where it can."""
+    spread = sorted(enumerate(stimulus_set.stimuli), key=lambda pair: pair[0] % 15)
+    kept = [item for _, item in spread[:count]]
+    return dataclasses.replace(stimulus_set, items=(*kept, *stimulus_set.with_role("practice")))
+
+
+class Roster(OpenLink):
+    """A recruiter that names its people in the link, as a marketplace does."""
+
+    def arrive(self, batch, query):
+        return Arrival(query["worker"], query.get("assignment", ""), preview="preview" in query)

@@ -1,0 +1,95 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.store.database import Database
+from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.study import Study
+from support.studies import Person
+
+
+@pytest.fixture
+def location(database_setting, tmp_path):
+    return tmp_path / "study.db" if database_setting == "sqlite" else database_setting
+
+
+@pytest.fixture
+def database(location):
+    migrate(database := Database(location))
+    yield database
+    database.close()
+
+
+def test_commits_are_durable(database):
+    with database.read() as tx:
+        if tx.is_postgresql:
+            assert tx.value("SHOW synchronous_commit") == "on"
+        else:
+            assert (tx.value("PRAGMA journal_mode"), tx.value("PRAGMA synchronous")) == ("wal", 2)
+
+
+def test_a_failed_block_leaves_nothing(database):
+    with pytest.raises(ZeroDivisionError), database.write() as tx:
+        set_fact(tx, "half", "done")
+        set_fact(tx, "other half", str(1 / 0))
+    with database.write() as tx:
+        assert get_fact(tx, "half") is None
+
+
+def test_a_reader_keeps_its_snapshot_and_holds_up_no_writer(database):
+    with database.read() as reader:
+        assert get_fact(reader, "new") is None
+        with database.write() as writer:
+            set_fact(writer, "new", "'; DROP TABLE facts; -- 100% :name")
+        assert get_fact(reader, "new") is None
+    with database.read() as reader:
+        assert get_fact(reader, "new") == "'; DROP TABLE facts; -- 100% :name"
+
+
+def test_a_named_lock_loses_no_update(database):
+    def add_one(_):
+        with database.write() as tx:
+            tx.lock("count")
+            set_fact(tx, "count", str(int(get_fact(tx, "count") or 0) + 1))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add_one, range(40)))
+    with database.read() as tx:
+        assert get_fact(tx, "count") == "40"
+
+
+def test_processes_that_start_together_migrate_once(make_study, database_setting, tmp_path):
+    folder = Study.create(tmp_path / "shared")
+    (folder / "study.toml").write_text(f"[server]\ndatabase = '{database_setting}'")
+    script = "import sys; from attention_mnist.core.study import Study; print(Study.open(sys.argv[1]).id)"
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(subprocess.check_output, [[sys.executable, "-c", script, folder]] * 3))) == 1
+
+
+def test_a_database_from_a_later_version_is_left_alone(database):
+    with database.write() as tx:
+        tx.run("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(UserError, match="newer attention-mnist"):
+        migrate(database)
+
+
+def test_an_episode_is_unique_by_constraint(make_study, database_setting):
+    study = make_study(server={"database": database_setting})
+    person = Person(study, study.open_batch("pilot", 1, trials_only=True)).join()
+    person.click()
+    person.choose("1")
+    for table in ("clicks", "choices"):
+        with (
+            pytest.raises(study.database.engine.dialect.loaded_dbapi.IntegrityError),
+            study.database.write() as tx,
+        ):
+            tx.run(f"INSERT INTO {table} SELECT * FROM {table}")
+
+
+def test_an_unreachable_postgresql_gives_one_clear_line():
+    with pytest.raises(UserError, match=r"Cannot open the database postgresql.*refused"):
+        migrate(Database("postgresql://lab@127.0.0.1:9/none"))

@@ -1,0 +1,64 @@
+import gzip
+
+from attention_mnist.core.recruiting.recruiter import OpenLink, PageOrigins
+from attention_mnist.server.app import create_app
+from support.studies import Person
+
+
+class Framing(OpenLink):
+    def page_origins(self, batch):
+        return PageOrigins(("https://market.example",), ("https://submit.example",))
+
+
+def browse(study, path, recruiter=None, **options):
+    client = create_app(study, {"link": recruiter or OpenLink()}).test_client()
+    return client.get(path, buffered=True, **options)
+
+
+def test_every_page_is_locked_down_and_sets_no_cookie(make_study):
+    study = make_study()
+    for path in (study.open_batch("live", 1).path, "/", "/join/guess", "/join/%00", "/static/base.css"):
+        headers = browse(study, path).headers
+        policy = headers["Content-Security-Policy"]
+        assert (
+            "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+        )
+        assert headers["Referrer-Policy"] == "no-referrer" and "Set-Cookie" not in headers
+
+
+def test_only_the_batchs_marketplace_may_frame_its_page(make_study):
+    study = make_study()
+    policy = browse(study, study.open_batch("live", 1).path, Framing()).headers["Content-Security-Policy"]
+    assert policy.endswith(
+        "form-action 'self' https://submit.example; frame-ancestors https://market.example"
+    )
+
+
+def test_the_front_door_gives_no_link_away(make_study):
+    study = make_study()
+    batch, front = study.open_batch("pilot", 1), browse(study, "/")
+    assert front.status_code == 200 and batch.link_code not in front.text
+    assert browse(study, "/join/guess").status_code == 404
+
+
+def test_static_files_are_compressed_and_revalidated(make_study):
+    study = make_study()
+    plain = browse(study, "/static/base.css")
+    packed = browse(study, "/static/base.css", headers={"Accept-Encoding": "gzip"})
+    assert gzip.decompress(packed.data) == plain.data
+    assert (
+        browse(study, "/static/base.css", headers={"If-None-Match": packed.headers["ETag"]}).status_code
+        == 304
+    )
+
+
+def test_an_edit_is_served_at_once_and_a_faulty_one_takes_nothing_down(make_study, caplog):
+    study = make_study()
+    batch = study.open_batch("live", 1)
+    (study.folder / "study.toml").write_text("title = 'A <new> title'\n[text]\nrefused_full = 'No room'")
+    assert "A &lt;new&gt; title" in browse(study, batch.path).text
+    (study.folder / "study.toml").write_text("titel = 'slip'")
+    assert "A &lt;new&gt; title" in browse(study, batch.path).text
+    assert "Did you mean 'title'?" in caplog.text
+    Person(study, batch).join()
+    assert Person(study, batch).arrive().json()["message"] == "No room"
