@@ -11,7 +11,7 @@ AFTER_THE_EFFECT: tuple[Fault, ...] = ("server_error_after", "lost_reply")
 class Faults:
     def __init__(self, seed: int) -> None:
         self.chances: dict[Fault, float] = {}  # for each call
-        self.injected: Counter[Fault] = Counter()
+        self.injected: Counter[str] = Counter()
         self._random = random.Random(seed)
         self._cued: defaultdict[str, deque[Fault | None]] = defaultdict(deque)
 

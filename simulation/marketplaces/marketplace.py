@@ -74,6 +74,7 @@ class Marketplace(ABC):
         self.lag_s: float = 0  # how late new records appear
         self.calls: list[Call] = []
         self.messages: list[tuple[str, str]] = []  # worker and text
+        self.late_submissions = 0
         self.on_call: Callable[[str, Moment], None] = lambda operation, moment: None
         self._random = random.Random()  # ids differ between stand-ins, as between real accounts
         self._lock = threading.RLock()
@@ -96,6 +97,15 @@ class Marketplace(ABC):
         self.clock.advance(seconds)
         with self.turn():
             pass
+
+    @contextmanager
+    def watched(self, on_call: Callable[[str, Moment], None]) -> Iterator[None]:
+        """`on_call` may raise ConnectionError, which loses the request or its reply."""
+        usual, self.on_call = self.on_call, on_call
+        try:
+            yield
+        finally:
+            self.on_call = usual
 
     def calls_of(self, operation: str) -> list[Call]:
         return [call for call in self.calls if call.operation == operation]

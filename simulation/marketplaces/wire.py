@@ -47,12 +47,14 @@ def answer(
         fault = market.faults.draw(operation)
     try:
         market.on_call(operation, "before")
+        with market.turn():
+            acts = fault is None or fault in AFTER_THE_EFFECT
+            reply = failures.get(fault, Reply(0)) if fault and not acts else act(body)
+            market.calls.append(Call(operation, request.args.to_dict(), body, reply, fault))
+        if acts:
+            market.on_call(operation, "after")
     except ConnectionError:
-        fault = "lost_request"
-    with market.turn():
-        reply = act(body) if fault is None or fault in AFTER_THE_EFFECT else failures.get(fault, Reply(0))
-        market.calls.append(Call(operation, request.args.to_dict(), body, reply, fault))
-    market.on_call(operation, "after")
+        fault = "lost_reply"
     if fault in ("lost_request", "lost_reply"):
         with suppress(OSError):
             request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from attention_mnist.simulation.marketplaces.books import Payment
+from attention_mnist.simulation.marketplaces.clock import DAY_S
 from attention_mnist.simulation.marketplaces.marketplace import Declined, Marketplace, Offer, Place
 from attention_mnist.simulation.marketplaces.mturk.qualifications import (
     HITS_APPROVED,
@@ -30,6 +31,11 @@ class MturkMarket(Marketplace):
         self.assignments: dict[str, Assignment] = {}  # the latest under each id
         self.bonuses: list[dict[str, Any]] = []  # those that are listed so far
         self.qualifications = Qualifications()
+        self.tokens: dict[tuple[str, object], tuple[float, str]] = {}  # when used, and what a repeat is told
+
+    @property
+    def expired_tokens(self) -> int:
+        return sum(used_at_s + DAY_S <= self.clock() for used_at_s, _ in self.tokens.values())
 
     @property
     def held_cents(self) -> int:
@@ -102,6 +108,7 @@ class MturkMarket(Marketplace):
                 "AutoApprovalTime": self.clock() + delay_s,
                 "Answer": answer_xml(answers),
             }
+            self.late_submissions += self.lag_s > 0
             self.later(self.lag_s, lambda: setattr(assignment, "listed", True))
             self.later(
                 delay_s, lambda: self.approve(assignment) if assignment.status == "Submitted" else None

@@ -28,7 +28,7 @@ class Requester:
     def __init__(self, market: MturkMarket) -> None:
         self._market = market
         self._clock = market.clock
-        self._tokens: dict[tuple[str, object], tuple[float, str]] = {}
+        self._tokens = market.tokens
 
     def get_account_balance(self, _: Json) -> Json:
         return {

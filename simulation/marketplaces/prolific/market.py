@@ -84,6 +84,7 @@ class ProlificMarket(Marketplace):
                 raise Declined("You have no study under way: it was submitted, returned or timed out.")
             submission = self.submissions[active[-1].id]
             submission.handed_in = True
+            self.late_submissions += self.lag_s > 0
             self.later(self.lag_s, lambda: self._register(submission, code))
 
     def approve(self, submission: Submission) -> None:

@@ -1,0 +1,1 @@
+"""A whole paid study against a local stand-in for the marketplace."""
