@@ -58,14 +58,17 @@ def _public_site(folder: Path, url: str) -> Site:
 def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_session: bool) -> Site:
     from attention_mnist.core.pilot import pilot_batch
     from attention_mnist.core.study import Study
+    from attention_mnist.server.dashboard.logins import login_link
 
     if folder is None and not (PILOT_STUDY / "study.toml").exists():
         Study.create(PILOT_STUDY)
     study = Study.open(folder or PILOT_STUDY)
     path = pilot_batch(study, whole_session=whole_session).path
+    dashboard = login_link(study, url, kind="pilot")
 
     def announce() -> None:
         click.echo(f"Take part: {url}{path}")
+        click.echo(f"Dashboard (a one-time link): {dashboard}")
         click.echo("Each step is saved as you make it. Press Ctrl+C to stop.")
         if browser:
             webbrowser.open(url + path)

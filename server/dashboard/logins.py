@@ -1,0 +1,72 @@
+"""One-time links, and the browsers signed in through them. Only digests of the secrets are stored."""
+
+import hashlib
+import secrets
+from typing import Literal
+from urllib.parse import urlencode
+
+from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.study import Study
+
+Purpose = Literal["link", "browser"]
+LIFETIME_S: dict[Purpose, int] = {"link": 24 * 3600, "browser": 7 * 24 * 3600}
+
+_VALID = "FROM logins WHERE digest = :digest AND purpose = :purpose AND expires_at_s > :now_s"
+
+
+def login_link(study: Study, url: str, *, kind: str | None = None) -> str:
+    """A link that signs one browser in to the dashboard of the server at `url`."""
+    with study.database.write() as tx:
+        query = {"token": _issue(study, tx, "link")} | ({"kind": kind} if kind else {})
+    return f"{url.rstrip('/')}/dashboard/login?{urlencode(query)}"
+
+
+def sign_in(study: Study, token: str) -> str | None:
+    """Uses up a link's token, and returns the secret for the browser to keep."""
+    if not _is_valid(study, token, "link"):  # asked first, so that a stranger never gets the write lock
+        return None
+    with study.database.write() as tx:
+        if not tx.run(f"DELETE {_VALID}", digest=_digest(token), purpose="link", now_s=study.clock()):
+            return None
+        log_action(tx, "sign in")
+        return _issue(study, tx, "browser")
+
+
+def is_signed_in(study: Study, secret: str) -> bool:
+    return _is_valid(study, secret, "browser")
+
+
+def sign_out(study: Study, secret: str) -> None:
+    with study.database.write() as tx:
+        tx.run("DELETE FROM logins WHERE digest = :digest", digest=_digest(secret))
+
+
+def sign_out_everyone(study: Study) -> None:
+    """Also voids the links that have not been used."""
+    with study.database.write() as tx:
+        tx.run("DELETE FROM logins")
+        log_action(tx, "sign out", "everyone")
+
+
+def form_key(secret: str) -> str:
+    """Goes in each form. Another site can make a browser send its cookie, but cannot work this out."""
+    return _digest(f"form {secret}")
+
+
+def _issue(study: Study, tx: Transaction, purpose: Purpose) -> str:
+    secret, now_s = secrets.token_hex(20), study.clock()
+    tx.run("DELETE FROM logins WHERE expires_at_s <= :now_s", now_s=now_s)
+    tx.insert("logins", digest=_digest(secret), purpose=purpose, expires_at_s=now_s + LIFETIME_S[purpose])
+    return secret
+
+
+def _is_valid(study: Study, secret: str, purpose: Purpose) -> bool:
+    with study.database.read() as tx:
+        return bool(
+            tx.value(f"SELECT 1 {_VALID}", digest=_digest(secret), purpose=purpose, now_s=study.clock())
+        )
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

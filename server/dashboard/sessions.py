@@ -1,0 +1,106 @@
+"""Finding sessions, and what may be shown of each."""
+
+import json
+import re
+from typing import Any
+
+from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed
+from attention_mnist.analysis.quality.rules import FLAGS
+from attention_mnist.core.store.database import Row, Transaction
+
+PER_PAGE = SESSIONS_PER_READ
+SHORTEST_ID = 6  # a shorter one, such as 12, turns up in any text
+
+PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"
+_FLAGGED = f"{PRESENT} AND s.id IN (SELECT session_id FROM flags"
+FILTERS = {
+    "all": "true",
+    "under_way": "s.outcome IS NULL",
+    "finished": f"{PRESENT} AND s.outcome = 'finished'",
+    "left_early": f"{PRESENT} AND s.outcome <> 'finished'",
+    "with_feedback": f"{PRESENT} AND s.feedback IS NOT NULL",
+    "excluded": f"{PRESENT} AND s.excluded_reason IS NOT NULL",
+    "flagged": f"{_FLAGGED})",
+} | {flag: f"{_FLAGGED} WHERE flag = '{flag}')" for flag in FLAGS}
+
+_FROM = "FROM sessions s JOIN participants p ON p.id = s.participant_id"
+_MATCHES = (
+    "(:text = '' OR s.forgotten_at_s IS NULL AND (lower(p.pseudonym) LIKE :pattern ESCAPE '!'"
+    " OR lower(s.completion_code) LIKE :pattern ESCAPE '!'))"
+)
+_SELECT = (
+    "SELECT s.id, s.kind, p.pseudonym, s.completion_code, s.batch_id, s.stage, s.outcome, s.left_from,"
+    " s.trials_done, s.trials_planned, s.score, s.check_attempts, s.provisional, s.excluded_reason,"
+    " s.answers, s.feedback, s.started_at_s, s.ended_at_s, s.withdrawn_at_s, s.forgotten_at_s, i.worker_id,"
+    f" i.assignment_id {_FROM} LEFT JOIN identities i ON i.session_id = s.id"
+)
+
+
+def count_sessions(tx: Transaction, text: str, show: str) -> dict[str, int]:
+    """Matches by kind."""
+    return dict(
+        tx.tuples(
+            f"SELECT s.kind, count(*) {_FROM} WHERE {FILTERS[show]} AND {_MATCHES} GROUP BY 1", **_like(text)
+        )
+    )
+
+
+def find_sessions(
+    tx: Transaction, kind: str, text: str = "", show: str = "all", *, page: int = 1, size: int = PER_PAGE
+) -> list[Row]:
+    """Newest first. `text` is any part of a pseudonym or a completion code, in either case."""
+    rows = tx.all(
+        f"{_SELECT} WHERE s.kind = :kind AND {FILTERS[show]} AND {_MATCHES}"
+        " ORDER BY s.id DESC LIMIT :size OFFSET :skipped",
+        kind=kind,
+        size=size,
+        skipped=(page - 1) * size,
+        **_like(text),
+    )
+    return _for_showing(tx, rows)
+
+
+def get_session(tx: Transaction, session_id: int) -> Row | None:
+    return next(iter(_for_showing(tx, tx.all(f"{_SELECT} WHERE s.id = :id", id=session_id))), None)
+
+
+def _like(text: str) -> dict[str, str]:
+    literal = re.sub("[!%_]", r"!\g<0>", text.lower())
+    return {"text": text, "pattern": f"%{literal}%"}
+
+
+def _for_showing(tx: Transaction, rows: list[Row]) -> list[Row]:
+    these, ids = listed([row["id"] for row in rows])
+    flags: dict[int, dict[str, str]] = {row["id"]: {} for row in rows}
+    for session_id, flag, explanation in tx.tuples(
+        f"SELECT session_id, flag, explanation FROM flags WHERE session_id IN ({these}) ORDER BY 1, 2", **ids
+    ):
+        flags[session_id][flag] = explanation
+    return [_shown(row, flags[row["id"]]) for row in rows]
+
+
+def _shown(row: Row, flags: dict[str, str]) -> Row:
+    """Leaving data out here, not in the templates, keeps it off every page."""
+    bare = {"id": row["id"], "kind": row["kind"], "present": False}
+    if row["forgotten_at_s"] is not None:
+        return bare | {"name": f"Session {row['id']}", "status": "forgotten"}
+    if row["withdrawn_at_s"] is not None:
+        return bare | {"name": row["pseudonym"], "status": "withdrew"}
+    ids = [
+        each for each in (row.pop("worker_id"), row.pop("assignment_id")) if len(each or "") >= SHORTEST_ID
+    ]
+
+    def without_ids(words: Any) -> Any:
+        # People often sign their feedback with their id.
+        if not (ids and isinstance(words, str)):
+            return words
+        return re.sub("|".join(map(re.escape, ids)), "[their ID]", words, flags=re.IGNORECASE)
+
+    return row | {
+        "present": True,
+        "name": row["pseudonym"],
+        "status": row["outcome"] or "under_way",
+        "flags": flags,
+        "feedback": without_ids(row["feedback"]),
+        "answers": {key: without_ids(answer) for key, answer in json.loads(row["answers"] or "{}").items()},
+    }

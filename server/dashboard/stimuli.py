@@ -1,0 +1,64 @@
+"""Coverage as the dashboard shows it."""
+
+from typing import NamedTuple
+
+from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.study import Study
+from attention_mnist.core.task import Image
+from attention_mnist.server.dashboard.sessions import PRESENT
+
+FEWEST_MISSES = 3
+MISSED_SHARE = 0.4
+
+
+class Totals(NamedTuple):
+    stimuli: int  # without the retired
+    covered: int
+    capped: int
+    collected: int  # usable responses, up to each target
+    wanted: int
+    to_come: int  # for the stimuli that are still open
+
+
+def totals(stimuli: list[Row], target: int) -> Totals:
+    in_use = [each for each in stimuli if each["state"] != "retired"]
+    return Totals(
+        stimuli=len(in_use),
+        covered=sum(each["state"] == "covered" for each in in_use),
+        capped=sum(each["state"] == "capped" for each in in_use),
+        collected=sum(min(each["usable"], target) for each in in_use),
+        wanted=len(in_use) * target,
+        to_come=sum(target - each["usable"] for each in in_use if each["state"] == "open"),
+    )
+
+
+def is_often_missed(stimulus: Row) -> bool:
+    return stimulus["state"] != "retired" and bool(
+        stimulus["failed"] >= FEWEST_MISSES and _missed_share(stimulus) >= MISSED_SHARE
+    )
+
+
+def often_missed(stimuli: list[Row]) -> list[Row]:
+    return sorted(filter(is_often_missed, stimuli), key=_missed_share, reverse=True)
+
+
+def image_of(study: Study, tx: Transaction, stimulus: Row) -> Image:
+    return study.stored_set(tx, stimulus["set_id"]).by_name[stimulus["name"]].image
+
+
+def last_choices(tx: Transaction, kind: str, stimulus_id: int) -> list[Row]:
+    """What people ended up choosing, commonest first. `classes` is empty for those who ran out of time."""
+    return tx.all(
+        "SELECT classes, recognised, count(*) AS trials, max(id) AS latest FROM ("
+        "SELECT t.id, t.recognised, CASE WHEN t.status = 'complete' THEN"
+        " (SELECT classes FROM choices WHERE trial_id = t.id ORDER BY episode DESC LIMIT 1) END AS classes"
+        " FROM trials t JOIN sessions s ON s.id = t.session_id WHERE t.stimulus_id = :id AND s.kind = :kind"
+        f" AND t.standing IN ('usable', 'failed') AND {PRESENT}) AS ended"
+        " GROUP BY 1, 2 ORDER BY 3 DESC, 4 LIMIT 12",
+        id=stimulus_id,
+        kind=kind,
+    )
+
+
+def _missed_share(stimulus: Row) -> float:
+    return float(stimulus["failed"] / (stimulus["failed"] + stimulus["usable"]))

@@ -1,0 +1,35 @@
+"""The process that `Jobs` starts: python -m attention_mnist.server.dashboard.worker STUDY JOB KIND [...]"""
+
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from attention_mnist import analysis
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.study import Study
+from attention_mnist.server.dashboard.jobs import JOBS
+
+
+def main(folder: str, job: str, kind: str, *options: Any) -> None:
+    with Study.open(folder) as study:
+        JOBS["flags" if job == "export" else job].refresh(study, kind)
+    if job == "export":
+        _write_export(folder, kind, *options)
+
+
+def _write_export(folder: str, kind: str, format: Any, free_text: str = "") -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch) / f"{Path(folder).name}-{kind}-{format}"
+        analysis.export(folder, out, format, kind=kind, free_text=bool(free_text))
+        with zipfile.ZipFile(sys.stdout.buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for path in sorted(out.rglob("*")):
+                archive.write(path, path.relative_to(scratch))
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except (UserError, OSError) as error:
+        sys.exit(" ".join(str(error).split()))
