@@ -93,8 +93,10 @@ def _erase_data(session: Session) -> None:
             f"DELETE FROM {table} WHERE trial_id IN (SELECT id FROM trials WHERE session_id = :id)",
             id=session.id,
         )
-    for table in ("events", "trials"):
+    for table in ("events", "trials", "flags", "flag_checks", "click_paths"):
         tx.run(f"DELETE FROM {table} WHERE session_id = :id", id=session.id)
+    tx.run("DELETE FROM tallies")  # the dashboard's sums, which it works out again
+    tx.run("UPDATE actions SET reason = '' WHERE subject = :subject", subject=f"session {session.id}")
     session.update(forgotten_at_s=session.now_s, excluded_reason=None, webdriver=0)
 
 

@@ -22,6 +22,8 @@ from granian.log import LogLevels
 
 from attention_mnist.core.errors import UserError
 
+_MOST_OPEN_FILES = 10_240  # as far as macOS goes
+
 
 class Site(NamedTuple):
     app: WSGIApplication
@@ -41,8 +43,20 @@ def claim_port(host: str, port: int) -> int:
         ) from error
 
 
+def allow_many_connections() -> None:
+    """Each open page holds a socket, and many systems start a process with room for only 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_OPEN_FILES)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int = logging.INFO) -> None:
     """Serves until SIGINT or SIGTERM, then lets requests under way finish. `build` must be picklable."""
+    allow_many_connections()
     server = Granian(
         "attention-mnist",
         address=host,

@@ -44,6 +44,12 @@ class Reception:
         state = {"stage": "consent", "trials_done": 0, "trials_planned": terms["trials"], "terms": terms}
         if arrival.preview:
             return state | {"stage": "preview"}
+        with study.database.write() as tx:
+            tx.run(
+                "INSERT INTO arrivals VALUES (:id, 1)"
+                " ON CONFLICT (batch_id) DO UPDATE SET visits = arrivals.visits + 1",
+                id=batch.id,
+            )
         if batch.trials_only:
             return state | {"consent": None}
         markdown = filled_document(study, batch, "consent.md")

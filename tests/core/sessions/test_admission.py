@@ -16,14 +16,14 @@ def worker(study, batch, name, **query):
     return Person(study, batch, {"worker": name, **query}, client=api_client(study, {"link": Roster()}))
 
 
-def test_nothing_is_stored_before_consent(make_study):
+def test_only_a_count_is_stored_before_consent(make_study):
     study = make_study()
     batch = study.open_batch("live", 5)
     before = dump(study)
     person, looker = worker(study, batch, "W1"), worker(study, batch, "W2", preview="1")
     assert (person.arrive().json()["stage"], looker.arrive().json()["stage"]) == ("consent", "preview")
     assert (person.consent(adult=False).status_code, looker.consent().status_code) == (400, 409)
-    assert dump(study) == before
+    assert dump(study) == before | {"arrivals": [(batch.id, 1)]}
 
 
 def test_consent_records_the_text_that_was_read(make_study):

@@ -1,0 +1,1 @@
+"""Our server beside psiTurk and a minimal Flask app. Run it with `make bench`; it needs Linux."""

@@ -1,0 +1,66 @@
+"""One run of one contender: start, load, weigh, kill, read back."""
+
+import asyncio
+import os
+import re
+import secrets
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psycopg
+import sqlalchemy as sa
+
+from attention_mnist.server.run import claim_port
+from benchmarks.serving.contenders import Contender
+from benchmarks.serving.load import run_load
+
+
+def measure(contender: Contender, *, settle_s: float = 3, **load: float) -> dict[str, float]:
+    server = contender.start(port := claim_port("127.0.0.1", 0))
+    try:
+        _wait_for(port)
+        time.sleep(settle_s)  # every worker finishes its imports
+        result = asyncio.run(run_load(port, contender.join, **load))
+        memory_mb = _pss_mb(server.pid)
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+    return result._asdict() | {
+        "pss_mb": memory_mb,
+        "lost": max(result.episodes - contender.episodes_stored(), 0),
+    }
+
+
+def _wait_for(port: int) -> None:
+    for _ in range(1200):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+    raise TimeoutError("the server did not start")
+
+
+def _pss_mb(group: int) -> float:
+    """Memory of a process group, with shared pages divided among those that share them."""
+    kilobytes = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getpgid(int(process.name)) == group:
+                kilobytes += sum(
+                    map(int, re.findall(r"(?m)^Pss: +(\d+)", (process / "smaps_rollup").read_text()))
+                )
+    return kilobytes / 1024
+
+
+@contextmanager
+def empty_database(cluster: str) -> Iterator[str]:
+    name = f"scratch_{secrets.token_hex(6)}"
+    with psycopg.connect(cluster, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield sa.make_url(cluster).set(database=name).render_as_string()
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
