@@ -1,6 +1,6 @@
 """One batch on MTurk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -88,10 +88,13 @@ class MturkMarket:
             ]
         return Offer(places, taken, working, on_offer, submissions)
 
-    def withdraw(self) -> None:
+    def withdraw(self) -> int:
+        free = 0  # once a HIT has expired, its free places may look like taken ones
         for hit in self._live_hits():
             if self._hits.is_on_offer(hit):
                 self._hits.expire_in(hit, -365 * DAY_S)
+                free += hit["NumberOfAssignmentsAvailable"]
+        return free
 
     def finish(self) -> None:
         """Expired HITs are kept: deleting one would make its assignments unreadable."""
@@ -173,12 +176,15 @@ class MturkMarket:
         return 0
 
     def _compensation_hit(self, bonus: Bonus) -> Hit | None:
-        postings = self._hits.postings(_compensation_name(bonus))
+        name = _compensation_name(bonus)
+        if bonus.submission.status == "missing" and not self._hits.noted(name):
+            self._hits.save(Posting(name, 1, None))  # so that one made before a backup was restored is found
+        postings = self._hits.postings(name)
         return self._hits.get(postings[0]) if postings else None
 
     def _invite(self, bonus: Bonus) -> str:
         """A qualification that only this worker holds. MTurk e-mails them its description."""
-        name = f"invitation-{bonus.reference}."
+        name = f"invitation-{bonus.reference}"
         if not self._hits.noted(name):
             purpose = f'{bonus.reason}. To collect it, search for the HIT "{_compensation_title(bonus)}".'
             self._hits.save(Posting(name, 0, self._hits.new_qualification(purpose)))
@@ -234,8 +240,8 @@ class MturkMarket:
             "QualificationRequirements": requirements(settings, self._took_part()),
         }
 
-    def _live_hits(self) -> list[Hit]:
-        return [hit for hit in map(self._hits.get, self._hits.postings("hit-")) if hit]
+    def _live_hits(self) -> Iterator[Hit]:
+        return filter(None, map(self._hits.get, self._hits.postings("hit-")))
 
     def _took_part(self) -> str | None:
         with self._study.database.read() as tx:
@@ -263,11 +269,11 @@ class MturkMarket:
 
 
 def _compensation_name(bonus: Bonus) -> str:
-    return f"compensation-{bonus.reference}."  # the stop keeps payment 1 from being a prefix of payment 12
+    return f"pay-{bonus.reference}"
 
 
 def _compensation_title(bonus: Bonus) -> str:
-    return f"Compensation {bonus.reference}"
+    return f"Payment {bonus.reference}"
 
 
 def _cents(dollars: str) -> int:

@@ -100,9 +100,10 @@ class ProlificMarket:
             int(found["total_available_places"]), taken, working, found["status"] in _ON_OFFER, submissions
         )
 
-    def withdraw(self) -> None:
+    def withdraw(self) -> int:
         """Pauses, since only pausing is documented to let people finish."""
         self._transition({"ACTIVE": "PAUSE", "SCHEDULED": "CANCEL_PUBLISH", "PUBLISHING": None})
+        return 0
 
     def finish(self) -> None:
         self._transition({"ACTIVE": "STOP", "PAUSED": "STOP"})

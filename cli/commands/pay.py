@@ -84,7 +84,8 @@ def command(
         print_json(asdict(report) | {"planned_cents": sum(each.amount_cents for each in plan.payments)})
     else:
         _show_report(report, study)
-    return fail_on(report.errors)
+    doubts = [f"Unconfirmed payments: {report.unconfirmed:,}. None is sent again by itself."]
+    return fail_on(report.errors + (doubts if report.unconfirmed else []))
 
 
 def _show_plan(plan: "PaymentPlan", folder: Path, *, err: bool) -> None:

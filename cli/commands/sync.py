@@ -76,4 +76,5 @@ def _summary(report: "SyncReport") -> str:
     }
     added = f" Places added: {report.places_added:,}." if report.places_added else ""
     ended = " Nothing is on offer and nobody is working." if report.done else ""
-    return f"{report.kind.capitalize()}: {', '.join(f'{n:,} {name}' for name, n in counts.items())}.{added}{ended}"
+    counted = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    return f"{report.kind.capitalize()}: {counted}.{added}{ended}"

@@ -72,7 +72,7 @@ class Books:
         self._book(claims, payments)
         if self.market:
             self.judge_arrivals(claims)
-            self._look_for_doubtful(claims, payments)
+            self.look_for_doubtful(claims, payments)
             self._keep_out(self.market, claims)
 
     def read(self) -> tuple[list[Claim], dict[int, dict[Purpose, Payment]]]:
@@ -99,7 +99,9 @@ class Books:
         return Submission(ids[0][0], ids[0][1], "missing")
 
     def bonus(self, claim: Claim, payment: Payment) -> Bonus:
-        reference = f"{self.batch.link_code[:8]}-{payment.id}"
+        reference = (
+            f"{(claim.digest or claim.name)[:12]}-{payment.purpose}"  # the same after restoring a backup
+        )
         reason = f'{_REASONS[payment.purpose]} in "{self.study.settings.title}". Thank you. Ref. {reference}'
         token = f"{self.study.id}-{reference}-{payment.refusals}"
         return Bonus(reference, token, self.submission(claim), payment.amount_cents, reason)
@@ -142,7 +144,7 @@ class Books:
                 for claim_id in stale[start : start + CLAIMS_PER_TRANSACTION]:
                     book(tx, self.batch, claim_id, self.study.clock())
 
-    def _look_for_doubtful(self, claims: list[Claim], payments: dict[int, dict[Purpose, Payment]]) -> None:
+    def look_for_doubtful(self, claims: list[Claim], payments: dict[int, dict[Purpose, Payment]]) -> None:
         trouble: MarketplaceError | None = None
         for claim in claims:
             for payment in payments[claim.id].values():

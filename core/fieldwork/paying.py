@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from attention_mnist.core.fieldwork.books import Books
@@ -14,7 +14,7 @@ from attention_mnist.core.recruiting.batches import Batch, Kind
 from attention_mnist.core.recruiting.budget import budget_setting, money
 from attention_mnist.core.recruiting.dues import Claim, is_payable
 from attention_mnist.core.recruiting.ledger import IN_DOUBT, Payment, batch_payments, book
-from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt
+from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt, MarketplaceError
 from attention_mnist.core.recruiting.owed import PAID_IN_PART
 from attention_mnist.core.study import Study
 
@@ -138,6 +138,9 @@ def send_all(books: Books, items: list[Item], advance: Callable[[int], None] = l
         for start in range(0, len(ready), size):
             _send_together(books, ready[start : start + size], run)
             advance(len(ready[start : start + size]))
+    if items:
+        with suppress(MarketplaceError):  # what is not confirmed now, the next sync looks for
+            books.look_for_doubtful(*books.read())
     return errors
 
 
@@ -153,10 +156,11 @@ class _Run:
             self.doubts = 0
         except (Blocked, OneIsRefused):
             raise
-        except (Declined, InDoubt) as error:
-            self.doubts += isinstance(error, InDoubt)
+        except InDoubt:  # the ledger has it as unconfirmed
+            self.doubts += 1
             if self.doubts >= DOUBTS_IN_A_ROW:
                 raise
+        except Declined as error:
             who = next(iter(claims)).name if len(claims) == 1 else f"{len(claims)} bonuses"
             self.errors.append(f"{who}: {error}")
 

@@ -9,7 +9,7 @@ from typing import Any
 from attention_mnist.core.coverage import sessions_needed
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, chosen_batches
-from attention_mnist.core.fieldwork.reaching import check_serves
+from attention_mnist.core.health import require_served_at
 from attention_mnist.core.recruiting.addresses import is_loopback, is_secure
 from attention_mnist.core.recruiting.batches import Batch, Kind, Terms, list_batches
 from attention_mnist.core.recruiting.budget import Money, check_places, money
@@ -214,7 +214,7 @@ def _obstacles(study: Study, plan: Plan, for_people: bool) -> Iterator[str]:
         yield from _money_obstacles(plan)
     if not address:
         try:
-            check_serves(study, plan.details["public_url"])
+            require_served_at(study, plan.details["public_url"])
         except UserError as error:
             yield str(error)
 

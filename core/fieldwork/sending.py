@@ -34,16 +34,17 @@ def send_approval(books: Books, claim: Claim, payment: Payment) -> None:
 def send_bonuses(books: Books, items: Sequence[Item]) -> None:
     """No two of the items are for the same claim."""
     assert books.market
-    items = [item for item in items if not _turns_out_paid(books, *item)]
-    if not items:
-        return
     try:
+        if not (items := [item for item in items if not _turns_out_paid(books, *item)]):
+            return
         send = books.market.prepare([books.bonus(*item) for item in items])
     except Blocked:
         raise
+    except InDoubt as error:  # nothing has been sent yet
+        raise Blocked(str(error)) from None
     except Declined as error:
         if len(items) == 1:
-            note_refusal(books, items[0][1], error)
+            _note_refusal(books, items[0][1], error)
             raise
         raise OneIsRefused from error
     if not (sending := _begin(books, [payment for _, payment in items])):
@@ -66,7 +67,7 @@ class OneIsRefused(Declined):
     """A request for several bonuses was refused before any money moved. They can go one by one."""
 
 
-def note_refusal(books: Books, payment: Payment, error: Declined) -> None:
+def _note_refusal(books: Books, payment: Payment, error: Declined) -> None:
     with books.study.database.write() as tx:
         move(tx, payment, "owed", note=str(error))
 

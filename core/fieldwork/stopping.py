@@ -65,7 +65,7 @@ def close(study: Study, batch: Batch, market: Marketplace, reason: str) -> None:
 
 def withdraw(study: Study, batch: Batch, market: Marketplace) -> Offer:
     with turn(study, "offers"):
-        market.withdraw()
+        were_free = market.withdraw()
         offer = market.offer()
         if offer.on_offer:
             raise MarketplaceError("It still shows as open after being withdrawn.")
@@ -74,20 +74,21 @@ def withdraw(study: Study, batch: Batch, market: Marketplace) -> Offer:
             with study.database.write() as tx:
                 claim_sessions(tx, batch)
                 claim_submissions(tx, batch, offer.submissions)
-                release_places(study, tx, batch, offer)
+                release_places(study, tx, batch, offer, were_free)
             if not offer.working:
                 market.finish()
     return offer
 
 
-def release_places(study: Study, tx: Transaction, batch: Batch, offer: Offer) -> None:
+def release_places(study: Study, tx: Transaction, batch: Batch, offer: Offer, were_free: int = 0) -> None:
     """Frees a withdrawn batch's budget, but for places whose takers are not listed yet."""
-    withdrawn_at_s = batch.details.get("withdrawn_at_s", study.clock())
-    listed = sum(each.status not in LAPSED for each in offer.submissions)
-    may_come = study.clock() < withdrawn_at_s + batch.details["allowed_s"] + RECORDS_LAG_S
-    update_details(
-        tx, batch.id, unseen=max(offer.taken - listed, 0) * may_come, withdrawn_at_s=withdrawn_at_s
-    )
+    details = batch.details
+    withdrawn_at_s = details.get("withdrawn_at_s", study.clock())
+    most_taken = details.get("most_taken", offer.places - were_free + offer.working)
+    unseen = min(offer.taken, most_taken) - sum(each.status not in LAPSED for each in offer.submissions)
+    if study.clock() > withdrawn_at_s + details["allowed_s"] + RECORDS_LAG_S:
+        unseen = 0
+    update_details(tx, batch.id, unseen=max(unseen, 0), most_taken=most_taken, withdrawn_at_s=withdrawn_at_s)
 
 
 def _note_stop(

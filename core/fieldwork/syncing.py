@@ -11,8 +11,8 @@ from attention_mnist.core.fieldwork.books import Books
 from attention_mnist.core.fieldwork.launching import publish, raise_places
 from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, reread, turn
 from attention_mnist.core.fieldwork.planning import MAX_PLACES
-from attention_mnist.core.fieldwork.reaching import check_serves
 from attention_mnist.core.fieldwork.stopping import close, is_withdrawn, release_places, withdraw
+from attention_mnist.core.health import require_served_at
 from attention_mnist.core.recruiting.attention import Attention, needing_attention
 from attention_mnist.core.recruiting.batches import Batch, Kind, places_taken
 from attention_mnist.core.recruiting.budget import affordable_places, budget_setting, money
@@ -202,7 +202,7 @@ def _add_places(study: Study, books: Books, wanted: int, report: SyncReport) -> 
     idle = not offer.on_offer and offer.taken < offer.places
     if wanted <= 0 and not idle and offer.places >= batch.places:
         return 0
-    check_serves(study, batch.details["public_url"])
+    require_served_at(study, batch.details["public_url"])
     with turn(study, "offers"):
         if idle:  # refills returned places; a pause, a stop or an expiry is the researcher's to undo
             with study.database.write() as tx:

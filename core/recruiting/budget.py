@@ -22,11 +22,15 @@ class Money:
 
     currency: str
     budget_cents: int = 0
-    reserve_cents: int = 0
+    reserve_percent: float = 0
     spent_cents: int = 0
     in_doubt_cents: int = 0  # sending or unconfirmed
     owed_cents: int = 0
     held_cents: int = 0  # the worst case of free places and of sessions under way
+
+    @property
+    def reserve_cents(self) -> int:
+        return math.ceil(self.budget_cents * self.reserve_percent / 100)
 
     @property
     def committed_cents(self) -> int:
@@ -65,15 +69,12 @@ def check_places(funds: Money, kind: Kind, places: int, cents_per_place: int) ->
     if (fitting := affordable_places(funds, cents_per_place, places)) == places:
         return
     cost = places * cents_per_place
-    share = 1 - funds.reserve_cents / funds.budget_cents if funds.budget_cents else 1
-    advice = f"Set {budget_setting(kind)} in study.toml to cover that and the reserve"
-    if funds.budget_cents and share > 0:
-        enough = math.ceil((funds.committed_cents + cost) / share / 100) * 100
-        advice = f"Raise {budget_setting(kind)} in study.toml to {enough}"
+    enough = 100 * math.ceil((funds.committed_cents + cost + 1) / (100 - funds.reserve_percent))
     raise OverBudget(
-        f"{places} places could cost {format_money(cost, funds.currency)}, but the budget has "
+        f"These places could cost {format_money(cost, funds.currency)}, but the budget has "
         f"{format_money(funds.for_places_cents, funds.currency)} for new places. "
-        f"{advice}{f', or open at most {fitting}' if fitting else ''}."
+        f"Set {budget_setting(kind)} in study.toml to {enough}"
+        + (f", or open at most {fitting}." if fitting else ".")
     )
 
 
@@ -97,7 +98,7 @@ def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money,
     funds = Money(
         currency=next((b.terms.currency for b in batches if is_paid(b)), settings.currency),
         budget_cents=budget_cents,
-        reserve_cents=math.ceil(budget_cents * settings.reserve_percent / 100),
+        reserve_percent=settings.reserve_percent,
         spent_cents=cents["paid"],
         in_doubt_cents=cents["sending"] + cents["unconfirmed"],
         owed_cents=cents["owed"],

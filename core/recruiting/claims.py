@@ -12,7 +12,7 @@ from attention_mnist.core.store.database import Transaction
 _CLAIMS = """
     SELECT c.id, c.batch_id, session_id, digest, status, return_requested, lapsed, decision, kept_out,
            booked, holds_place, problem, earned_cents, outcome, trials_done, score, provisional,
-           started_at_s, excluded_reason
+           started_at_s, excluded_reason, forgotten_at_s
     FROM claims c LEFT JOIN sessions s ON s.id = session_id"""
 
 

@@ -49,6 +49,7 @@ class Claim:
     provisional: bool | None
     started_at_s: float | None
     excluded_reason: str | None
+    forgotten_at_s: float | None
 
     @property
     def name(self) -> str:
@@ -113,7 +114,7 @@ def problem(batch: Batch, claim: Claim) -> Problem | None:
     if claim.status == "submitted":
         return _problem_with_submitted(claim)
     if claim.outcome == "vanished":
-        return "vanished" if sum(earned(batch, claim)) else None
+        return "vanished" if sum(earned(batch, claim)) and not claim.forgotten_at_s else None
     if not batch.on_marketplace or claim.outcome is None:
         return None
     if claim.outcome in PAID_IN_FULL:

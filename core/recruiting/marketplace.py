@@ -119,8 +119,8 @@ class Marketplace(Protocol):
 
     def offer(self) -> Offer: ...
 
-    def withdraw(self) -> None:
-        """Takes free places off offer. People who are working can finish."""
+    def withdraw(self) -> int:
+        """Takes free places off offer, and lets people finish. Returns how many it knows were free."""
 
     def finish(self) -> None:
         """Ends for good an offer that is withdrawn and that nobody is working on."""
