@@ -8,6 +8,7 @@ import pandas as pd
 
 CLASS_SEPARATOR = "|"
 ANSWER_PREFIX = "answer_"
+TEXT_ANSWER_PREFIX = "text_answer_"
 
 DTYPES = {"text": "category", "integer": "Int64", "key": "int64", "number": "float64", "flag": "bool"}
 
@@ -155,11 +156,20 @@ STIMULI = (
 
 def answer_columns(names: Sequence[str]) -> tuple[Column, ...]:
     """The questionnaire's columns among these names."""
+    meanings = {
+        ANSWER_PREFIX: "The answer to the question {}.",
+        TEXT_ANSWER_PREFIX: "The answer to the question {}, as typed. Present only on request.",
+    }
     return tuple(
-        Column(name, "text", f"The answer to the question {name.removeprefix(ANSWER_PREFIX)}.", "optional")
+        Column(name, "text", meaning.format(name.removeprefix(prefix)), "optional")
         for name in names
-        if name.startswith(ANSWER_PREFIX)
+        for prefix, meaning in meanings.items()
+        if name.startswith(prefix)
     )
+
+
+def is_free_text(name: str) -> bool:
+    return name == "feedback" or name.startswith(TEXT_ANSWER_PREFIX)
 
 
 def conform(table: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:

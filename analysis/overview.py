@@ -23,7 +23,9 @@ class Analysis:
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         if not datasets:
             raise UserError("Give at least one study, export or published file.")
-        self.datasets = [replace(each, name=name) for each, name in zip(datasets, _titles(datasets), strict=True)]
+        self.datasets = [
+            replace(each, name=name) for each, name in zip(datasets, _titles(datasets), strict=True)
+        ]
         self.parts = [
             Measures(part, usable_only=_is_filtered(part)) for each in self.datasets for part in each.parts()
         ]
@@ -57,7 +59,12 @@ class Analysis:
         for each in later:
             if each.kind == first.kind and not any(each.sets.keys() & other.sets.keys() for other in joined):
                 joined.append(each)
-        trials = pd.concat([each.trials.loc[each.trials["usable"] | (not _is_filtered(each)), list(EFFICIENCY)] for each in joined])
+        trials = pd.concat(
+            [
+                each.trials.loc[each.trials["usable"] | (not _is_filtered(each)), list(EFFICIENCY)]
+                for each in joined
+            ]
+        )
         means = {name: None if pd.isna(mean) else float(mean) for name, mean in trials.mean().items()}
         return {"trials": len(trials), **means, "kind": first.kind, "of": [each.name for each in joined]}
 
@@ -72,12 +79,16 @@ class Analysis:
 
     def notes(self) -> list[str]:
         notes = [f"{each.name}: {note}" for each in self.datasets for note in each.notes]
-        return notes + [f"{part.data.name}: No trial is usable yet." for part in self.parts if not part.trials]
+        return notes + [
+            f"{part.data.name}: No trial is usable yet." for part in self.parts if not part.trials
+        ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each table of measures, for all parts together, with a `source` column."""
         tables = {
-            name: pd.concat({part.data.name: _flat(getattr(part, name)) for part in self.parts}, names=["source"]).reset_index("source")
+            name: pd.concat(
+                {part.data.name: _flat(getattr(part, name)) for part in self.parts}, names=["source"]
+            ).reset_index("source")
             for name in TABLES
         }
         return tables | ({"map_comparisons": self.map_comparisons} if len(self.map_comparisons) else {})
@@ -90,9 +101,16 @@ class Analysis:
             write_table(table, Path(folder) / f"{name}.csv")
 
 
-def analyze(*sources: str | Path | Dataset, kind: str | None = None, data: str | Path | None = None) -> Analysis:
+def analyze(
+    *sources: str | Path | Dataset, kind: str | None = None, data: str | Path | None = None
+) -> Analysis:
     """Loads each source, as `load` does, and measures them side by side."""
-    return Analysis([each if isinstance(each, Dataset) else load(each, kind=kind, data=data) for each in sources])
+    return Analysis(
+        [
+            each if isinstance(each, Dataset) else load(each, kind=kind, data=data, flags=False)
+            for each in sources
+        ]
+    )
 
 
 def _is_filtered(data: Dataset) -> bool:
@@ -103,7 +121,9 @@ def _titles(datasets: Iterable[Dataset]) -> list[str]:
     """Distinct names that say if the data is not from a real study, wherever a figure ends up."""
     titles: list[str] = []
     for each in datasets:
-        is_plain = each.kind not in KIND_NOTES or each.name == each.kind or each.name.endswith(f"({each.kind})")
+        is_plain = (
+            each.kind not in KIND_NOTES or each.name == each.kind or each.name.endswith(f"({each.kind})")
+        )
         title = each.name if is_plain else f"{each.name} ({each.kind})"
         titles.append(f"{title} #{len(titles) + 1}" if title in titles else title)
     return titles
@@ -122,7 +142,9 @@ def _summary_of(part: Measures) -> dict[str, Any]:
         "participants": part.sample.trials["participant"].nunique() or None,
         "resampled_by": part.sample.unit,
         "paper": {name: getattr(in_paper, name) for name in EFFICIENCY} if in_paper else None,
-        "by_episode": _records(pd.concat(part.curve(name) for name in ("accuracy", "set_size", "duration_s"))),
+        "by_episode": _records(
+            pd.concat(part.curve(name) for name in ("accuracy", "set_size", "duration_s"))
+        ),
         **{name: _records(getattr(part, name)) for name in TABLES if name not in ("by_episode", "confusion")},
     }
 

@@ -40,7 +40,9 @@ def worded(table: pd.DataFrame, rows: str, title: str) -> pd.DataFrame:
 
 def efficiency_table(family: Sequence[Measures]) -> pd.DataFrame:
     """A row for each part, and one for the paper if it used that set."""
-    overall = pd.concat(part.overall.loc[list(EFFICIENCY)].reset_index().assign(source=part.data.name) for part in family)
+    overall = pd.concat(
+        part.overall.loc[list(EFFICIENCY)].reset_index().assign(source=part.data.name) for part in family
+    )
     table = worded(overall, "source", "Source")
     if known := in_paper(family):
         figures = [_paper_figure(known, name) for name in EFFICIENCY]
@@ -55,7 +57,7 @@ def in_paper(family: Sequence[Measures]) -> paper.PaperSet | None:
 def untimed_note(part: Measures) -> str | None:
     timed = part.overall["trials"]["seconds_to_recognise"]
     if 0 < timed < part.trials:
-        return f"{part.data.name}: Seconds rest on {timed:,} trials; in the others a reload left a duration unknown."
+        return f"{part.data.name}: Seconds rest on {timed:,} trials; the others lack a duration."
     return None
 
 
@@ -66,14 +68,15 @@ def terminal_lines(analysis: Analysis) -> Iterator[str]:
         yield f"{part.data.name}: {part.trials:,} {counted}trials{total} on {part.data.set.name}"
         for name in EFFICIENCY if part.trials else ():
             theirs = f"the paper: {_paper_figure(known, name)}" if known else ""
-            yield f"  {TITLES[name]:<22}{interval(part.overall.loc[name], _FORMATS[name]):<26}{theirs}".rstrip()
+            ours = interval(part.overall.loc[name], _FORMATS[name])
+            yield f"  {TITLES[name]:<22}{ours:<26}{theirs}".rstrip()
         if part.overall["low"].notna().any():
             yield f"  In brackets: 95% intervals, resampled by {part.sample.unit}."
         yield ""
     yield from analysis.notes()
     yield from filter(None, map(untimed_note, analysis.parts))
     if in_paper(analysis.parts):
-        yield "The paper's area follows a definition that we could not reproduce."
+        yield "Area is the union of the patches; no definition that we tried gives the paper's figure."
 
 
 def _paper_figure(known: paper.PaperSet, name: str) -> str:

@@ -6,7 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +14,15 @@ from typing import Any
 
 import pandas as pd
 
-from attention_mnist.analysis.columns import EPISODES, SESSIONS, STIMULI, TRIALS, Column, answer_columns
+from attention_mnist.analysis.columns import (
+    EPISODES,
+    SESSIONS,
+    STIMULI,
+    TRIALS,
+    Column,
+    answer_columns,
+    is_free_text,
+)
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exports.authors_format import write_authors_format
 from attention_mnist.analysis.exports.datasheet import datasheet
@@ -59,6 +67,9 @@ def export(
     dataset = (
         source if isinstance(source, Dataset) else load(source, kind=kind, data=data, free_text=free_text)
     )
+    if not free_text:
+        typed = list(filter(is_free_text, dataset.sessions.columns))
+        dataset = replace(dataset, sessions=dataset.sessions.drop(columns=typed))
     folder = Path(out).expanduser().resolve()
     identity = {"name": dataset.name, "kind": dataset.kind, "format": format}
     _check_target(folder, identity)

@@ -8,7 +8,7 @@ Floats = NDArray[np.float64]
 SMOOTHING_CELLS = 1.0
 UNIFORM_SHARE = 0.01  # keeps one click on a cell that the other source never visited from ruling the KL
 METRICS = {
-    "kl_bits": "KL divergence (bits, lower is closer)",
+    "kl_bits": "KL divergence (bits)",
     "correlation": "Correlation",
     "similarity": "Similarity",
     "nss": "NSS",
@@ -90,7 +90,8 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
 
 def _standardised(maps: ArrayLike) -> Floats:
     values = np.asarray(maps, dtype=np.float64)
-    return ratio(values - values.mean(axis=_MAP, keepdims=True), values.std(axis=_MAP, keepdims=True))
+    spread = values.std(axis=_MAP, keepdims=True) * (np.ptp(values, axis=_MAP, keepdims=True) > 0)
+    return ratio(values - values.mean(axis=_MAP, keepdims=True), spread)
 
 
 def _spread(cells: int, sigma_cells: float) -> Floats:

@@ -111,26 +111,36 @@ class Measures:
             ),
             shape=(made.shape[1] * len(classes), len(made)),
         )
-        weights = sample.bootstrap.weights
-        value = ratio(picks.sum(axis=1), made.sum(axis=0).repeat(len(classes)))
-        drawn = ratio((picks @ weights.T).T, (weights @ made.astype(np.float32)).repeat(len(classes), axis=1))
-        drawn[:, np.count_nonzero(made, axis=0).repeat(len(classes)) < 2] = np.nan
-        estimate = Estimate(value, *percentiles(drawn, (0.025, 0.975)))
+        # One true class and episode at a time keeps the resamples small, however many classes there are.
+        by_cluster, rows = np.ascontiguousarray(sample.bootstrap.weights.T), []
+        drawn_made = made.T.astype(np.float32) @ by_cluster
+        drawn_made[np.count_nonzero(made, axis=0) < 2] = 0
+        for slot, total in enumerate(made.sum(axis=0)):
+            block = picks[slot * len(classes) : (slot + 1) * len(classes)]
+            drawn = ratio(block @ by_cluster, drawn_made[slot]).T
+            rows.append([ratio(block.sum(axis=1), total), *percentiles(drawn, (0.025, 0.975))])
+        estimate = Estimate(*np.transpose(rows, (1, 0, 2)))
         return tidy(estimate, label=classes, episode=self._episodes, chosen=classes)
 
     @cached_property
     def confusion_and_duration(self) -> pd.DataFrame:
-        """Across episodes, the correlation of the mean set size with the mean time to the next click."""
+        """Across episodes, the correlation of the mean set size with the mean time to the next click.
+
+        It is also given from episode 2, because the first episode is slow for reasons of its own.
+        """
         sums, counts = map(np.hstack, zip(self._totals("set_size"), self._totals("duration_s"), strict=True))
         episodes = len(self._episodes)
 
-        def link(means: Floats) -> Floats:
-            pair = means.reshape(*means.shape[:-1], 2, -1, 1, episodes)
-            if episodes < 4:  # two points always lie on a line
-                return np.full(pair[..., 0, :, 0, 0].shape, np.nan)
-            return maps.correlation(pair[..., 0, :, :, :-1], pair[..., 1, :, :, 1:])
+        def link(means: Floats, first: int) -> Floats:
+            size, time = np.moveaxis(means.reshape(*means.shape[:-1], 2, -1, 1, episodes), -4, 0)
+            if episodes - first < 3:  # two points always lie on a line
+                return np.full(size.shape[:-2], np.nan)
+            return maps.correlation(size[..., first - 1 : -1], time[..., first:])
 
-        return tidy(self.sample.bootstrap.of_totals(link, sums, counts), label=[*self._classes, ALL_CLASSES])
+        estimate = self.sample.bootstrap.of_totals(
+            lambda means: np.stack([link(means, 1), link(means, 2)], axis=-1), sums, counts
+        )
+        return tidy(estimate, label=[*self._classes, ALL_CLASSES], from_episode=[1, 2])
 
     def click_maps(self, phase: Phase = "all", *, from_episode: int = 1) -> Counts:
         """Click counts by class × episode × row × col. A fixed first glimpse is no click, and is left out."""

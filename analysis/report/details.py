@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from attention_mnist.analysis.measures.sample import ALL_CLASSES
-from attention_mnist.analysis.measures.summary import BY_EPISODE, Measures
+from attention_mnist.analysis.measures.summary import Measures
 from attention_mnist.analysis.report import mosaics, plots, replays
 from attention_mnist.analysis.report.blocks import Block, Chart, Folded, Section
 from attention_mnist.analysis.wording import interval, worded
@@ -35,16 +35,16 @@ def _choices(part: Measures) -> Iterator[Block]:
     yield Folded("Table by class", worded(part.by_class, "label", "Class"))
     columns = {
         title: [interval(row, spec) for row in part.curve(measure).to_dict("records")]
-        for measure in BY_EPISODE
-        for title, spec in [_EPISODE_COLUMNS[measure]]
+        for measure, (title, spec) in _EPISODE_COLUMNS.items()
     }
     yield Folded("Table by episode", pd.DataFrame({"Episode": part.curve("accuracy").index, **columns}))
     yield Chart(
         f"{name}-confusion",
         plots.confusion(part),
-        "For each true class, the share of choices that include each class. A choice may hold several classes.",
+        "For each true class, the share of choices that include each class. A choice may hold several "
+        "classes.",
     )
-    if pd.notna(part.confusion_and_duration["value"].iloc[-1]):
+    if pd.notna(part.confusion_and_duration["value"].iloc[-2]):
         yield Chart(
             f"{name}-confusion-and-duration",
             plots.confusion_and_duration(part),
@@ -60,7 +60,7 @@ def _clicks(part: Measures) -> Iterator[Block]:
     yield Chart(
         f"{name}-before-and-after",
         mosaics.before_and_after(part),
-        f"{after:.0%} of episodes come after the one of recognition, when there is nothing left to find out.",
+        f"{after:.0%} of episodes come after the one at which the choice settles.",
     )
     yield Chart(
         f"{name}-maps-by-episode",
@@ -68,8 +68,9 @@ def _clicks(part: Measures) -> Iterator[Block]:
         "Smoothed clicks. A fixed first glimpse is left out, and grey marks a map with no clicks.",
     )
     yield (
-        "Likeness is the correlation of a class's click counts, unsmoothed, with its mean image. Agreement is the "
-        "correlation between the smoothed maps of two random halves of the people. Both are means over classes."
+        "Likeness is the correlation of a class's click counts, unsmoothed, with its mean image. Agreement "
+        "is the correlation between the smoothed maps of two random halves of the people. Both are means "
+        "over classes."
     )
     lines: dict[tuple[str, str], dict[str, str]] = {}
     for title, table in (("Likeness", part.likeness), ("Agreement", part.agreement)):
@@ -98,12 +99,12 @@ def _coverage(part: Measures) -> Iterator[Block]:
         f"{counts.mean():.1f} on average.",
     )
     if part.left_out.empty:
-        yield "Every trial in this source is usable. If others were dropped before it was written, its figures are flattered by an unknown amount."
+        yield "Every trial in this source is usable. Any dropped before it was written cannot be counted."
         return
     reasons = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in part.left_out.to_numpy())
     yield (
-        f"Of {len(part.data.trials):,} trials, these are not usable: {reasons}. Leaving them out flatters efficiency, "
-        "so each row below lets more of them in. An unfinished trial counts as never settled, with the seconds "
-        "and area that it reached."
+        f"Of {len(part.data.trials):,} trials, these are not usable: {reasons}. Leaving them out flatters "
+        "efficiency, so each row below lets more of them in. An unfinished trial counts as never settled, "
+        "with the seconds and area that it reached."
     )
     yield worded(part.without_filter, "counted", "Counted")

@@ -26,7 +26,7 @@ def write_report(
     sections: Sequence[Section] = (),
     figures: str | Path | None = None,
 ) -> None:
-    """Writes the report to `path`, with any further `sections`, and each figure as PDF and SVG to `figures`."""
+    """Writes the report to `path`, with any further `sections`, and PDF and SVG files to `figures`."""
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The report is a web page, so its name must end in .html, unlike {path}.")
     analysis = sources if isinstance(sources, Analysis) else Analysis(sources)

@@ -13,9 +13,9 @@ from attention_mnist.analysis.report.style import COLOURS, WIDTH_IN, look, new_f
 from attention_mnist.analysis.wording import in_paper, interval
 
 _CURVES = {
-    "accuracy": ("Accuracy", "Choices that are exactly right"),
+    "accuracy": ("Accuracy", "Exactly right"),
     "set_size": ("Set size", "Classes chosen"),
-    "duration_s": ("Duration", "Seconds since the last click"),
+    "duration_s": ("Duration", "Seconds, click to click"),
     "area_revealed": ("Area revealed", "Share of the image"),
 }
 _UNITS = {"samples_to_recognise": "Samples", "seconds_to_recognise": "Seconds", "area_seen": "Area seen"}
@@ -83,7 +83,7 @@ def confusion(part: Measures) -> Figure:
 
 
 def confusion_and_duration(part: Measures) -> Figure:
-    figure = new_figure(f"Doubt and time: {part.data.name}", 2.7, 4.2)
+    figure = new_figure(f"Doubt and time: {part.data.name}", 2.7, 4.8)
     axes = figure.subplots()
     size, time = part.curve("set_size").iloc[:-1], part.curve("duration_s").iloc[1:]
     axes.hlines(time["value"], size["low"], size["high"], color=COLOURS[0], alpha=0.3, linewidth=0.8)
@@ -93,8 +93,9 @@ def confusion_and_duration(part: Measures) -> Figure:
         point = (size["value"].iloc[index], time["value"].iloc[index])
         axes.annotate(str(index + 1), point, xytext=(3, 3), textcoords="offset points", fontsize=7)
     axes.xaxis.set_major_locator(MaxNLocator(5))
+    whole, later = map(interval, part.confusion_and_duration.tail(2).to_dict("records"))
     axes.set(
-        title=f"r = {interval(part.confusion_and_duration.iloc[-1])}",
+        title=f"r = {whole}; without episode 1, {later}",
         xlabel="Classes chosen in an episode, mean",
         ylabel="Seconds to the next click, mean",
     )
@@ -102,7 +103,7 @@ def confusion_and_duration(part: Measures) -> Figure:
 
 
 def responses(part: Measures) -> Figure:
-    figure = new_figure(f"Responses per stimulus: {part.data.name}", 2.1, 4.2)
+    figure = new_figure(f"Responses per stimulus: {part.data.name}", 2.1, 4.8)
     axes, counts = figure.subplots(), part.responses["usable_trials"]
     step = max(1, (counts.max() - counts.min()) // 25)
     edges = np.arange(counts.min(), counts.max() + step + 1, step) - 0.5

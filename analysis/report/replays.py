@@ -58,6 +58,7 @@ def filmstrip(part: Measures, trials: list[Example]) -> Figure:
     ):
         choices = [short(choice.replace(", ", ","), 8) for choice in trial.choices[:episodes]]
         draw_tiles(axes, trial.pictures[None, :episodes], [f"True:\n{short(trial.label, 8)}"], choices)
+        axes.images[0].set_interpolation("antialiased")  # or the thin outlines break up
         axes.tick_params(labeltop=False, labelbottom=True, pad=1)
         if index == len(trials) - 1:
             axes.set_xlabel("Classes chosen after each click")

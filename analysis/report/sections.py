@@ -56,8 +56,8 @@ def _sources(analysis: Analysis) -> Iterator[Block]:
                 else ", the mean images and the click maps' likeness to them"
             )
             yield Notice(
-                f"{part.data.name}: Its images are not at hand, so this report leaves out the replays{lacking}. "
-                f"{info.missing_images}"
+                f"{part.data.name}: Its images are not at hand, so this report leaves out the "
+                f"replays{lacking}. {info.missing_images}"
             )
 
 
@@ -80,8 +80,8 @@ def _results(analysis: Analysis, family: Sequence[Measures]) -> Iterator[Block]:
     yield Chart(
         f"{name}-click-maps",
         mosaics.side_by_side(filled),
-        f"Clicks on each class, smoothed by a Gaussian of σ = {SMOOTHING_CELLS:g} cell. Grey marks a map with no "
-        f"clicks.{fixed * any(part.sample.first_free_episode > 1 for part in filled)}",
+        f"Clicks on each class, smoothed by a Gaussian of σ = {SMOOTHING_CELLS:g} cell. Grey marks a map "
+        f"with no clicks.{fixed * any(part.sample.first_free_episode > 1 for part in filled)}",
     )
     if len(filled) > 1:
         table = analysis.map_comparisons
@@ -102,10 +102,11 @@ def _comparison(table: pd.DataFrame) -> Section:
         else:
             by_class.append({"Source": source, "Class": label, **wide(rows)})
     introduction = (
-        f"How well each source's click maps predict those of {reference}, averaged over the classes. Maps are "
-        f"smoothed by a Gaussian of σ = {SMOOTHING_CELLS:g} cell and mixed with {UNIFORM_SHARE:.0%} of a uniform "
-        f"map. The ceiling is the same metric between two random halves of {reference}. A half has fewer "
-        "clicks than the whole, so a large source can pass it."
+        f"How well each source's click maps predict those of {reference}, averaged over the classes. Lower "
+        "is closer for KL divergence, and higher for the rest. Maps are smoothed by a Gaussian of σ = "
+        f"{SMOOTHING_CELLS:g} cell and mixed with {UNIFORM_SHARE:.0%} of a uniform map. The ceiling is the "
+        f"same metric between two random halves of {reference}. A half has fewer clicks than the whole, so "
+        "a large source can pass it."
     )
     shown = pd.DataFrame(means).drop_duplicates(keep="last")
     return Section("Click maps compared", [introduction, shown, Folded("By class", pd.DataFrame(by_class))])
@@ -136,10 +137,11 @@ def _settings(part: Measures) -> dict[str, str]:
         rules["first_glimpse"] = f"fixed at row {row}, column {col}"
     if data.kind == "published":
         rules |= dict.fromkeys(_NOT_PUBLISHED, "not known")
+    selection = info.stimulus_set.provenance.rule if info.stimulus_set else ""
     return {
         "kind of data": data.kind,
         "stimulus set": f"{info.name}: {len(info.classes)} classes, {info.rows} rows × {info.cols} columns",
-        "stimuli": f"{len(part.responses):,}. {info.stimulus_set.provenance.rule if info.stimulus_set else ''}",
+        "stimuli": f"{len(part.responses):,}. {selection}",
         "trials counted": "usable ones" if part.usable_only else "all",
         **rules,
     }
@@ -147,20 +149,22 @@ def _settings(part: Measures) -> dict[str, str]:
 
 def _methods(analysis: Analysis) -> Iterator[Block]:
     yield (
-        "Samples to recognise is the first episode from which the choice is exactly the true class through to the "
-        "end; a trial that never settles counts as the full number of episodes. Seconds is the sum of the "
-        "click-to-click durations up to that episode. Area is the union of the patches up to it, over all cells."
+        "Samples to recognise is the first episode from which the choice is exactly the true class through "
+        "to the end; a trial that never settles counts as the full number of episodes. Seconds is the sum "
+        "of the click-to-click durations up to that episode. Area is the union of the patches up to it, "
+        "over all cells."
     )
     yield (
-        "People's figures count usable trials, as the published files do: complete, with the true class in the "
-        "last choice, and from a session that was not excluded. A model's figures count all of its trials."
+        "People's figures count usable trials, as the published files do: complete, with the true class in "
+        "the last choice, and from a session that was not excluded. A model's figures count all of its "
+        "trials."
     )
     yield (
-        f"Intervals are the middle 95% of {RESAMPLES:,} bootstrap resamples of participants, or of stimuli where a "
-        f"source has fewer than two known participants. Measures of click maps use {MAP_RESAMPLES} resamples, "
-        "whose spread is laid around the value, because resampling makes maps rougher. A figure that rests on "
-        f"one participant or stimulus has no interval. Split-half figures are means over {SPLITS} random splits of "
-        "the participants, or of the trials where those are unknown."
+        f"Intervals are the middle 95% of {RESAMPLES:,} bootstrap resamples of participants, or of stimuli "
+        f"where a source has fewer than two known participants. Measures of click maps use {MAP_RESAMPLES} "
+        "resamples, whose spread is laid around the value, because resampling makes maps rougher. A figure "
+        "that rests on one participant or stimulus has no interval. Split-half figures are means over "
+        f"{SPLITS} random splits of the participants, or of the trials where those are unknown."
     )
     yield f"The task and the paper's figures: {paper.CITATION}."
     yield from dict.fromkeys(credit for each in analysis.datasets for credit in each.credits if credit)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from attention_mnist.analysis.columns import ANSWER_PREFIX
+from attention_mnist.analysis.columns import ANSWER_PREFIX, TEXT_ANSWER_PREFIX
 from attention_mnist.core.settings.questions import Question
 from attention_mnist.core.store.database import Transaction
 
@@ -55,11 +55,12 @@ def answer_table(
             if _is_closed(by_id.get(key), answer):
                 row[ANSWER_PREFIX + key] = str(answer)
             elif redact:
-                row[ANSWER_PREFIX + key] = redact(str(answer))
+                row[TEXT_ANSWER_PREFIX + key] = redact(str(answer))
             elif key not in by_id or by_id[key].type != "text":
                 withheld += 1
         rows.append(row)
-    asked = [ANSWER_PREFIX + each.id for each in questions if redact or each.type != "text"]
+    asked = [ANSWER_PREFIX + each.id for each in questions if each.type != "text"]
+    asked += [TEXT_ANSWER_PREFIX + each.id for each in questions if redact and each.type == "text"]
     columns = list(dict.fromkeys([*asked, *(name for row in rows for name in row)]))
     return pd.DataFrame(rows, columns=columns, index=stored.index), withheld
 

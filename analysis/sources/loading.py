@@ -8,13 +8,19 @@ from attention_mnist.core.errors import UserError
 
 
 def load(
-    source: str | Path, *, kind: str | None = None, data: str | Path | None = None, free_text: bool = False
+    source: str | Path,
+    *,
+    kind: str | None = None,
+    data: str | Path | None = None,
+    free_text: bool = False,
+    flags: bool = True,
 ) -> Dataset:
     """Reads a study's folder, an export's folder (or a table in it), or a published JSON file.
 
     `kind` picks a study's sessions: by default the live ones, or the only kind that it has.
     `data` is the folder with MNIST and EMNIST, for a published file's images.
     `free_text` also reads what a study's participants wrote in their own words.
+    `flags` brings a study's quality flags up to date and reads them; without it they are empty.
     """
     path = Path(source).expanduser()
     if not path.exists():
@@ -26,7 +32,7 @@ def load(
         from attention_mnist.core.study import Study
 
         with Study.open(folder) as study:
-            return load_study(study, kind, free_text=free_text)
+            return load_study(study, kind, free_text=free_text, flags=flags)
     if export := _export_holding(path, folder):
         from attention_mnist.analysis.sources.exported import load_export
 

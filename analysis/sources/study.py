@@ -13,6 +13,7 @@ from attention_mnist.analysis.columns import (
     Column,
 )
 from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import gather, version_of
 from attention_mnist.analysis.sources.free_text import answer_table, redactor
 from attention_mnist.core.errors import UserError
@@ -26,9 +27,13 @@ _PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"
 _OF_SESSIONS = f"JOIN sessions s ON s.id = t.session_id WHERE s.kind = :kind AND t.number > 0 AND {_PRESENT}"
 
 
-def load_study(study: Study, kind: str | None = None, *, free_text: bool = False) -> Dataset:
+def load_study(
+    study: Study, kind: str | None = None, *, free_text: bool = False, flags: bool = True
+) -> Dataset:
     """The trials of one kind of session. Practice and those who withdrew or were forgotten are left out."""
     name = study.folder.resolve().name
+    if flags:
+        refresh_flags(study, kind=kind)
     with study.database.read() as tx:
         counts = dict(
             tx.tuples(
@@ -43,6 +48,8 @@ def load_study(study: Study, kind: str | None = None, *, free_text: bool = False
             f"SELECT count(*) FROM sessions s WHERE s.kind = :kind AND NOT ({_PRESENT})", kind=kind
         )
         redact = redactor(tx)
+        if flags:
+            sessions = sessions.join(_flags(tx), on="session")
     sets = gather(versions.values())
     set_of = {version: info.name for info in sets.values() for version in info.versions}
     set_version = trials["set_id"].map({key: version_of(each) for key, each in versions.items()})
@@ -141,6 +148,12 @@ def _sessions(tx: Transaction, kind: str) -> pd.DataFrame:
         (*SESSIONS, Column("answers", "text", "")),
         kind,
     )
+
+
+def _flags(tx: Transaction) -> pd.DataFrame:
+    rows = tx.tuples("SELECT session_id, flag, explanation FROM flags ORDER BY session_id, flag")
+    table = pd.DataFrame(rows, columns=["session", "flags", "flag_explanations"]).astype({"session": "int64"})
+    return table.groupby("session").agg("|".join)
 
 
 def _from(alias: str, names: str) -> dict[str, str]:

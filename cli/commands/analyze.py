@@ -15,7 +15,9 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.command()
 @click.argument("sources", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SOURCE...")
 @kind_option
-@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.html", help="Write the report.")
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.html", help="Write the report."
+)
 @click.option("--figures", type=_FOLDER, metavar="DIR", help="Save the report's figures as PDF and SVG.")
 @click.option("--tables", type=_FOLDER, metavar="DIR", help="Save every table of measures as CSV.")
 @data_option
