@@ -1,1 +1,1 @@
-"""The visual Turing test."""
+"""The visual Turing test: unpredictable yes/no questions about scenes, for machines and people."""

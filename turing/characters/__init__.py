@@ -1,0 +1,1 @@
+"""Scenes of handwritten characters, and a system that reads them."""

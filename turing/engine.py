@@ -1,0 +1,214 @@
+"""The query engine: which question comes next."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain, combinations, islice
+from random import Random
+from typing import NamedTuple
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.turing.estimators import Estimate, Estimators, Pruning, ScenePool, Searches, searches_in
+from attention_mnist.turing.questions import History, Question, instantiated
+from attention_mnist.turing.regions import REGIONS, Region
+from attention_mnist.turing.scenes import Scene
+from attention_mnist.turing.vocabulary import Vocabulary
+from attention_mnist.turing.wording import in_english
+
+MIN_POOL = 80
+MAX_QUESTIONS = 200
+NO_FILTER = 0.5  # a tolerance that every estimate meets
+
+_ATTRIBUTES_PER_OBJECT = 3
+_RELATIONS_PER_OBJECT = 4  # after which no new pair is begun
+_SHORTLIST = 3  # of this many askable questions, the one nearest to a half is asked
+_DESCRIPTIONS_PER_REGION = 200
+_LIKEST_SCENES = 160
+
+
+@dataclass(frozen=True)
+class Settings:
+    tolerance: float = 0.10
+    max_questions: int = 40
+    pruning: Pruning = "keep"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.tolerance <= NO_FILTER:
+            raise UserError(
+                f"The tolerance is {self.tolerance}, but must be above 0 and at most {NO_FILTER}."
+            )
+        if not 1 <= self.max_questions <= MAX_QUESTIONS:
+            raise UserError(f"A scene can have 1 to {MAX_QUESTIONS} questions, not {self.max_questions}.")
+
+
+class Proposal(NamedTuple):
+    question: Question
+    estimate: Estimate
+
+
+class _Opening(NamedTuple):
+    proposal: Proposal
+    found: int  # the training objects that it describes
+    leads_on: bool
+
+
+class Engine:
+    """Knows the training scenes, and of a test scene only its history."""
+
+    def __init__(
+        self, scenes: Sequence[Scene], vocabulary: Vocabulary, settings: Settings | None = None
+    ) -> None:
+        if len(scenes) < MIN_POOL:
+            raise UserError(
+                f"There are {len(scenes)} training scenes, but a question is only asked when at least "
+                f"{MIN_POOL} agree with the answers so far. Each answer halves them, so bring 1,000 or more."
+            )
+        self.vocabulary = vocabulary
+        self.settings = settings or Settings()
+        self.estimators = Estimators(scenes, vocabulary, self.settings.pruning)
+        self._filtering = self.settings.tolerance < NO_FILTER
+        self._openings = lru_cache(maxsize=1024)(self._find_openings)
+        self._descriptions = {region: self._common_in(region) for region in REGIONS}
+
+    def propose(self, scene: str, history: History, rejected: Collection[Question] = ()) -> Proposal | None:
+        """The same seed, scene name, history and rejections always give the same question."""
+        if len(history) >= self.settings.max_questions:
+            return None
+        random = Random(f"{self.settings.seed} {scene} {len(history)}")
+        spent = {*rejected, *(step.question for step in history)}
+        for stage in self._story_line(history, random):
+            fresh = (proposal for proposal in stage if proposal.question not in spent)
+            if shortlist := list(islice(fresh, _SHORTLIST if self._filtering else 1)):
+                question, estimate = min(shortlist, key=lambda found: abs(found.estimate.share - 0.5))
+                return Proposal(
+                    replace(question, text=in_english(question, history, self.vocabulary)), estimate
+                )
+        return None
+
+    def _story_line(self, history: History, random: Random) -> Iterator[Iterator[Proposal]]:
+        """Instantiate an object, explore its attributes, then its relations, then move on."""
+        last = history[-1] if history else None
+        if last and last.question.kind == "existence" and last.answer:
+            yield self._askable(history, [replace(last.question, kind="uniqueness")])
+        if last and (last.instantiates or last.question.objects):
+            yield from self._exploration(history, random)
+        dead_ends: list[Proposal] = []
+        searches = searches_in(history)
+        # Small regions tend to come first: an answer about a large one shrinks the pool of all that it meets.
+        for region in sorted(REGIONS, key=lambda region: random.expovariate(1) * region.area):
+            yield self._existence_questions(searches, region, random, dead_ends)
+        yield iter(dead_ends)
+
+    def _exploration(self, history: History, random: Random) -> Iterator[Iterator[Proposal]]:
+        newest = len(instantiated(history))
+        so_far = [step.question.kind for step in history if max(step.question.objects, default=0) == newest]
+        if "relation" not in so_far and len(so_far) < _ATTRIBUTES_PER_OBJECT:
+            yield self._attribute_questions(history, newest, random)
+        questions = self._relation_questions(history, newest, random)
+        pair = set(history[-1].question.objects)  # staying with a pair reaches its rarer relations
+        yield self._askable(history, [each for each in questions if set(each.objects) == pair])
+        if so_far.count("relation") < _RELATIONS_PER_OBJECT:
+            yield self._askable(history, questions)
+
+    def _is_unpredictable(self, estimate: Estimate) -> bool:
+        margin = self.settings.tolerance * estimate.pool + 1e-9
+        return estimate.pool >= MIN_POOL and abs(estimate.yes - estimate.pool / 2) <= margin
+
+    def _askable(self, history: History, questions: Sequence[Question]) -> Iterator[Proposal]:
+        for question in questions:
+            if self._is_unpredictable(estimate := self.estimators.estimate(history, question)):
+                yield Proposal(question, estimate)
+
+    def _existence_questions(
+        self, searches: Searches, region: Region, random: Random, dead_ends: list[Proposal]
+    ) -> Iterator[Proposal]:
+        """Yields those that a uniqueness question could follow, and sets the others aside."""
+        estimators = self.estimators
+        if (
+            not self._descriptions[region]
+            or (pool := estimators.scene_pool(searches, region)).size < MIN_POOL
+        ):
+            return
+        # Only the region's own objects matter, and without the others the same pool recurs often.
+        pool = pool._replace(free=pool.free & estimators.visible_in(region))
+        if not (openings := self._openings(region, pool)):
+            return
+        likest = estimators.likest(searches, pool, _LIKEST_SCENES)
+        for proposal, found, leads_on in random.sample(openings, len(openings)):
+            # Pruning forgets that the scene is crowded or empty elsewhere. The scenes most like it do not.
+            if self._is_unpredictable(estimators.count(found, likest, unique=False)):
+                if leads_on:
+                    yield proposal
+                else:
+                    dead_ends.append(proposal)
+
+    def _find_openings(self, region: Region, pool: ScenePool) -> list[_Opening]:
+        openings = []
+        for question, found in self._descriptions[region]:
+            if self._is_unpredictable(estimate := self.estimators.count(found, pool, unique=False)):
+                then = Estimate(self.estimators.count(found, pool, unique=True).yes, estimate.yes)
+                leads_on = not self._filtering or self._is_unpredictable(then)
+                openings.append(_Opening(Proposal(question, estimate), found, leads_on))
+        return openings
+
+    def _attribute_questions(self, history: History, number: int, random: Random) -> Iterator[Proposal]:
+        groups = defaultdict(list)
+        for name in self.vocabulary.attributes_of(instantiated(history)[number].type):
+            groups[self.vocabulary.attributes[name].group].append(name)
+        for group in random.sample(list(groups), len(groups)):
+            pool = self.estimators.object_pool(history, number, group)
+            if (size := pool.bit_count()) < MIN_POOL:
+                continue
+            singles = [Question("attribute", attributes=(name,), objects=(number,)) for name in groups[group]]
+            random.shuffle(singles)
+            having = {question: pool & self.estimators.having(question) for question in singles}
+            forms = [iter(having.items()), _compounds(having)]
+            for question, saying_yes in chain(*random.sample(forms, 2)):
+                if self._is_unpredictable(estimate := Estimate(saying_yes.bit_count(), size)):
+                    yield Proposal(question, estimate)
+
+    def _relation_questions(self, history: History, newest: int, random: Random) -> list[Question]:
+        found = instantiated(history)
+        questions = [
+            Question("relation", objects=(first, second), relation=name)
+            for earlier in range(1, newest)
+            for name, relation in self.vocabulary.relations.items()
+            for first, second in [(newest, earlier), (earlier, newest)][: 1 + relation.ordered]
+            if relation.joins(found[first].type, found[second].type)
+        ]
+        random.shuffle(questions)
+        return questions
+
+    def _common_in(self, region: Region) -> list[tuple[Question, int]]:
+        """Descriptions of up to two attributes, without those too rare there to come near a half."""
+        everything = self.estimators.scene_pool((), region)
+        least = (NO_FILTER - self.settings.tolerance) / 2
+        common: dict[int, Question] = {}  # by the objects described, so the shortest wording stands
+        matching = self.estimators.matching
+
+        def add(type_name: str, *attributes: str) -> bool:
+            found = matching(type_name, attributes, region)
+            if found in common or self.estimators.count(found, everything, unique=False).share <= least:
+                return False
+            common[found] = Question("existence", type_name, region, attributes)
+            return True
+
+        for type_name in filter(add, self.vocabulary.types):
+            names = [name for name in self.vocabulary.attributes_of(type_name) if add(type_name, name)]
+            for pair in islice(combinations(names, 2), _DESCRIPTIONS_PER_REGION):
+                fewer = min(matching(type_name, (name,), region).bit_count() for name in pair)
+                if matching(type_name, pair, region).bit_count() < 0.9 * fewer:  # else one implies the other
+                    add(type_name, *pair)
+        shortest_first = sorted(common, key=lambda found: len(common[found].attributes))
+        return [(common[found], found) for found in shortest_first[:_DESCRIPTIONS_PER_REGION]]
+
+
+def _compounds(having: dict[Question, int]) -> Iterator[tuple[Question, int]]:
+    """`a and b` and `a or b`, where both halves matter."""
+    for (one, first), (other, second) in combinations(having.items(), 2):
+        if (both := first & second) not in (first, second):
+            names = one.attributes + other.attributes
+            yield Question("attribute", attributes=names, join="or", objects=one.objects), first | second
+            yield Question("attribute", attributes=names, objects=one.objects), both

@@ -1,0 +1,144 @@
+"""Question sequences for annotated scenes, with the annotations as the operator."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.turing.blind import guess_blind
+from attention_mnist.turing.engine import MIN_POOL, NO_FILTER, Engine, Settings
+from attention_mnist.turing.exam import Exam, SceneSequence
+from attention_mnist.turing.facts import AnnotationOperator
+from attention_mnist.turing.folders import find_images, read_scenes
+from attention_mnist.turing.questions import KINDS, History, Step
+from attention_mnist.turing.scenes import Scene, stated_attributes, stated_relations, stated_types
+from attention_mnist.turing.suggest import vocabulary_for
+from attention_mnist.turing.vocabulary import Vocabulary
+
+_CONTRAST_SCENES = 300
+
+
+@dataclass(frozen=True)
+class Summary:
+    scenes: int
+    questions: int
+    questions_per_scene: float
+    questions_by_kind: dict[str, int]
+    yes_rate: float
+    blind_accuracy: float
+    estimate_accuracy: float
+    logistic_accuracy: float
+
+
+@dataclass(frozen=True)
+class Generated(Summary):
+    training_scenes: int
+    withheld_scenes: int
+    images: int
+    unfiltered: Summary  # the contrast: the first 300 scenes, with no predictability filter
+
+
+def generate(
+    train: str | Path,
+    test: str | Path,
+    out: str | Path,
+    *,
+    vocabulary: Path | None = None,
+    images: Path | None = None,
+    settings: Settings | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Generated:
+    train, test, out, settings = Path(train), Path(test), Path(out), settings or Settings()
+    _check_replaceable(out)
+    test_scenes = read_scenes(test)
+    training, withheld = _without(read_scenes(train), test_scenes)
+    terms = vocabulary_for(training, train, vocabulary)
+    engine = Engine(training, terms, settings)
+    _check_annotated_alike(training, test_scenes, terms, test)
+    pictures = find_images(test_scenes, images or test)
+    sequences = []
+    for scene, picture in zip(test_scenes, pictures, strict=True):
+        sequences.append(SceneSequence(scene=scene.name, image=picture, steps=interrogate(engine, scene)))
+        progress(len(sequences), len(test_scenes))
+    if not any(sequence.steps for sequence in sequences):
+        raise UserError(
+            f"No question is unpredictable on the scenes in {train}: each answer is nearly always the same. "
+            "Add attributes to the vocabulary, or raise --tolerance."
+        )
+    Exam(
+        operator="annotations",
+        training=train,
+        withheld=withheld,
+        settings=settings,
+        vocabulary=terms,
+        sequences=sequences,
+    ).save(out)
+    unfiltered = Engine(training, terms, replace(settings, tolerance=NO_FILTER))
+    return Generated(
+        **vars(summarise([sequence.steps for sequence in sequences])),
+        training_scenes=len(training),
+        withheld_scenes=len(withheld),
+        images=sum(picture is not None for picture in pictures),
+        unfiltered=summarise([interrogate(unfiltered, scene) for scene in test_scenes[:_CONTRAST_SCENES]]),
+    )
+
+
+def interrogate(engine: Engine, scene: Scene) -> list[Step]:
+    operator = AnnotationOperator(scene, engine.vocabulary)
+    history: list[Step] = []
+    while proposal := engine.propose(scene.name, history):
+        history.append(Step(proposal.question, operator.answer(proposal.question), proposal.estimate.share))
+    return history
+
+
+def summarise(sequences: Sequence[History]) -> Summary:
+    steps = [step for history in sequences for step in history]
+    kinds, blind = Counter(step.question.kind for step in steps), guess_blind(sequences)
+    return Summary(
+        scenes=len(sequences),
+        questions=len(steps),
+        questions_per_scene=len(steps) / len(sequences),
+        questions_by_kind={kind: kinds[kind] for kind in KINDS},
+        yes_rate=sum(step.answer for step in steps) / len(steps),
+        blind_accuracy=float(blind.best.mean()),
+        estimate_accuracy=float(blind.estimate.mean()),
+        logistic_accuracy=float(blind.logistic.mean()),
+    )
+
+
+def _check_replaceable(out: Path) -> None:
+    """Only an exam that can be generated again is overwritten: never annotations, or a person's work."""
+    if out.is_file() and out.stat().st_size:
+        with out.open("rb") as existing:
+            if b'"operator":"annotations"' not in b"".join(existing.read(200).split()):
+                raise UserError(f"{out} exists and `turing generate` did not write it. Choose another --out.")
+
+
+def _without(training: list[Scene], test: list[Scene]) -> tuple[list[Scene], list[str]]:
+    """The engine must never have seen a test scene."""
+    tested = {(scene.name, scene.objects) for scene in test}
+    kept = [scene for scene in training if (scene.name, scene.objects) not in tested]
+    withheld = [scene.name for scene in training if (scene.name, scene.objects) in tested]
+    if withheld and len(kept) < MIN_POOL:
+        raise UserError(
+            f"{len(withheld)} training scenes are also test scenes, which leaves {len(kept)} to learn from, "
+            f"fewer than {MIN_POOL}. Give --train and --test different scenes."
+        )
+    return kept, withheld
+
+
+def _check_annotated_alike(training: list[Scene], test: list[Scene], terms: Vocabulary, folder: Path) -> None:
+    """Test files that leave out what the training files state would answer no to all of it."""
+    for what, names, stated in (
+        ("types", set(terms.types), stated_types),
+        ("attributes", set(terms.annotated_attributes), stated_attributes),
+        ("relations", set(terms.annotated_relations), stated_relations),
+    ):
+        if names and not names & stated(test):
+            share_without = sum(not names & stated([scene]) for scene in training) / len(training)
+            if share_without ** len(test) < 1e-6:
+                raise UserError(
+                    f"The training scenes have {what} such as {min(names)!r}, but no scene in {folder} "
+                    "has any. Annotate both alike, or give a --vocabulary without them."
+                )

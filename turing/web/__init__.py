@@ -1,0 +1,1 @@
+"""The pages on which a person operates or takes the test."""
