@@ -190,9 +190,14 @@ def _set_for(file: Path, trials: pd.DataFrame) -> SetInfo:
     return SetInfo(name, CLASSES[name], ROWS, COLS)
 
 
-def _with_images(info: SetInfo, file: Path, trials: pd.DataFrame, data: str | Path | None) -> SetInfo:
+def data_root_for(file: Path, data: str | Path | None = None) -> Path:
+    """Where a published file's images are: `data`, else beside the file or one folder up, else the cache."""
     beside = [folder for folder in file.resolve().parents[:2] if (folder / "MNIST" / "raw").is_dir()]
-    root = beside[0] if beside and data is None else data_root(data)
+    return beside[0] if beside and data is None else data_root(data)
+
+
+def _with_images(info: SetInfo, file: Path, trials: pd.DataFrame, data: str | Path | None) -> SetInfo:
+    root = data_root_for(file, data)
     try:
         return SetInfo.of(set_of_published(dict(zip(trials["stimulus"], trials["label"], strict=True)), root))
     except UserError as error:
