@@ -1,10 +1,12 @@
 """boto3, with its hidden retries off and each failure sorted by whether it may have had an effect."""
 
+import os
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 import boto3
+import botocore.session
 from botocore import exceptions
 from botocore.config import Config
 
@@ -62,6 +64,8 @@ class Client:
             retries={"total_max_attempts": 1},
             connect_timeout=10,
             read_timeout=60,
+            use_fips_endpoint=False,
+            use_dualstack_endpoint=False,
             proxies={} if is_loopback(account.api_url) else None,
         )
         try:
@@ -131,4 +135,7 @@ class Client:
 
 @cache
 def _stand_in_session() -> Any:
-    return boto3.Session(aws_access_key_id="stand-in", aws_secret_access_key="stand-in")
+    """Blind to the researcher's profile and AWS files."""
+    blind = dict.fromkeys(("config_file", "credentials_file"), (None, None, os.devnull, None))
+    core = botocore.session.Session(blind | {"profile": (None, None, None, None)})
+    return boto3.Session("stand-in", "stand-in", botocore_session=core)

@@ -71,7 +71,7 @@ class MturkMarket:
             made += posting.places
 
     def offer(self) -> Offer:
-        places = taken = working = 0
+        places = taken = working = withheld = 0
         on_offer, submissions = False, []
         for posting in self._hits.postings("hit-"):
             if (hit := self._hits.get(posting)) is None:
@@ -82,11 +82,14 @@ class MturkMarket:
             taken += hit["MaxAssignments"] - hit["NumberOfAssignmentsAvailable"]
             working += hit["NumberOfAssignmentsPending"]
             on_offer |= self._hits.is_on_offer(hit)
+            assignments = self._hits.assignments(hit)
+            if self._hits.has_expired(hit):
+                withheld += hit["MaxAssignments"] - hit["NumberOfAssignmentsPending"] - len(assignments)
             submissions += [
                 Submission(each["WorkerId"], each["AssignmentId"], each["AssignmentStatus"].lower())
-                for each in self._hits.assignments(hit)
+                for each in assignments
             ]
-        return Offer(places, taken, working, on_offer, submissions)
+        return Offer(places, taken, working, max(withheld, 0), on_offer, submissions)
 
     def withdraw(self) -> int:
         free = 0  # once a HIT has expired, its free places may look like taken ones

@@ -83,22 +83,18 @@ class ProlificMarket:
 
     def offer(self) -> Offer:
         if not self._study_id() or (found := self._read())["status"] == "UNPUBLISHED":
-            return Offer(0, 0, 0, False, [])
-        submissions = [
-            Submission(
-                row["participant_id"],
-                row["id"],
-                _STATUSES.get(row["status"], "working"),
-                bool(row.get("return_requested")),
-            )
-            for row in self._client.pages("submissions/", study=self._study_id(), ordering="started_at")
-            if row.get("participant_id")
-        ]
+            return Offer(0, 0, 0, 0, False, [])
+        rows = list(self._client.pages("submissions/", study=self._study_id(), ordering="started_at"))
+        submissions = [_submission(row) for row in rows if row.get("participant_id")]
         working = sum(each.status == "working" for each in submissions)
         taken = working + sum(each.status in ("submitted", "approved") for each in submissions)
-        return Offer(
-            int(found["total_available_places"]), taken, working, found["status"] in _ON_OFFER, submissions
+        places, on_offer = int(found["total_available_places"]), found["status"] in _ON_OFFER
+        # A study that completed by filling up was stopped by nobody, whatever has been returned since.
+        filled = (
+            found["status"] == "COMPLETED" and sum(bool(row.get("completed_at")) for row in rows) >= places
         )
+        withheld = 0 if on_offer or filled else max(places - taken, 0)
+        return Offer(places, taken, working, withheld, on_offer, submissions)
 
     def withdraw(self) -> int:
         """Pauses, since only pausing is documented to let people finish."""
@@ -215,3 +211,8 @@ class ProlificMarket:
         with self._study.database.write() as tx:
             update_details(tx, self._batch.id, **details)
             self._batch = get_batch(tx, self._batch.id)
+
+
+def _submission(row: dict[str, Any]) -> Submission:
+    status = _STATUSES.get(row["status"], "working")
+    return Submission(row["participant_id"], row["id"], status, bool(row.get("return_requested")))

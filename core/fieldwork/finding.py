@@ -76,6 +76,8 @@ class _Finder:
         if batch_id not in self._shelf:
             with self._study.database.read() as tx:
                 batch = get_batch(tx, batch_id)
+            if batch.is_over:
+                raise UserError(f"Batch {batch.id} was a rehearsal, and it is over.")
             market = self._markets.enter_context(market_of(self._study, self._recruiters, batch))
             self._shelf[batch_id] = Books(self._study, batch, market)
             self._shelf[batch_id].reconcile()

@@ -9,7 +9,7 @@ from typing import Any
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.books import Books
-from attention_mnist.core.fieldwork.markets import chosen_batches, turn
+from attention_mnist.core.fieldwork.markets import batches_on_record, chosen_batches, turn
 from attention_mnist.core.fieldwork.paying import payable, within_budget
 from attention_mnist.core.recruiting.batches import Batch, Kind
 from attention_mnist.core.recruiting.dues import claim_name
@@ -81,7 +81,7 @@ def ledger_rows(
 ) -> list[Row]:
     """One row per payment, as of the last sync. Recruiters' ids are left out unless asked for."""
     columns = ledger_columns(with_ids)
-    rows = _ledger(study, chosen_batches(study, kind, batch_id))
+    rows = _ledger(study, batches_on_record(study, kind, batch_id))
     return [{name: row[name] for name in columns} for row in rows]
 
 

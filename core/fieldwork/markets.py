@@ -1,10 +1,11 @@
 """Choosing batches, reaching their marketplaces, and taking turns."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Literal, Protocol, runtime_checkable
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, get_batch, list_batches
@@ -14,6 +15,8 @@ from attention_mnist.core.study import Study
 
 Recruiters = Mapping[str, Recruiter]
 Progress = Callable[[int, int], None]
+
+log = logging.getLogger("attention_mnist")
 
 
 @runtime_checkable
@@ -43,9 +46,17 @@ def market_of(study: Study, recruiters: Recruiters, batch: Batch) -> Iterator[Ma
         yield market
 
 
-def turn(study: Study, name: Literal["payments", "offers"]) -> FileLock:
+@contextmanager
+def turn(study: Study, name: Literal["payments", "offers"]) -> Iterator[None]:
     """A lock that dies with its process. Whoever needs both takes `payments` first."""
-    return FileLock(study.folder / f".{name}.lock")
+    lock = FileLock(study.folder / f".{name}.lock")
+    try:
+        held = lock.acquire(timeout=2)
+    except Timeout:
+        log.warning("Waiting for another command that is busy with this study's %s.", name)
+        held = lock.acquire()
+    with held:
+        yield
 
 
 def reread(study: Study, batch: Batch) -> Batch:
@@ -54,6 +65,10 @@ def reread(study: Study, batch: Batch) -> Batch:
 
 
 def chosen_batches(study: Study, kind: Kind | None = None, batch_id: int | None = None) -> list[Batch]:
+    return [batch for batch in batches_on_record(study, kind, batch_id) if not batch.is_over]
+
+
+def batches_on_record(study: Study, kind: Kind | None = None, batch_id: int | None = None) -> list[Batch]:
     """Batches of one kind: by default the live ones or, if there are none, the rehearsals."""
     with study.database.read() as tx:
         batches = [batch for batch in list_batches(tx) if batch.kind in PAID_KINDS]

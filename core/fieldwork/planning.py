@@ -8,7 +8,7 @@ from typing import Any
 
 from attention_mnist.core.coverage import sessions_needed
 from attention_mnist.core.errors import UserError, suggestion
-from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, chosen_batches
+from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, batches_on_record
 from attention_mnist.core.health import require_served_at
 from attention_mnist.core.recruiting.addresses import is_loopback, is_secure
 from attention_mnist.core.recruiting.batches import Batch, Kind, Terms, list_batches
@@ -117,7 +117,7 @@ def plan_extension(
     study: Study, recruiters: Recruiters, batch_id: int, *, places: int | None = None, check: bool = True
 ) -> Plan:
     """`places` is the new total, so that running this twice adds nothing twice."""
-    (batch,) = chosen_batches(study, batch_id=batch_id)
+    (batch,) = batches_on_record(study, batch_id=batch_id)
     if batch.status != "open":
         raise UserError(f"Batch {batch.id} is not open. `launch` opens a new one.")
     places = batch.places if places is None else places

@@ -32,7 +32,7 @@ def stop(
 ) -> list[Stopped]:
     """Closes batches. With `pause` they stay open and keep their budget, until `extend` resumes them."""
     batches = chosen_batches(study, kind, batch_id)
-    if pause and batch_id is not None and not batches[0].on_marketplace:
+    if pause and batch_id is not None and not all(batch.on_marketplace for batch in batches):
         raise UserError("Only a marketplace's offer can be paused. Stop a link, and launch another later.")
     stopped, failures = [], []
     for batch in batches:

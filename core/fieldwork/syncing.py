@@ -143,7 +143,7 @@ def _mind_offer(study: Study, books: Books, report: SyncReport) -> None:
         )
     elif offer.places < batch.places and batch.status == "open":
         report.notices.append(f"Batch {batch.id} is not fully published. `extend` goes on with it.")
-    elif not offer.on_offer and offer.taken < offer.places and batch.status == "open":
+    elif offer.withheld and batch.status == "open":
         report.notices.append(
             f"Batch {batch.id} has free places that are not on offer. `extend` offers them again; "
             "`stop` frees their budget."
@@ -199,7 +199,9 @@ def _vacant(books: Books) -> int:
 def _add_places(study: Study, books: Books, wanted: int, report: SyncReport) -> int:
     batch, market, offer = books.batch, books.market, books.offer
     assert market and offer
-    idle = not offer.on_offer and offer.taken < offer.places
+    idle = bool(offer.withheld) and not offer.on_offer
+    if not offer.on_offer and not idle and offer.places == batch.places:
+        wanted = max(wanted, 1)  # only a rise restarts a study that has filled, and frees its returned places
     if wanted <= 0 and not idle and offer.places >= batch.places:
         return 0
     require_served_at(study, batch.details["public_url"])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from attention_mnist.core.recruiting.batches import Kind
+from attention_mnist.core.recruiting.batches import Kind, list_batches
 from attention_mnist.core.recruiting.dues import Problem, claim_name
 from attention_mnist.core.store.database import Transaction
 
@@ -14,7 +14,7 @@ ADVICE: dict[Problem, str] = {
     "submitted_unfinished": "Submitted unfinished work. `approve`, `request-return` or `reject`.",
     "awaiting_return": "Has yet to return unfinished work. Wait, or `approve` to pay in full.",
     "vanished": "Vanished after some trials, and is owed nothing. `compensate`, or `reject` to clear this.",
-    "submitted_late": "Submitted after your decision. `reject`, or the marketplace will approve it in time.",
+    "submitted_late": "Submitted after your decision. `approve` or `reject`, or it is approved in time.",
     "unconfirmed": "A payment is not in the recruiter's records. Look there, then `settle`.",
     "refused": "A payment was refused. `pay` tries again.",
 }
@@ -38,7 +38,9 @@ def needing_attention(tx: Transaction, kind: Kind) -> list[Attention]:
         " WHERE kind = :kind AND (state = 'unconfirmed' OR (state = 'owed' AND note <> '')) ORDER BY 1, 3",
         kind=kind,
     )
+    over = {batch.id for batch in list_batches(tx, kind) if batch.is_over}
     return [
         Attention(claim_name(claim_id), batch_id, problem, f"{ADVICE[problem]} {note}".strip(), cents)
         for claim_id, batch_id, problem, cents, note in rows
+        if batch_id not in over
     ]

@@ -46,6 +46,11 @@ class Batch:
         """Whether a marketplace hands out the places and moves the money. If not, the researcher pays."""
         return "api_url" in self.details
 
+    @property
+    def is_over(self) -> bool:
+        """A rehearsal whose stand-in is gone. It is history: nothing in it can be paid or decided."""
+        return bool(self.details.get("stand_in_gone"))
+
 
 def create_batch(
     tx: Transaction,

@@ -91,7 +91,7 @@ def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money,
     """The money, and by batch the free places that it holds the worst case for."""
     if kind not in PAID_KINDS:
         return Money(settings.currency), {}
-    batches = list_batches(tx, kind)
+    batches = [b for b in list_batches(tx, kind) if not b.is_over or b.terms.currency == settings.currency]
     cents: Counter[str] = Counter()
     free = {batch.id: _add_batch(tx, batch, cents) for batch in batches}
     budget_cents = settings.budget_cents if kind == "live" else settings.rehearsal_budget_cents

@@ -78,7 +78,8 @@ def claim_submissions(tx: Transaction, batch: Batch, submissions: Iterable[Submi
 def still_owed(tx: Transaction, session_id: int) -> bool:
     """Whether this session's participant may yet have to be paid, and so must stay findable."""
     session = tx.all("SELECT * FROM sessions WHERE id = :id", id=session_id)[0]
-    if session["kind"] not in PAID_KINDS:
+    batch = get_batch(tx, session["batch_id"])
+    if batch.kind not in PAID_KINDS or batch.is_over:
         return False
     claim = tx.one("SELECT * FROM claims WHERE session_id = :id", id=session_id)
     if claim and claim["booked"]:
@@ -87,6 +88,5 @@ def still_owed(tx: Transaction, session_id: int) -> bool:
             id=claim["id"],
         )
         return bool(unsettled) or claim["problem"] not in (None, "vanished")
-    terms = get_batch(tx, session["batch_id"]).terms
     outcome: Outcome = session["outcome"] or "finished"
-    return any(owed(terms, outcome, trials_done=session["trials_done"], score=session["score"]))
+    return any(owed(batch.terms, outcome, trials_done=session["trials_done"], score=session["score"]))

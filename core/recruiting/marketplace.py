@@ -88,8 +88,9 @@ class Offer:
     """What a marketplace says about a batch."""
 
     places: int
-    taken: int  # by people who are working or have submitted, whether listed yet or not
+    taken: int  # at most, by people who are working or have submitted, whether listed yet or not
     working: int
+    withheld: int  # free, but paused, expired or stopped
     on_offer: bool  # someone new could take a place, now or when one is returned
     submissions: Sequence[Submission]
 

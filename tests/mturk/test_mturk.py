@@ -7,6 +7,7 @@ import pytest
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.mturk import MturkRecruiter
+from attention_mnist.mturk.client import _stand_in_session
 from attention_mnist.mturk.questions import compensation_question, external_question
 from attention_mnist.simulation.marketplaces.marketplace import Declined
 from support.fieldwork import BASE, BONUS, HOUR_S, NOWHERE, PARTIAL
@@ -131,6 +132,18 @@ def test_qualifications_keep_out_the_wrong_country_poor_records_and_earlier_part
     assert lab.market.messages == []
 
 
+def test_a_submission_that_turns_up_after_a_decision_is_listed(make_lab):
+    lab = make_lab("mturk")
+    lab.open(1)
+    lab.market.lag_s = 600
+    worker = lab.finisher()
+    lab.reject(worker.id, reason="Looks forged.")
+    lab.wait(601)
+    assert lab.problems() == ["submitted_late"]
+    lab.approve(worker.id)
+    assert (lab.received(worker), usable(lab)) == (BASE + BONUS, 2)
+
+
 def test_a_rejection_can_be_reversed(make_lab):
     lab = make_lab("mturk")
     lab.open(1)
@@ -182,6 +195,9 @@ def test_missing_and_wrong_credentials_give_one_message_that_does_not_show_them(
 
 def test_a_stand_in_never_gets_the_researchers_credentials(make_lab, monkeypatch):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "very-secret")
+    monkeypatch.setenv("AWS_PROFILE", "missing")
+    monkeypatch.setenv("AWS_USE_FIPS_ENDPOINT", "true")
+    _stand_in_session.cache_clear()
     assert make_lab("mturk", market={"access_key": "stand-in"}).open(1).status == "open"
 
 

@@ -18,7 +18,7 @@ def only_study(lab):
 
 
 def test_requests_fit_the_openapi_document(make_lab, shared):
-    lab = make_lab("prolific", prolific={"filters": {"age": {"lower": 18, "upper": 60}}})
+    lab = make_lab("prolific", prolific={"filters": {"current-country-of-residence": ["0"]}})
     lab.open(3)
     lab.extend(1, places=4)
     lab.finisher()
@@ -127,13 +127,26 @@ def test_a_leaver_who_uses_the_finishers_code_is_asked_to_return_and_never_paid_
     assert lab.received(leaver) == BASE + BONUS // 2
 
 
-def test_top_up_refills_a_place_that_was_returned_after_the_study_filled(make_lab):
-    lab = make_lab("prolific", pay={"rehearsal_budget_cents": 900})
-    lab.open(1)
+@pytest.mark.parametrize("paid", [False, True])  # the study is then awaiting review, or completed
+def test_top_up_refills_a_place_that_was_returned_after_the_study_filled(make_lab, paid):
+    lab = make_lab("prolific")
+    lab.open(2)
+    lab.finisher()
     leaver = lab.submit(lab.leaver())
+    if paid:
+        lab.pay()
     lab.market.give_back(leaver.place)
-    lab.sync(top_up=True)
-    assert [offer.places_free for offer in lab.market.offers()] == [1]
+    assert lab.market.offers() == []
+    assert lab.sync(top_up=True).places_added + 1 == lab.market.offers()[0].places_free
+
+
+@pytest.mark.parametrize("phase", ["PAUSED", "STOPPED"])
+def test_top_up_does_not_undo_what_was_done_on_prolifics_site(make_lab, phase):
+    lab = make_lab("prolific")
+    lab.open(2)
+    only_study(lab).phase = phase
+    assert "not on offer" in lab.sync(top_up=True).notices[0]
+    assert lab.market.offers() == []
 
 
 @pytest.mark.parametrize("fault", ["throttled", "lost_request"])

@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.budget import OverBudget
-from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
 from attention_mnist.simulation.marketplaces.marketplace import Declined
 from support.fieldwork import BASE, BONUS, HOUR_S, both_marketplaces, stop_early
 
 
-@pytest.fixture(scope="module")
-def four_stimuli():
-    digits = StimulusSet.load(SHIPPED_DIGITS)
-    return replace(digits, stimuli=digits.stimuli[:4])
+@pytest.fixture
+def four_stimuli(digits):
+    return replace(digits, items=(*digits.stimuli[:4], *digits.with_role("practice")), built_roles=())
 
 
 def recruit_while_offered(lab, act):
@@ -77,7 +76,7 @@ def test_prolific_refilling_leavers_places_cannot_pass_the_budget(make_lab):
 def test_extending_and_compensating_meet_the_budget(make_lab, name):
     lab = make_lab(name, pay={"rehearsal_budget_cents": 1200})
     lab.open(2)
-    with pytest.raises(Exception, match="the budget has"):
+    with pytest.raises(UserError, match="the budget has"):
         lab.extend(1, places=3)
     worker = lab.finisher()
     lab.pay()

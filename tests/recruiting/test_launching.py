@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.recruiting.batches import update_details
 from attention_mnist.core.recruiting.marketplace import Endpoint, MarketplaceError
 from support.fieldwork import BASE, BONUS, both_marketplaces
 from support.studies import Person
@@ -166,6 +167,7 @@ def test_stop_withdraws_the_offer_and_lets_people_finish(make_lab, name):
     lab.submit(worker)
     lab.pay()
     assert lab.received(worker) == BASE + BONUS
+    lab.wait(3 * 3600)
     assert lab.sync().done
     assert lab.money().held_cents == 0
     assert lab.stop() == []
@@ -190,7 +192,7 @@ def test_stop_does_not_take_a_200_for_an_answer(make_lab):
     lab = make_lab("prolific")
     lab.open(3)
     (study,) = lab.market.studies.values()
-    lab.market.on_call = lambda *_: setattr(study, "state", "ACTIVE")
+    lab.market.on_call = lambda *_: setattr(study, "phase", "ACTIVE")
     with pytest.raises(MarketplaceError, match="MAY STILL BE ON OFFER"):
         lab.stop()
 
@@ -217,6 +219,22 @@ def test_a_paused_batch_stays_off_offer_until_extended(make_lab, name):
     assert lab.sync(top_up=True).places_added == on_offer(lab) == 0
     lab.extend(1)
     assert on_offer(lab) == 3
+
+
+def test_a_rehearsal_that_is_over_is_left_alone(make_lab):
+    lab = make_lab("prolific")
+    lab.open(2)
+    lab.finisher(submit=False)
+    lab.sync()
+    lab.stop()
+    with lab.study.database.write() as tx:
+        update_details(tx, 1, stand_in_gone=True, unseen=0)
+    lab.market.calls.clear()
+    assert [lab.run(word).exit_code for word in ("sync", "pay", "stop", "status")] == [0] * 4
+    assert "is over" in lab.run("claim compensate", "claim-1").output
+    assert (lab.market.calls, len(lab.ledger())) == ([], 2)
+    lab.edit(pay={"currency": "GBP"})
+    assert lab.plan_launch("link", places=1).funds.currency == "GBP"
 
 
 def test_status_works_on_a_study_with_nothing_or_only_pilots(make_lab):

@@ -255,6 +255,7 @@ def test_work_that_the_marketplace_approved_by_itself_still_gets_its_bonus(make_
     lab = make_lab(name)
     lab.open(1)
     worker = lab.finisher()
+    lab.wait(1)
     lab.wait(22 * 24 * HOUR_S)
     assert lab.received(worker) == BASE
     lab.pay()
