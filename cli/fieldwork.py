@@ -141,7 +141,12 @@ def show_plan(plan: "Plan", *, err: bool) -> None:
         rows += [
             ("Base pay", money(plan.terms.base_pay_cents)),
             ("Largest bonus", money(plan.largest_bonus_cents)),
-            ("Fees", f"up to {money(plan.fee_cents)} a place ({plan.fees.percent:g}%)"),
+            (
+                "Fees",
+                f"up to {money(plan.fee_cents)} a place ({plan.fees.percent:g}%)"
+                if plan.fee_cents
+                else "none",
+            ),
             ("Worst-case total", money(plan.worst_case_cents)),
             (
                 "Budget for places",

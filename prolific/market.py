@@ -23,7 +23,7 @@ from attention_mnist.core.recruiting.marketplace import (
 from attention_mnist.core.recruiting.owed import decimal_amount, format_money
 from attention_mnist.core.study import Study
 from attention_mnist.prolific import workspace
-from attention_mnist.prolific.client import Client
+from attention_mnist.prolific.client import Client, NotFound
 from attention_mnist.prolific.listing import internal_name, listing
 
 LEAST_REJECTION_CHARS = 100
@@ -36,6 +36,7 @@ _STATUSES: dict[str, Status] = {  # any other counts as still working, which pay
     "SCREENED OUT": "returned",
     "TIMED-OUT": "timed_out",
 }
+_ABSENT = "not drafted, or deleted"
 _ON_OFFER = ("ACTIVE", "PUBLISHING", "SCHEDULED")
 
 
@@ -51,7 +52,7 @@ class ProlificMarket:
         self._client.close()
 
     def draft(self) -> None:
-        if self._study_id():
+        if self._read()["status"] != _ABSENT:
             return
         if "project_id" not in self._batch.details:
             workspace_id, name = self._batch.details["workspace_id"], self._study.settings.prolific.project
@@ -70,6 +71,10 @@ class ProlificMarket:
 
     def publish(self, places: int) -> None:
         found = self._read()
+        if found["status"] == _ABSENT:
+            raise Declined(
+                "The draft has been deleted on Prolific's site. Stop this batch, and launch again."
+            )
         if found["reward"] != self._batch.terms.base_pay_cents:
             raise Declined(
                 "The reward has been changed on Prolific's site. Change it back, or stop this batch."
@@ -82,7 +87,7 @@ class ProlificMarket:
         self._transition(actions)
 
     def offer(self) -> Offer:
-        if not self._study_id() or (found := self._read())["status"] == "UNPUBLISHED":
+        if (found := self._read())["status"] in (_ABSENT, "UNPUBLISHED"):
             return Offer(0, 0, 0, 0, False, [])
         rows = list(self._client.pages("submissions/", study=self._study_id(), ordering="started_at"))
         submissions = [_submission(row) for row in rows if row.get("participant_id")]
@@ -175,10 +180,8 @@ class ProlificMarket:
         if found["status"] != wanted:
             raise InDoubt(f"Prolific took the request, but shows the submission as {found['status']}.")
 
-    def _transition(self, actions: Mapping[str, str | None]) -> str | None:
+    def _transition(self, actions: Mapping[str, str | None]) -> str:
         """Takes the action for the study's status, or waits if it is None, until none applies."""
-        if not self._study_id():
-            return None
         trouble: MarketplaceError = InDoubt("Prolific has not changed the study's status yet.")
         for attempt in range(ATTEMPTS):
             if (status := self._read()["status"]) not in actions:
@@ -196,7 +199,14 @@ class ProlificMarket:
         raise trouble
 
     def _read(self) -> Any:
-        return self._client.get(self._path())
+        try:
+            return self._client.get(self._path()) if self._study_id() else {"status": _ABSENT}
+        except NotFound:
+            if self._batch.details.get(
+                "published"
+            ):  # only drafts can be deleted, so this is the wrong account
+                raise
+            return {"status": _ABSENT}
 
     def _path(self) -> str:
         return f"studies/{self._study_id()}/"

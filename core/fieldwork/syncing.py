@@ -17,7 +17,11 @@ from attention_mnist.core.recruiting.attention import Attention, needing_attenti
 from attention_mnist.core.recruiting.batches import Batch, Kind, places_taken
 from attention_mnist.core.recruiting.budget import affordable_places, budget_setting, money
 from attention_mnist.core.recruiting.fees import fees_of, place_cents
+from attention_mnist.core.recruiting.hourly import hourly_pay
+from attention_mnist.core.recruiting.owed import format_money
 from attention_mnist.core.study import Study
+
+LEAST_TIMED = 5  # sessions, before their median time is worth a warning
 
 
 @dataclass
@@ -58,6 +62,8 @@ def sync(
         if top_up:
             _top_up(study, [books for books in shelf if books.market], report)
     report.attention = attention_in(study, batches)
+    if report.kind == "live":
+        report.notices += _underpaying(study, report.currency)
     return report
 
 
@@ -115,6 +121,22 @@ def attention_in(study: Study, batches: list[Batch]) -> list[Attention]:
         return (
             [each for each in needing_attention(tx, batches[0].kind) if each.batch_id in ids] if ids else []
         )
+
+
+def _underpaying(study: Study, currency: str) -> list[str]:
+    with study.database.read() as tx:
+        hourly = hourly_pay(tx, "live")
+    if (
+        not hourly
+        or hourly.sessions < LEAST_TIMED
+        or not 0 < hourly.base_cents < study.settings.pay.min_hourly_cents
+    ):
+        return []
+    return [
+        f"Sessions take {hourly.median_minutes:.0f} minutes, so base pay comes to "
+        f"{format_money(hourly.base_cents, currency)} an hour, under pay.min_hourly_cents. "
+        "Stop, and launch again with more pay or fewer trials."
+    ]
 
 
 def _mind_offer(study: Study, books: Books, report: SyncReport) -> None:

@@ -34,8 +34,9 @@ def needing_attention(tx: Transaction, kind: Kind) -> list[Attention]:
         "SELECT c.id, batch_id, problem, earned_cents, '' FROM claims c JOIN batches b ON b.id = batch_id"
         " WHERE kind = :kind AND problem IS NOT NULL UNION ALL"
         " SELECT claim_id, batch_id, CASE state WHEN 'owed' THEN 'refused' ELSE state END, amount_cents, note"
-        " FROM ledger JOIN batches b ON b.id = batch_id"
-        " WHERE kind = :kind AND (state = 'unconfirmed' OR (state = 'owed' AND note <> '')) ORDER BY 1, 3",
+        " FROM ledger JOIN batches b ON b.id = batch_id WHERE kind = :kind AND (state = 'unconfirmed'"
+        " OR (state = 'owed' AND note <> '' AND claim_id IN (SELECT id FROM claims WHERE problem IS NULL)))"
+        " ORDER BY 1, 3",
         kind=kind,
     )
     over = {batch.id for batch in list_batches(tx, kind) if batch.is_over}

@@ -243,3 +243,25 @@ def test_nothing_is_published_if_the_server_cannot_check_arrivals(make_lab, monk
     with pytest.raises(UserError, match="cannot check arrivals"):
         lab.open(1, live=True)
     assert not lab.market.studies
+
+
+def test_a_draft_deleted_on_prolifics_site_is_made_again_or_given_up(make_lab):
+    lab = make_lab("prolific")
+    for _ in range(2):
+        lab.launch(lab.plan_launch("prolific", places=2), draft_only=True)
+        del lab.market.studies[only_study(lab).id]
+    assert lab.sync().errors == []
+    lab.stop()
+    assert lab.money().committed_cents == 0
+
+
+def test_a_refused_approval_of_timed_out_work_leaves_it_for_compensation(make_lab):
+    lab = make_lab("prolific")
+    lab.open(1)
+    worker = lab.finisher(submit=False)
+    lab.wait(2 * HOUR_S)
+    with pytest.raises(UserError, match="Prolific refused"):
+        lab.approve(worker.id)
+    assert lab.problems() == ["timed_out"]
+    lab.compensate(worker.id)
+    assert lab.received(worker) == BASE + BONUS

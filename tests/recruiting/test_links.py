@@ -130,3 +130,13 @@ def test_an_address_that_would_not_work_is_refused(setting):
 
 def test_text_stays_text_in_a_spreadsheet():
     assert to_csv([{"note": "=1+1", "cents": 5}], ["note", "cents"]) == "note,cents\n'=1+1,5\n"
+
+
+def test_sync_says_when_real_times_bring_pay_under_the_minimum(make_lab):
+    lab = make_lab("link", pay={"budget_cents": 5000}, session={"idle_limit_s": 9000})
+    lab.open(5, live=True)
+    people = [lab.visitor({}).join() for _ in range(5)]
+    lab.wait(3600)
+    for person in people:
+        person.finish()
+    assert "$3.00 an hour" in lab.sync().notices[0]
