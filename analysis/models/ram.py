@@ -1,0 +1,76 @@
+"""RAM, the recurrent attention model of Mnih et al. (2014), as an observer."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from attention_mnist.analysis.models.geometry import first_cell, glimpse_centres
+from attention_mnist.core.task import Board, Image, Rules, View
+
+GLIMPSE_UNITS = 128
+CORE_UNITS = 192
+
+
+class Ram(nn.Module):
+    """A glimpse network, a recurrent core, and heads for the class, the next location and the baseline."""
+
+    locations: Tensor
+    offsets: Tensor
+
+    def __init__(self, board: Board, rules: Rules) -> None:
+        super().__init__()
+        self.reach = rules.patch_cells // 2
+        self.padded_cols = board.cols + 2 * self.reach
+        self.start = first_cell(board, rules)
+        side = torch.arange(rules.patch_cells)
+        locations = torch.tensor(glimpse_centres(board.rows, board.cols, rules.patch_cells))
+        self.register_buffer("locations", locations, persistent=False)
+        self.register_buffer("offsets", (side[:, None] * self.padded_cols + side).flatten(), persistent=False)
+        self.what = nn.Linear(rules.patch_cells**2, GLIMPSE_UNITS)
+        self.row = nn.Parameter(0.2 * torch.randn(board.rows, 2 * GLIMPSE_UNITS))
+        self.col = nn.Parameter(0.2 * torch.randn(board.cols, 2 * GLIMPSE_UNITS))
+        self.glimpse = nn.Linear(GLIMPSE_UNITS, GLIMPSE_UNITS)
+        self.core = nn.GRUCell(GLIMPSE_UNITS, CORE_UNITS)
+        self.classify = nn.Linear(CORE_UNITS, len(board.classes))
+        self.locate = nn.Linear(CORE_UNITS, len(locations))
+        self.baseline = nn.Linear(CORE_UNITS, 1)
+        nn.init.zeros_(self.locate.weight)
+
+    def retinas(self, images: Image) -> Tensor:
+        """The images padded and flattened, so that one gather cuts a patch from each."""
+        margin = (self.reach, self.reach)
+        return torch.from_numpy(np.pad(images, ((0, 0), margin, margin))).flatten(1)
+
+    def forward(self, retinas: Tensor, cells: Tensor, state: Tensor | None) -> Tensor:
+        """The core's state after one more glimpse of each image."""
+        row, col = cells.unbind(1)
+        patch = retinas.gather(1, (row * self.padded_cols + col)[:, None] + self.offsets) / 127.5 - 0.6
+        where = nn.functional.embedding(row, self.row) + nn.functional.embedding(col, self.col)
+        gain, bias = where.chunk(2, dim=1)
+        glimpse = self.glimpse((self.what(patch) * (1 + gain) + bias).relu()).relu()
+        after: Tensor = self.core(glimpse, state)
+        return after
+
+
+class RamObserver:
+    """Takes the likeliest location and class. Its answers depend on the view alone."""
+
+    def __init__(self, network: Ram) -> None:
+        self.network = network
+
+    @torch.inference_mode()
+    def click(self, view: View) -> tuple[int, int]:
+        if not view.clicks:
+            return self.network.start
+        row, col = self.network.locations[self.network.locate(self._state(view)).argmax()].tolist()
+        return row, col
+
+    @torch.inference_mode()
+    def choose(self, view: View) -> list[str]:
+        return [view.board.classes[int(self.network.classify(self._state(view)).argmax())]]
+
+    def _state(self, view: View) -> Tensor | None:
+        retina, state = self.network.retinas(view.canvas[None]), None
+        for cell in torch.tensor(view.clicks):
+            state = self.network(retina, cell[None], state)
+        return state

@@ -1,0 +1,102 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from attention_mnist.cli.options import data_option, json_option, kind_option
+from attention_mnist.cli.output import print_json, progress_bar
+
+_SHARED = [
+    click.option("--set", "set_name", metavar="NAME", help="The stimulus set, if SOURCE has several."),
+    click.option("--protocol", type=int, metavar="N", help="The protocol, if SOURCE's rules were changed."),
+    kind_option,
+    click.option(
+        "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seed of the training. Default: 0."
+    ),
+    click.option(
+        "--steps",
+        type=click.IntRange(1, 1_000_000),
+        help="Training steps of a network. Default: the model's own.",
+    ),
+    data_option,
+    json_option,
+]
+
+
+def _shared_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SHARED):
+        function = option(function)
+    return function
+
+
+@click.group()
+def command() -> None:
+    """Train models and judge them against people.
+
+    NAME is baseline, ram, ideal, learned, or your own module:Name. SOURCE is a study, an export, a published
+    file, or one of the sets mnist, emnist-upper and emnist-lower.
+    """
+
+
+@command.command()
+@click.argument("name")
+@click.argument("source", required=False)
+@_shared_options
+def train(name: str, source: str | None, as_json: bool, **options: Any) -> None:
+    """Train a model for SOURCE, leaving out its stimuli.
+
+    NAME is ram, ideal or learned. SOURCE is by default the digits. Interrupted training resumes.
+    """
+    from attention_mnist.analysis.models import evaluation
+
+    files = evaluation.train(name, source, progress=progress_bar, **options)
+    if as_json:
+        print_json({"model": name, "files": files})
+    else:
+        click.echo("\n".join(f"Trained: {file}" for file in files) or f"{name} keeps no weights.")
+
+
+@command.command()
+@click.argument("name")
+@click.argument("source")
+@click.option(
+    "--held-out",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Play N random held-out images of each class instead of the stimuli.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Save an observer's trials as an export, which `analyze` reads.",
+)
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.html", help="Write the report."
+)
+@_shared_options
+def evaluate(
+    name: str, source: str, out: Path | None, report: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Score a model on SOURCE, training what is missing.
+
+    NAME is baseline, ram, ideal, learned, or your own module:Name. SOURCE is a study, an export, a published
+    file, or one of the sets mnist, emnist-upper and emnist-lower.
+    """
+    from attention_mnist.analysis import export
+    from attention_mnist.analysis.models import evaluation, presentation
+
+    result = evaluation.evaluate(name, source, progress=progress_bar, **options)
+    if as_json:
+        print_json(result.summary())
+    else:
+        click.echo("\n".join(presentation.terminal_lines(result)))
+    if report:
+        presentation.write_model_report([result], report)
+        click.echo(f"Wrote the report to {report}", err=True)
+    if out and result.played is None:
+        raise click.ClickException(f"{name} is a predictor, so it has no trials for --out.")
+    if out and result.played:
+        export(result.played, out)
+        click.echo(f"Wrote its trials to {out}", err=True)
