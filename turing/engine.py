@@ -1,10 +1,10 @@
 """The query engine: which question comes next."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain, combinations, islice
+from itertools import combinations, islice
 from random import Random
 from typing import NamedTuple
 
@@ -25,6 +25,9 @@ _RELATIONS_PER_OBJECT = 4  # after which no new pair is begun
 _SHORTLIST = 3  # of this many askable questions, the one nearest to a half is asked
 _DESCRIPTIONS_PER_REGION = 200
 _LIKEST_SCENES = 160
+
+# Makes questions of one form from the single ones, each with the training objects that say yes.
+_Form = Callable[[dict[Question, int]], Iterator[tuple[Question, int]]]
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,7 @@ class Proposal(NamedTuple):
 
 class _Opening(NamedTuple):
     proposal: Proposal
-    found: int  # the training objects that it describes
-    leads_on: bool
+    leads_on: bool  # a uniqueness question could follow a yes
 
 
 class Engine:
@@ -69,8 +71,10 @@ class Engine:
         self.settings = settings or Settings()
         self.estimators = Estimators(scenes, vocabulary, self.settings.pruning)
         self._filtering = self.settings.tolerance < NO_FILTER
-        self._openings = lru_cache(maxsize=1024)(self._find_openings)
-        self._descriptions = {region: self._common_in(region) for region in REGIONS}
+        self._openings = lru_cache(self.estimators.sets_per_cache // 4)(self._find_openings)
+        self._descriptions = {
+            region: list(islice(self._common_in(region), _DESCRIPTIONS_PER_REGION)) for region in REGIONS
+        }
 
     def propose(self, scene: str, history: History, rejected: Collection[Question] = ()) -> Proposal | None:
         """The same seed, scene name, history and rejections always give the same question."""
@@ -105,7 +109,8 @@ class Engine:
         newest = len(instantiated(history))
         so_far = [step.question.kind for step in history if max(step.question.objects, default=0) == newest]
         if "relation" not in so_far and len(so_far) < _ATTRIBUTES_PER_OBJECT:
-            yield self._attribute_questions(history, newest, random)
+            for form in random.sample([_singles, _compounds], 2):
+                yield self._attribute_questions(history, newest, form, random)
         questions = self._relation_questions(history, newest, random)
         pair = set(history[-1].question.objects)  # staying with a pair reaches its rarer relations
         yield self._askable(history, [each for each in questions if set(each.objects) == pair])
@@ -136,7 +141,8 @@ class Engine:
         if not (openings := self._openings(region, pool)):
             return
         likest = estimators.likest(searches, pool, _LIKEST_SCENES)
-        for proposal, found, leads_on in random.sample(openings, len(openings)):
+        for proposal, leads_on in random.sample(openings, len(openings)):
+            found = estimators.matching(proposal.question.type, proposal.question.attributes, region)
             # Pruning forgets that the scene is crowded or empty elsewhere. The scenes most like it do not.
             if self._is_unpredictable(estimators.count(found, likest, unique=False)):
                 if leads_on:
@@ -146,14 +152,17 @@ class Engine:
 
     def _find_openings(self, region: Region, pool: ScenePool) -> list[_Opening]:
         openings = []
-        for question, found in self._descriptions[region]:
+        for question in self._descriptions[region]:
+            found = self.estimators.matching(question.type, question.attributes, region)
             if self._is_unpredictable(estimate := self.estimators.count(found, pool, unique=False)):
                 then = Estimate(self.estimators.count(found, pool, unique=True).yes, estimate.yes)
                 leads_on = not self._filtering or self._is_unpredictable(then)
-                openings.append(_Opening(Proposal(question, estimate), found, leads_on))
+                openings.append(_Opening(Proposal(question, estimate), leads_on))
         return openings
 
-    def _attribute_questions(self, history: History, number: int, random: Random) -> Iterator[Proposal]:
+    def _attribute_questions(
+        self, history: History, number: int, form: _Form, random: Random
+    ) -> Iterator[Proposal]:
         groups = defaultdict(list)
         for name in self.vocabulary.attributes_of(instantiated(history)[number].type):
             groups[self.vocabulary.attributes[name].group].append(name)
@@ -164,8 +173,7 @@ class Engine:
             singles = [Question("attribute", attributes=(name,), objects=(number,)) for name in groups[group]]
             random.shuffle(singles)
             having = {question: pool & self.estimators.having(question) for question in singles}
-            forms = [iter(having.items()), _compounds(having)]
-            for question, saying_yes in chain(*random.sample(forms, 2)):
+            for question, saying_yes in form(having):
                 if self._is_unpredictable(estimate := Estimate(saying_yes.bit_count(), size)):
                     yield Proposal(question, estimate)
 
@@ -181,28 +189,36 @@ class Engine:
         random.shuffle(questions)
         return questions
 
-    def _common_in(self, region: Region) -> list[tuple[Question, int]]:
-        """Descriptions of up to two attributes, without those too rare there to come near a half."""
-        everything = self.estimators.scene_pool((), region)
+    def _common_in(self, region: Region) -> Iterator[Question]:
+        """Descriptions of up to two attributes, shortest first, without those too rare to near a half."""
+        matching, everything = self.estimators.matching, self.estimators.scene_pool((), region)
         least = (NO_FILTER - self.settings.tolerance) / 2
-        common: dict[int, Question] = {}  # by the objects described, so the shortest wording stands
-        matching = self.estimators.matching
+        described: set[int] = set()
 
-        def add(type_name: str, *attributes: str) -> bool:
+        def is_useful(type_name: str, *attributes: str) -> bool:
             found = matching(type_name, attributes, region)
-            if found in common or self.estimators.count(found, everything, unique=False).share <= least:
+            if found in described or self.estimators.count(found, everything, unique=False).share <= least:
                 return False
-            common[found] = Question("existence", type_name, region, attributes)
+            described.add(found)
             return True
 
-        for type_name in filter(add, self.vocabulary.types):
-            names = [name for name in self.vocabulary.attributes_of(type_name) if add(type_name, name)]
-            for pair in islice(combinations(names, 2), _DESCRIPTIONS_PER_REGION):
+        names: dict[str, list[str]] = {name: [] for name in self.vocabulary.types if is_useful(name)}
+        yield from (Question("existence", type_name, region) for type_name in names)
+        for type_name in names:
+            for name in self.vocabulary.attributes_of(type_name):
+                if is_useful(type_name, name):
+                    names[type_name].append(name)
+                    yield Question("existence", type_name, region, (name,))
+        for type_name in names:
+            for pair in combinations(names[type_name], 2):
                 fewer = min(matching(type_name, (name,), region).bit_count() for name in pair)
-                if matching(type_name, pair, region).bit_count() < 0.9 * fewer:  # else one implies the other
-                    add(type_name, *pair)
-        shortest_first = sorted(common, key=lambda found: len(common[found].attributes))
-        return [(common[found], found) for found in shortest_first[:_DESCRIPTIONS_PER_REGION]]
+                implied = matching(type_name, pair, region).bit_count() >= 0.9 * fewer  # as a loop is by a 6
+                if not implied and is_useful(type_name, *pair):
+                    yield Question("existence", type_name, region, pair)
+
+
+def _singles(having: dict[Question, int]) -> Iterator[tuple[Question, int]]:
+    return iter(having.items())
 
 
 def _compounds(having: dict[Question, int]) -> Iterator[tuple[Question, int]]:

@@ -16,6 +16,8 @@ from attention_mnist.turing.vocabulary import Vocabulary
 # What becomes of a training scene that lacks an object which was instantiated in a disjoint region.
 Pruning = Literal["keep", "exclude"]
 
+_CACHE_BITS = 8 * 128 * 2**20
+
 
 class Estimate(NamedTuple):
     yes: int
@@ -72,9 +74,10 @@ class Estimators:
         self._converse = {name: packed(facts.related(name, second, first)) for name in vocabulary.relations}
         self._flags = cache(self._find_flags)
         self._set = cache(self._build_set)
-        self.matching = lru_cache(maxsize=4096)(self._matching)
-        self._replay = lru_cache(maxsize=1024)(self._replay_last)
-        self._ranking = lru_cache(maxsize=64)(self._rank_by_last)
+        self.sets_per_cache = min(4096, _CACHE_BITS // (self.layout.scenes.bit_length() + 1))
+        self.matching = lru_cache(self.sets_per_cache)(self._matching)
+        self._replay = lru_cache(self.sets_per_cache // 4)(self._replay_last)
+        self._ranking = lru_cache(self.sets_per_cache // 64 + 1)(self._rank_by_last)
 
     def estimate(self, history: History, question: Question) -> Estimate:
         if question.region is not None:

@@ -53,6 +53,11 @@ _no_browser_option = click.option("--no-browser", is_flag=True, help="Only print
 @click.group("turing")
 def command() -> None:
     """The visual Turing test: yes/no questions about scenes."""
+    import signal
+
+    # Being stopped from outside saves the work just as Ctrl+C does.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
 
 
 @command.command("scenes")

@@ -14,7 +14,7 @@ from PIL import Image
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Item, StimulusSet
-from attention_mnist.turing.characters.glyphs import SLANTS, WEIGHTS, Style, redrawn, traits_of
+from attention_mnist.turing.characters.glyphs import SLANTS, WEIGHTS, Style, redrawn, resized, traits_of
 from attention_mnist.turing.characters.terms import character_vocabulary, class_attributes
 from attention_mnist.turing.fields import term
 from attention_mnist.turing.geometry import Flags
@@ -142,8 +142,8 @@ def _row(glyphs: Glyphs, heights_px: Sequence[int], random: Random) -> Iterator[
         item = random.choice(
             glyphs[type_name][previous.item.label if previous and repeats else random.choice(labels)]
         )
-        style = Style(random.choice(heights_px), random.choice(SLANTS), random.choice(WEIGHTS))
-        ink, traits = _drawn(item, style)
+        style = Style(random.choice(SLANTS), random.choice(WEIGHTS))
+        ink, traits = _drawn(item, style, random.choice(heights_px))
         left = _next_left(previous, ink, random) if previous else 0
         if left + ink.shape[1] > WIDTH_PX:
             return
@@ -162,8 +162,13 @@ def _next_left(previous: _Character, ink: Flags, random: Random) -> int:
 
 
 @lru_cache(maxsize=16384)
-def _drawn(item: Item, style: Style) -> tuple[Flags, frozenset[str]]:
-    ink = redrawn(item.image, style)
+def _styled(item: Item, style: Style) -> Flags:
+    return redrawn(item.image, style)
+
+
+@lru_cache(maxsize=16384)
+def _drawn(item: Item, style: Style, height_px: int) -> tuple[Flags, frozenset[str]]:
+    ink = resized(_styled(item, style), height_px)
     return ink, traits_of(ink) | class_attributes(item.label)
 
 

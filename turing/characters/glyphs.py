@@ -1,8 +1,9 @@
-"""A glyph redrawn at a size, slant and stroke weight, and those traits measured from its pixels."""
+"""A glyph redrawn at a slant and stroke weight, and those traits measured from its pixels."""
 
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image as Picture
 from scipy import ndimage
 
 from attention_mnist.core.task import Image
@@ -10,12 +11,12 @@ from attention_mnist.turing.geometry import Flags
 
 # Glyphs are drawn well to either side of each threshold, so that a person can tell which holds.
 LEANING_ABOVE, SLANTS = 0.2, (0.0, 0.42)  # pixels to the right for each pixel up
-BOLD_ABOVE, WEIGHTS = 0.14, (0.095, 0.19)  # stroke width over height
+BOLD_ABOVE, WEIGHTS = 0.15, (0.095, 0.19)  # stroke width over height
 _SMALLEST_LOOP = 0.004  # of the height squared
+_DRAWN_PX = 64
 
 
 class Style(NamedTuple):
-    height_px: int
     slant: float
     weight: float
 
@@ -54,16 +55,25 @@ def redrawn(image: Image, style: Style) -> Flags:
     small = grey > 0.45
     rows, cols = small.nonzero()
     tall, wide = np.ptp(rows) + 1, np.ptp(cols) + 1
-    step = max(tall, wide / 1.2) / style.height_px  # source pixels for each new one
+    step = max(tall, wide / 1.2) / _DRAWN_PX  # source pixels for each new one
     shear = float(np.clip(style.slant - slant_of(small), -0.8, 0.8))
     matrix = np.array([[step, 0], [shear * step, step]])
-    margin = style.height_px // 4
-    shape = np.array([style.height_px + margin, int((wide + abs(shear) * tall) / step) + margin])
+    margin = _DRAWN_PX // 4
+    shape = np.array([_DRAWN_PX + margin, int((wide + abs(shear) * tall) / step) + margin])
     centre = np.array([rows.max() + rows.min(), cols.max() + cols.min()]) / 2
     large = ndimage.affine_transform(
         grey, matrix, centre - matrix @ shape / 2, tuple(shape), order=1, mode="grid-constant"
     )
-    return cropped(_reweighted(large > 0.45, style.weight * style.height_px))
+    return cropped(_reweighted(large > 0.45, style.weight * _DRAWN_PX))
+
+
+def resized(ink: Flags, height_px: int) -> Flags:
+    """To this height, so that equal sizes tie. A flat glyph, such as a dash, comes out lower."""
+    scale = height_px / max(len(ink), ink.shape[1] / 1.8)
+    height, width = (max(round(length * scale), 1) for length in ink.shape)
+    picture = Picture.fromarray(ink.astype(np.uint8) * 255)
+    grey = np.asarray(picture.resize((width, height), Picture.Resampling.BILINEAR))
+    return cropped(grey >= grey.max() * 0.45)
 
 
 def _reweighted(ink: Flags, width_px: float) -> Flags:

@@ -12,8 +12,8 @@ CLASS = "class="
 _MOST_CLASSES = 300  # that get an attribute of their own
 
 _TRAITS = {
-    "even": Attribute(group="class", says="is an even number"),
-    "odd": Attribute(group="class", says="is an odd number"),
+    "even": Attribute(group="class", says="is even"),
+    "odd": Attribute(group="class", says="is odd"),
     "below_five": Attribute(group="class", says="is less than 5"),
     "five_or_more": Attribute(group="class", says="is at least 5"),
     "vowel": Attribute(group="class", says="is a vowel"),

@@ -105,7 +105,8 @@ class Operating:
             begun = answers.scenes()
         if gone := sorted(begun - self._index.keys()):
             raise UserError(
-                f"{self.out} was begun with {gone[0]}, which is not in {self._root}. Put it back, or choose another --out."
+                f"{self.out} was begun with {gone[0]}, which is not in {self._root}. "
+                "Put it back, or choose another --out."
             )
         if self.out.exists():
             exam = Exam.load(self.out)

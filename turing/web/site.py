@@ -2,7 +2,6 @@
 
 import io
 import secrets
-import signal
 import socket
 import threading
 import webbrowser
@@ -64,8 +63,6 @@ def serve(
     activity: Activity, *, port: int = 0, browser: bool = True, say: Callable[[str], None] = print
 ) -> None:
     """Returns on Ctrl+C, or when a taker has finished. An operator may still want to undo."""
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), Site(activity, port=port) as site:
         say(f"Open {site.url}\nEach answer is stored at once. Ctrl+C stops, and the same command resumes.")
         if browser:
