@@ -20,7 +20,18 @@ Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 _LISTED = ", ".join(f":s{place}" for place in range(SESSIONS_PER_READ))
-_COMPLETE = f"t.session_id IN ({_LISTED}) AND t.number > 0 AND t.status = 'complete'"
+# The || keeps SQLite off the index by status, through which it would read every trial of the study.
+_COMPLETE = f"t.session_id IN ({_LISTED}) AND t.number > 0 AND t.status || '' = 'complete'"
+_EPISODE = [
+    ("row", "i8"),
+    ("col", "i8"),
+    ("classes", "O"),
+    ("duration_s", "f8"),
+    ("clicked_at_s", "f8"),
+    ("pointer", "O"),
+    ("pointer_moves", "f8"),
+    ("trusted", "f8"),
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +50,7 @@ class Plays:
     # Published files have none of the following.
     set_id: int = 0
     clicked_at_s: Floats | None = None
-    pointer: NDArray[np.str_] | None = None  # empty where the browser named none
+    pointer: NDArray[np.object_] | None = None  # empty where the browser named none
     pointer_moves: Floats | None = None
     trusted: Floats | None = None
 
@@ -75,52 +86,44 @@ def read_plays(study: Study, tx: Transaction, session_ids: Sequence[int]) -> lis
     """The complete trials of up to SESSIONS_PER_READ sessions, without practice."""
     _, ids = listed(session_ids)
     trials = tx.tuples(
-        f"SELECT t.set_id, t.rules, t.id, t.session_id, t.stimulus FROM trials t WHERE {_COMPLETE}"
+        f"SELECT t.set_id, t.rules, t.session_id, t.stimulus FROM trials t WHERE {_COMPLETE}"
         " ORDER BY t.session_id, t.number",
         **ids,
     )
-    episodes = defaultdict(list)
-    for episode in tx.tuples(
-        "SELECT t.id, k.row, k.col, c.classes, k.duration_s, k.clicked_at_s, coalesce(k.pointer, ''),"
+    rows = tx.tuples(
+        "SELECT k.row, k.col, c.classes, k.duration_s, k.clicked_at_s, coalesce(k.pointer, ''),"
         " k.pointer_moves, k.trusted FROM trials t JOIN clicks k ON k.trial_id = t.id"
         f" JOIN choices c ON c.trial_id = k.trial_id AND c.episode = k.episode WHERE {_COMPLETE}"
         " ORDER BY t.session_id, t.number, k.episode",
         **ids,
-    ):
-        episodes[episode[0]].append(episode)
-    groups = defaultdict(list)
-    for set_id, rules, trial_id, session_id, stimulus in trials:
-        if trial_id in episodes:  # a forgotten session has trials but no episodes
-            groups[set_id, rules].append((session_id, stimulus, episodes[trial_id]))
+    )
+    episodes, groups, first = np.array(rows, dtype=_EPISODE), defaultdict(list), 0
+    for set_id, rules_json, session_id, stimulus in trials:
+        groups[set_id, rules_json].append((session_id, stimulus, first))
+        first += Rules.from_json(rules_json).episodes
     return [
-        _as_plays(set_id, study.stored_set(tx, set_id), Rules.from_json(rules), group)
-        for (set_id, rules), group in groups.items()
+        _as_plays(set_id, study.stored_set(tx, set_id), Rules.from_json(rules_json), group, episodes)
+        for (set_id, rules_json), group in groups.items()
     ]
 
 
-def _as_plays(set_id: int, stimulus_set: StimulusSet, rules: Rules, trials: list[tuple[Any, ...]]) -> Plays:
-    board, shape = stimulus_set.board, (len(trials), rules.episodes)
-    items = [stimulus_set.by_name[stimulus] for _, stimulus, _ in trials]
-    _, row, col, classes, duration_s, clicked_at_s, pointer, moves, trusted = zip(
-        *(episode for _, _, episodes in trials for episode in episodes), strict=True
-    )
-
-    def grid(values: Sequence[Any], dtype: type) -> NDArray[Any]:
-        return np.array(values, dtype=dtype).reshape(shape)
-
+def _as_plays(
+    set_id: int,
+    stimulus_set: StimulusSet,
+    rules: Rules,
+    trials: list[tuple[int, str, int]],
+    rows: NDArray[Any],
+) -> Plays:
+    sessions, names, first_rows = zip(*trials, strict=True)
+    board, items = stimulus_set.board, [stimulus_set.by_name[name] for name in names]
+    episodes = rows[np.add.outer(first_rows, np.arange(rules.episodes))]
     return Plays(
         board,
         rules,
-        session=np.array([session_id for session_id, _, _ in trials]),
+        session=np.array(sessions),
         label=np.array([board.classes.index(item.label) for item in items]),
-        image=np.stack([item.image for item in items]),
-        row=grid(row, int),
-        col=grid(col, int),
-        chosen=chosen_classes(board, classes).reshape(*shape, -1),
-        duration_s=grid(duration_s, float),
+        image=np.array([item.image for item in items]),
+        chosen=chosen_classes(board, episodes["classes"].ravel().tolist()).reshape(*episodes.shape, -1),
         set_id=set_id,
-        clicked_at_s=grid(clicked_at_s, float),
-        pointer=grid(pointer, str),
-        pointer_moves=grid(moves, float),
-        trusted=grid(trusted, float),
+        **{name: episodes[name] for name, _ in _EPISODE if name != "classes"},
     )

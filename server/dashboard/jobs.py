@@ -16,7 +16,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.server.dashboard.tallies import refresh_tallies, tally_backlog
 
 # Trials that a request may read itself, at about 0.1 ms each.
-INLINE_TRIALS = 200
+INLINE_TRIALS = 600
 INLINE_TRIALS_WHEN_IDLE = 2000
 REST_S = 10  # between two workers
 

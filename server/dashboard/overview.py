@@ -13,7 +13,7 @@ RATE_WINDOW_S = 1800
 FEWEST_FOR_RATE = 5
 LISTED = 8
 
-STEPS = ("Arrived", "Consented", "Practice", "Comprehension check", "First image", "Halfway", "Finished")
+STEPS = ("Arrived", "Consented", "Practice", "Check", "First image", "Halfway", "Finished")
 _STAGE = "coalesce(s.left_from, s.stage)"
 _STEP = (
     f"CASE WHEN NOT ({PRESENT}) THEN 1 WHEN s.outcome = 'finished' THEN 6"
@@ -69,7 +69,7 @@ def under_way(study: Study, tx: Transaction, kind: str) -> UnderWay:
         " (SELECT max(k.clicked_at_s) FROM clicks k WHERE k.trial_id = t.id), t.started_at_s,"
         " s.expires_at_s - :idle_limit_s) AS last_step_at_s"
         " FROM sessions s JOIN participants p ON p.id = s.participant_id"
-        " LEFT JOIN trials t ON t.session_id = s.id AND t.status = 'running'"
+        " LEFT JOIN trials t ON t.session_id = s.id AND t.ended_at_s IS NULL"
         " WHERE s.outcome IS NULL AND s.kind = :kind)"
     )
     given = {"kind": kind, "idle_limit_s": study.settings.session.idle_limit_s}

@@ -36,6 +36,7 @@ async function update() {
   clearTimeout(timer);
   if (document.hidden) return; // a tab that nobody sees costs the server nothing
   asking = true;
+  const askedAt = performance.now();
   try {
     const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
     if (response.status === 401) return location.reload();
@@ -50,11 +51,12 @@ async function update() {
     report(`No answer from the server since ${updatedAt.toLocaleTimeString()}`, true);
   }
   asking = false;
-  schedule();
+  schedule(performance.now() - askedAt);
 }
 
-function schedule() {
-  timer = setTimeout(update, page.dataset.everyS * 1000);
+/** A slow answer means a busy server, whose time belongs to participants. */
+function schedule(tookMs = 0) {
+  timer = setTimeout(update, Math.max(page.dataset.everyS * 1000, Math.min(10 * tookMs, PATIENCE_MS)));
 }
 
 document.addEventListener("visibilitychange", update);
