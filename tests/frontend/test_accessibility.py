@@ -9,6 +9,7 @@ from support.player import Player
 from support.scenes import PHONE
 
 AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
+SMALL_WINDOW = PHONE | {"device_scale_factor": 1}
 QUESTIONS = [
     {"id": "hand", "question": "Which hand?", "options": ["Left", "Right"]},
     {"id": "year", "question": "Which year?", "options": [str(year) for year in range(1990, 2010)]},
@@ -36,7 +37,7 @@ def audit(page):
 
 def test_no_findings_in_a_session(live, new_page):
     scene = live(recruiter=AnyWelcome(), questionnaire=QUESTIONS, session={"trials": 1}, task={"episodes": 3})
-    page = new_page(**PHONE | {"device_scale_factor": 1})
+    page = new_page(**SMALL_WINDOW)
     player = Player(page)
 
     def practise():
@@ -80,6 +81,6 @@ def test_no_findings_in_a_session(live, new_page):
 
 
 def test_no_findings_at_the_end_of_a_pilot(pilot, new_page):
-    page = new_page(**PHONE)
+    page = new_page(**SMALL_WINDOW)
     Player(page).open(pilot(task={"episodes": 1}, session={"trials": 1}).url).play_session()
     audit(page)
