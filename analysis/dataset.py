@@ -86,7 +86,9 @@ class Dataset:
             return self
         trials = self.trials[mask].reset_index(drop=True)
         episodes = self.episodes[mask[self.trial_positions()]].reset_index(drop=True)
-        return replace(self, trials=trials, episodes=episodes)
+        session = self.sessions["session"]
+        emptied = session.isin(self.trials["session"]) & ~session.isin(trials["session"])
+        return replace(self, trials=trials, episodes=episodes, sessions=self.sessions[~emptied])
 
     def usable(self) -> "Dataset":
         return self.select(self.trials["usable"])

@@ -29,7 +29,7 @@ def derive(
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(position, values, len(trials))
 
-    planned = (
+    planned: np.ndarray = (
         trials["protocol"].map({key: rules.episodes for key, rules in protocols.items()}).to_numpy(np.int64)
     )
     samples = samples_to_recognise(position, episode, exact, planned)

@@ -65,7 +65,7 @@ class Analysis:
                 for each in joined
             ]
         )
-        means = {name: None if pd.isna(mean) else float(mean) for name, mean in trials.mean().items()}
+        means = {str(name): None if pd.isna(mean) else float(mean) for name, mean in trials.mean().items()}
         return {"trials": len(trials), **means, "kind": first.kind, "of": [each.name for each in joined]}
 
     def summary(self) -> dict[str, Any]:

@@ -46,7 +46,9 @@ def write_authors_format(data: Dataset, folder: Path) -> list[DataFile]:
             save_stimulus(of_set.set, *pair, folder) for pair in zip(stimuli["stimulus"], images, strict=True)
         ]
         pixels = of_set.set.stimulus_set
-        listed.append(stimuli.assign(source=pixels.provenance.source if pixels else None, image=saved))
+        listed.append(
+            stimuli.assign(source=pixels.provenance.source if pixels else None, image=np.array(saved))
+        )
         names = dict(zip(stimuli["stimulus"], stimuli["published_name"], strict=True))
         for index, part in enumerate(of_set.parts()):
             (protocol,) = part.protocols

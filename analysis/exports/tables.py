@@ -108,7 +108,10 @@ def _find_header(path: Path, columns: Sequence[Column]) -> tuple[int, str, list[
     with path.open(encoding="utf-8-sig", newline="") as file:
         for above, line in enumerate(islice(file, HEADER_SEARCH_LINES)):
             for delimiter in ",;\t|":
-                names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), [])]
+                names = [
+                    "_".join(name.lower().split())
+                    for name in next(csv.reader([line], delimiter=delimiter), [])
+                ]
                 if len(known.intersection(names)) > 1:
                     return above, delimiter, names
     raise UserError(

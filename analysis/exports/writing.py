@@ -65,7 +65,9 @@ def export(
     if format not in FORMATS:
         raise UserError(f"{format!r} is not an export format. {suggestion(format, FORMATS)}")
     dataset = (
-        source if isinstance(source, Dataset) else load(source, kind=kind, data=data, free_text=free_text)
+        source
+        if isinstance(source, Dataset)
+        else load(source, kind=kind, data=data, free_text=free_text, flags=format != "attentionmnist")
     )
     if not free_text:
         typed = list(filter(is_free_text, dataset.sessions.columns))

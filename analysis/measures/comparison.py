@@ -9,10 +9,9 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.measures import maps
 from attention_mnist.analysis.measures.bootstrap import SEED, Estimate, centred
 from attention_mnist.analysis.measures.maps import METRICS, SMOOTHING_CELLS, Floats, ratio
-from attention_mnist.analysis.measures.sample import ALL_CLASSES, Phase, Sample, tidy
+from attention_mnist.analysis.measures.sample import ALL_CLASSES, MAP_RESAMPLES, Phase, Sample, tidy
 from attention_mnist.core.errors import UserError
 
-MAP_RESAMPLES = 200
 SPLITS = 50
 
 Score = Callable[[Floats, Floats], Floats]  # two stacks of click counts give one or more values per pair
@@ -42,9 +41,8 @@ class ClassMaps:
             yield np.ascontiguousarray(counts.T, dtype=np.float64).reshape(-1, info.rows, info.cols)
 
     def between_halves(self, score: Score, weights: np.ndarray) -> Floats:
-        """Scores by weighting × class, each on a fresh random split of the people."""
-        rng = np.random.default_rng([self.sample.seed, 1])
-        first = rng.permuted(np.broadcast_to(np.arange(weights.shape[1]) % 2 == 0, weights.shape), axis=1)
+        """Scores by weighting × class, each on its own random split of the people."""
+        first = self.sample.splits[: len(weights)]
         return _by_class(score, self.under(weights * first), self.under(weights * ~first))
 
     def split_half(self, score: Score) -> Floats:

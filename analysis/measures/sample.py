@@ -14,6 +14,7 @@ from attention_mnist.analysis.measures.bootstrap import SEED, Bootstrap, Estimat
 Phase = Literal["all", "before", "after"]
 PHASES: tuple[Phase, ...] = ("all", "before", "after")
 ALL_CLASSES = "(all)"
+MAP_RESAMPLES = 200
 
 
 def resampling_unit(trials: pd.DataFrame) -> str:
@@ -37,6 +38,14 @@ class Sample:
     @cached_property
     def bootstrap(self) -> Bootstrap:
         return Bootstrap(int(self.cluster.max(initial=-1)) + 1, np.random.default_rng(self.seed))
+
+    @cached_property
+    def splits(self) -> np.ndarray:
+        """Random splits of the people into halves, as split × person."""
+        alternating = np.arange(self.person.max(initial=-1) + 1) % 2 == 0
+        return np.random.default_rng([self.seed, 1]).permuted(
+            np.tile(alternating, (MAP_RESAMPLES, 1)), axis=1
+        )
 
     @property
     def first_free_episode(self) -> int:
@@ -65,5 +74,5 @@ class Sample:
 def tidy(estimate: Estimate, **axes: str | Sequence[object]) -> pd.DataFrame:
     """A row for each combination of the axes' values, in the order of the estimate's entries."""
     values = [[each] if isinstance(each, str) else each for each in axes.values()]
-    table: pd.DataFrame = pd.MultiIndex.from_product(values, names=list(axes)).to_frame(index=False)  # type: ignore[arg-type]
+    table: pd.DataFrame = pd.MultiIndex.from_product(values, names=list(axes)).to_frame(index=False)
     return table.assign(**{name: np.ravel(part) for name, part in estimate._asdict().items()})

@@ -53,15 +53,11 @@ def maps_by_class(title: str, info: SetInfo, rows: Sequence[tuple[str, np.ndarra
 def by_episode(part: Measures) -> Figure:
     info, first, last = part.data.set, part.sample.first_free_episode, part.data.rules.episodes
     episodes = np.unique(np.linspace(first, last, MOST_COLUMNS).round().astype(int))
+    shown = np.unique(part.sample.label)
     tile_in = min((WIDTH_IN - 0.6) / len(episodes), 0.7) * info.rows / info.cols
-    figure = new_figure(f"Clicks by class and episode: {part.data.name}", 1.15 + len(info.classes) * tile_in)
-    axes = figure.subplots()
-    draw_tiles(
-        axes,
-        _heat(part.click_maps()[:, episodes - 1]),
-        list(map(short, info.classes)),
-        list(map(str, episodes)),
-    )
+    figure = new_figure(f"Clicks by class and episode: {part.data.name}", 1.15 + len(shown) * tile_in)
+    axes, tiles = figure.subplots(), _heat(part.click_maps()[shown][:, episodes - 1])
+    draw_tiles(axes, tiles, [short(info.classes[index]) for index in shown], list(map(str, episodes)))
     axes.set(xlabel="Episode", ylabel="True class")
     axes.xaxis.set_label_position("top")
     _heat_scale(figure, [axes])
@@ -88,7 +84,7 @@ def _heat(counts: np.ndarray) -> np.ndarray:
 
 
 def _grey(images: np.ndarray) -> np.ndarray:
-    return np.rint(images).astype(np.uint8)[..., None].repeat(3, axis=-1)
+    return np.stack([np.rint(images).astype(np.uint8)] * 3, axis=-1)
 
 
 def _heat_scale(figure: Figure, axes: list[Axes]) -> None:

@@ -24,7 +24,9 @@ _PAPER_LINE = Line2D([], [], color="0.4", linestyle="--", linewidth=0.8, label="
 
 def by_episode(family: Sequence[Measures]) -> Figure:
     figure = new_figure("Recognition, episode by episode", 2.3 + 0.16 * -(-len(family) // 3))
-    for axes, (name, (title, unit)) in zip(figure.subplots(1, len(_CURVES)), _CURVES.items(), strict=True):
+    names = [name for name in _CURVES if name != "duration_s" or _is_timed(family)]
+    for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
+        title, unit = _CURVES[name]
         for index, part in enumerate(family):
             curve, style = part.curve(name), look(index)
             axes.fill_between(curve.index, curve["low"], curve["high"], color=style["color"], alpha=0.2, lw=0)
@@ -41,9 +43,10 @@ def by_episode(family: Sequence[Measures]) -> Figure:
 
 def by_class(family: Sequence[Measures]) -> Figure:
     classes, known = family[0].data.set.classes, in_paper(family)
-    figure = new_figure("What it takes to recognise each class", 4.2)
-    all_axes = figure.subplots(len(EFFICIENCY), sharex=True)
-    for axes, name in zip(all_axes, EFFICIENCY, strict=True):
+    names = [name for name in EFFICIENCY if name != "seconds_to_recognise" or _is_timed(family)]
+    figure = new_figure("What it takes to recognise each class", 0.9 + 1.1 * len(names))
+    all_axes = figure.subplots(len(names), sharex=True)
+    for axes, name in zip(all_axes, names, strict=True):
         for index, part in enumerate(family):
             rows = part.by_class[part.by_class["measure"] == name]
             place = np.arange(len(classes)) + (index - (len(family) - 1) / 2) * 0.6 / len(family)
@@ -51,9 +54,7 @@ def by_class(family: Sequence[Measures]) -> Figure:
             axes.plot(place, rows["value"], linestyle="", **look(index))
         if known:
             axes.axhline(getattr(known, name), color="0.4", linestyle="--", linewidth=0.8)
-        axes.update_datalim([(0, 0)])
-        axes.autoscale_view()
-        axes.set(ylabel=_UNITS[name], ylim=(0, None))
+        axes.set(ylabel=_UNITS[name], xlim=(-0.5, len(classes) - 0.5), ylim=(0, axes.get_ylim()[1] * 1.05))
     all_axes[-1].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _class_ticks(all_axes[-1], classes, "True class")
     figure.align_ylabels()
@@ -112,6 +113,10 @@ def responses(part: Measures) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, nbins=6, min_n_ticks=1))
     return figure
+
+
+def _is_timed(family: Sequence[Measures]) -> bool:
+    return any(part.counted.episodes["duration_s"].notna().any() for part in family)
 
 
 def _class_ticks(axes: Axes, classes: Sequence[str], title: str) -> None:

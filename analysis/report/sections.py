@@ -7,9 +7,9 @@ import pandas as pd
 
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.measures.bootstrap import RESAMPLES
-from attention_mnist.analysis.measures.comparison import MAP_RESAMPLES, SPLITS
+from attention_mnist.analysis.measures.comparison import SPLITS
 from attention_mnist.analysis.measures.maps import METRICS, SMOOTHING_CELLS, UNIFORM_SHARE
-from attention_mnist.analysis.measures.sample import ALL_CLASSES
+from attention_mnist.analysis.measures.sample import ALL_CLASSES, MAP_RESAMPLES
 from attention_mnist.analysis.measures.summary import Measures
 from attention_mnist.analysis.overview import Analysis
 from attention_mnist.analysis.report import mosaics, plots
@@ -106,7 +106,7 @@ def _comparison(table: pd.DataFrame) -> Section:
         "is closer for KL divergence, and higher for the rest. Maps are smoothed by a Gaussian of σ = "
         f"{SMOOTHING_CELLS:g} cell and mixed with {UNIFORM_SHARE:.0%} of a uniform map. The ceiling is the "
         f"same metric between two random halves of {reference}. A half has fewer clicks than the whole, so "
-        "a large source can pass it."
+        "a source can pass it."
     )
     shown = pd.DataFrame(means).drop_duplicates(keep="last")
     return Section("Click maps compared", [introduction, shown, Folded("By class", pd.DataFrame(by_class))])

@@ -32,16 +32,12 @@ def load_study(
 ) -> Dataset:
     """The trials of one kind of session. Practice and those who withdrew or were forgotten are left out."""
     name = study.folder.resolve().name
+    with study.database.read() as tx:
+        kind = _choose_kind(name, _trial_counts(tx), kind)
     if flags:
         refresh_flags(study, kind=kind)
     with study.database.read() as tx:
-        counts = dict(
-            tx.tuples(
-                "SELECT s.kind, count(*) FROM trials t JOIN sessions s ON s.id = t.session_id"
-                f" WHERE t.number > 0 AND {_PRESENT} GROUP BY s.kind ORDER BY s.kind"
-            )
-        )
-        kind = _choose_kind(name, counts, kind)
+        counts = _trial_counts(tx)
         trials, episodes, sessions = _trials(tx, kind), _episodes(tx, kind), _sessions(tx, kind)
         versions = {key: study.stored_set(tx, key) for key in sorted(trials["set_id"].unique().tolist())}
         gone = tx.value(
@@ -80,6 +76,15 @@ def load_study(
         protocols={number: each for each, number in numbers.items()},
         notes=[f"{what}: {count:,}." for what, count in notes.items() if count],
         credits=[each.provenance.credit for each in versions.values()],
+    )
+
+
+def _trial_counts(tx: Transaction) -> dict[str, int]:
+    return dict(
+        tx.tuples(
+            "SELECT s.kind, count(*) FROM trials t JOIN sessions s ON s.id = t.session_id"
+            f" WHERE t.number > 0 AND {_PRESENT} GROUP BY s.kind ORDER BY s.kind"
+        )
     )
 
 

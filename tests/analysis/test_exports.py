@@ -107,6 +107,13 @@ def test_code_for_the_published_data_reads_ours(exported, filled_data, real_data
     assert load(folder / "Data" / "mnist.json").kind == "simulated"
 
 
+def test_a_person_left_out_of_a_selection_is_in_no_table(filled_data, tmp_path):
+    export(filled_data.select(filled_data.trials["participant"] != "sim-000003"), tmp_path / "out")
+    text = "".join(path.read_text() for path in (tmp_path / "out").glob("*.csv"))
+    assert "sim-000002" in text
+    assert "sim-000003" not in text
+
+
 def test_a_failed_export_leaves_the_earlier_one(filled_data, csv_export, monkeypatch):
     before = (csv_export / "checksums.sha256").read_bytes()
 
