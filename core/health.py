@@ -3,12 +3,14 @@
 import httpx
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.recruiting.addresses import is_loopback
 from attention_mnist.core.study import Study
 
 
 def require_served_at(study: Study, url: str) -> None:
     try:
-        reply = httpx.get(f"{url.rstrip('/')}/health", timeout=15).raise_for_status().json()
+        answer = httpx.get(f"{url.rstrip('/')}/health", timeout=15, trust_env=not is_loopback(url))
+        reply = answer.raise_for_status().json()
     except httpx.HTTPStatusError as error:
         raise UserError(
             f"{url}/health answered {error.response.status_code}. Is the study served there?"

@@ -1,7 +1,6 @@
 """A study: its folder, settings, stimulus sets and database."""
 
 import re
-import secrets
 import shutil
 import time
 from collections.abc import Callable
@@ -9,11 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock
-
 from attention_mnist.core.catalogue import publish_sets
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.files import read_text, replacing
+from attention_mnist.core.files import read_text
 from attention_mnist.core.recruiting.batches import Batch, BatchStatus, Kind, Terms, create_batch
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.read import read_settings
@@ -26,11 +23,10 @@ from attention_mnist.core.task import Rules
 
 DATABASE_FILE = "study.db"
 DOCUMENTS = ("consent.md", "debrief.md")
-_GITIGNORE = """# Participants' data and the study's secret stay out of git.
+_GITIGNORE = """# Participants' data, and the tokens and link codes stored with it, stay out of git.
 *.db
 *.db-*
 *.lock
-.secret
 backups/
 review.html
 """
@@ -112,17 +108,6 @@ class Study:
         """Tells this study's database from any other."""
         with self.database.read() as tx:
             return str(get_fact(tx, "study_id"))
-
-    @cached_property
-    def secret(self) -> str:
-        """Made on first use, in a file that only its owner can read."""
-        path = self.folder / ".secret"
-        with FileLock(self.folder / ".secret.lock"):
-            if not path.exists():
-                with replacing(path) as scratch:
-                    scratch.touch(mode=0o600)
-                    scratch.write_text(secrets.token_urlsafe(32))
-        return path.read_text().strip()
 
     @property
     def terms(self) -> Terms:

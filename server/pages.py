@@ -1,5 +1,7 @@
 """The participant's page, and the health check."""
 
+from contextlib import suppress
+
 from flask import Blueprint, Response, abort, make_response, redirect, render_template
 from flask.typing import ResponseReturnValue
 
@@ -40,12 +42,10 @@ def pages(study: Study, recruiters: Recruiters, home: str | None) -> Blueprint:
     @blueprint.get("/health")
     def health() -> ResponseReturnValue:
         refresh_study(study)  # `launch` asks here, so what it has checked on disk is what is served
-        try:
-            with study.database.read() as tx:
-                tx.value("SELECT count(*) FROM facts")
-            return {"status": "ok", "study": study.id}
-        except StoreUnavailable:
-            return {"status": "unavailable"}, 503
+        with suppress(StoreUnavailable):
+            if not study.database.last_write_failed:  # the heartbeat writes every few seconds
+                return {"status": "ok", "study": study.id}
+        return {"status": "unavailable"}, 503
 
     @blueprint.app_errorhandler(404)
     def not_found(_: Exception) -> ResponseReturnValue:

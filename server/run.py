@@ -21,6 +21,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.server.bodies import with_whole_bodies
 
 _MOST_OPEN_FILES = 10_240  # as far as macOS goes
 
@@ -81,7 +82,7 @@ def _load(build: Callable[[], Site], host: str, port: int, log_level: int) -> WS
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
     threading.Thread(target=_announce_when_listening, args=(site, host, port), daemon=True).start()
-    return site.app
+    return with_whole_bodies(site.app)
 
 
 def _exit_with_parent() -> None:

@@ -79,7 +79,8 @@ class Ours:
         self.folder = folder
         shutil.copytree(filled, folder) if filled else Study.create(folder)
         (folder / "study.toml").write_text(
-            f"check = []\n[session]\npractice = false\n[coverage]\ntarget = 1000000\n[server]\ndatabase = '{database}'"
+            "check = []\n[session]\npractice = false\n"
+            f"[coverage]\ntarget = 1000000\n[server]\ndatabase = '{database}'"
         )
         with Study.open(folder) as study:
             self._batch = study.open_batch("simulated", 1_000_000)

@@ -20,6 +20,8 @@ from attention_mnist.core.errors import UserError
 Row = dict[str, Any]
 
 LOCK_WAIT_S = 5
+# A server that loses power or its network sends no goodbye, and would keep its locks for hours.
+_BEGIN_WRITING = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{2 * LOCK_WAIT_S}s'"
 
 
 class StoreUnavailable(UserError):
@@ -96,16 +98,28 @@ class Database:
         self.path = location if isinstance(location, Path) else None
         self.engine = _sqlite_engine(location) if isinstance(location, Path) else _postgresql_engine(location)
         driver = self.engine.dialect.loaded_dbapi
-        self._faults = (driver.OperationalError, driver.InterfaceError, sa.exc.TimeoutError)
+        # That timeout, and a standby that is still read-only after a failover, come as InternalError.
+        self._faults = (
+            driver.OperationalError,
+            driver.InterfaceError,
+            driver.InternalError,
+            sa.exc.TimeoutError,
+        )
         # Queueing here wakes the next writer at once; SQLite's own busy handler sleeps between tries.
         self._writer_turn = threading.Lock()
+        self.last_write_failed = False
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """A transaction that is durable when the block ends. Never call a network inside it."""
-        if self.path is None:
-            yield from self._transaction("BEGIN")
-            return
+        try:
+            yield from self._sole_writer() if self.path else self._transaction(_BEGIN_WRITING)
+        except StoreUnavailable:
+            self.last_write_failed = True
+            raise
+        self.last_write_failed = False
+
+    def _sole_writer(self) -> Iterator[Transaction]:
         if not self._writer_turn.acquire(timeout=LOCK_WAIT_S):
             raise StoreUnavailable("The database is busy. Try again.")
         try:
@@ -171,7 +185,14 @@ def _postgresql_engine(url: str) -> sa.Engine:
     options = f"-c synchronous_commit=on -c lock_timeout={LOCK_WAIT_S}s"
     return sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
-        connect_args={"autocommit": True, "connect_timeout": LOCK_WAIT_S, "options": options},
+        connect_args={
+            "autocommit": True,
+            "connect_timeout": LOCK_WAIT_S,
+            "options": options,
+            "keepalives_idle": 2 * LOCK_WAIT_S,  # so that no thread waits on a database that has vanished
+            "keepalives_interval": LOCK_WAIT_S,
+            "tcp_user_timeout": 30_000,
+        },
         pool_size=16,
         pool_timeout=LOCK_WAIT_S,
         pool_use_lifo=True,

@@ -20,10 +20,11 @@ def test_creating_never_overwrites(tmp_path):
     assert (tmp_path / "study" / "consent.md").read_text() == "mine"
 
 
-def test_data_and_secret_are_private_and_stay_out_of_git(make_study):
+def test_data_and_secrets_are_private_and_stay_out_of_git(make_study):
     study, other = make_study(), make_study()
-    assert len(study.secret) > 40 and study.secret != other.secret
-    for name in (".secret", "study.db"):
+    link_code = study.open_batch("live", 1).link_code
+    assert len(link_code) >= 24 and link_code != other.open_batch("live", 1).link_code
+    for name in ("study.db", "study.db-wal"):
         assert (study.folder / name).stat().st_mode & 0o077 == 0
     subprocess.run(["git", "init", "-q"], cwd=study.folder, check=True)
     listed = subprocess.check_output(

@@ -1,23 +1,6 @@
 import pytest
-from playwright.sync_api import expect
 
-from support.browser import launch_chromium
 from support.scenes import Scene
-
-expect.set_options(timeout=20_000)  # a busy machine is no failure
-
-# Chromium renders its address bar's pop-ups for each new profile, which costs as much as a short test.
-# This flag replaces Playwright's own, so it repeats the features that would reach for the network.
-UNUSED_FEATURES = (
-    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,LensOverlay,HttpsUpgrades,MediaRouter,"
-    "NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,PaintHolding"
-)
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
-    with launch_chromium(playwright, f"--disable-features={UNUSED_FEATURES}") as chromium:
-        yield chromium
 
 
 @pytest.fixture

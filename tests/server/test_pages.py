@@ -1,6 +1,9 @@
 import gzip
+from contextlib import suppress
 
 from attention_mnist.core.recruiting.recruiter import OpenLink, PageOrigins
+from attention_mnist.core.store.database import StoreUnavailable
+from attention_mnist.core.store.facts import set_fact
 from attention_mnist.server.app import create_app
 from support.studies import Person
 
@@ -62,3 +65,13 @@ def test_an_edit_is_served_at_once_and_a_faulty_one_takes_nothing_down(make_stud
     assert "Did you mean 'title'?" in caplog.text
     Person(study, batch).join()
     assert Person(study, batch).arrive().json()["message"] == "No room"
+
+
+def test_health_says_when_nothing_can_be_stored(make_study):
+    study = make_study()
+    for query_only, status in (("ON", 503), ("OFF", 200)):
+        with suppress(StoreUnavailable), study.database.write() as tx:
+            tx.run(f"PRAGMA query_only = {query_only}")
+            set_fact(tx, "heartbeat_at_s", "1")
+        assert browse(study, "/health").status_code == status
+    assert browse(study, "/health").json == {"status": "ok", "study": study.id}

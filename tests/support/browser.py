@@ -2,9 +2,18 @@ import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+expect.set_options(timeout=20_000)  # a busy machine is no failure
+
+# Chromium renders its address bar's pop-ups for each new profile, which costs as much as a short test.
+# This flag replaces Playwright's own, so it repeats the features that would reach for the network.
+UNUSED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,LensOverlay,HttpsUpgrades,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,PaintHolding"
+)
 QUIET_FLAGS = [
+    f"--disable-features={UNUSED_FEATURES}",
     "--disable-gpu",
     "--disable-quic",
     "--disable-background-networking",
