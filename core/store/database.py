@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -141,10 +141,11 @@ class Database:
         connection = None
         try:
             connection = self.engine.raw_connection()
-            cursor = connection.cursor()
-            cursor.execute(begin)
-            yield Transaction(cursor, self.engine.dialect)
-            cursor.execute("COMMIT")
+            # While a cursor lives, even a closed SQLite connection keeps its lock.
+            with closing(connection.cursor()) as cursor:
+                cursor.execute(begin)
+                yield Transaction(cursor, self.engine.dialect)
+                cursor.execute("COMMIT")
         except self._faults as error:
             if connection is not None:
                 connection.invalidate()
