@@ -10,6 +10,7 @@ from attention_mnist.core.stimuli.pictures import SUFFIXES
 
 MAX_CLASSES = 100
 MAX_IMAGES = 100_000
+MAX_IMAGE_BYTES = 256 * 2**20
 SYSTEM_FILES = ("__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r")
 
 
@@ -82,6 +83,8 @@ def _without_copies(images: list[ImageFile]) -> tuple[list[ImageFile], list[str]
 def _fingerprint(path: Path) -> bytes:
     if not path.is_file() or path.stat().st_size == 0:
         raise UserError(f"{path} is empty or a broken link. Replace or remove it.")
+    if path.stat().st_size > MAX_IMAGE_BYTES:
+        raise UserError(f"{path} is over 256 MB. Save it smaller, or remove it.")
     with path.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").digest()
 

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import zipfile
-import zlib
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +19,7 @@ FORMAT_VERSION = 1
 SHIPPED_DIGITS = Path(__file__).parent / "sets" / "mnist.npz"
 PER_CLASS = 15  # stimuli, as in the paper
 RESERVES = 15  # per class
+MAX_SET_BYTES = 256 * 2**20  # unpacked; about 300,000 digits
 
 Role = Literal["stimulus", "reserve", "practice", "excluded"]
 
@@ -100,7 +100,9 @@ class StimulusSet:
             class_means=self.board.class_means.astype("<f4"),
             images=np.stack([item.image for item in self.items]),
         )
-        return buffer.getvalue()
+        if _unpacked_bytes(content := buffer.getvalue()) > MAX_SET_BYTES:
+            raise UserError(f"The set {self.name} would be over 256 MB. Lower --per-class or --cells.")
+        return content
 
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
@@ -108,15 +110,20 @@ class StimulusSet:
 
     @classmethod
     def load(cls, path: Path) -> "StimulusSet":
+        if path.stat().st_size > MAX_SET_BYTES:
+            raise UserError(f"{path} is over 256 MB, the most for a stimulus set.")
+        content = path.read_bytes()
         try:
-            return cls.from_bytes(path.read_bytes())
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            return cls.from_bytes(content)
+        except Exception as error:  # zipfile and numpy raise nearly every kind for a damaged file
             raise UserError(
                 f"{path} is not a readable stimulus set ({error}). Build it again with `stimuli build`."
             ) from error
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "StimulusSet":
+        if _unpacked_bytes(content) > MAX_SET_BYTES:
+            raise ValueError("it unpacks to over 256 MB")
         with np.load(io.BytesIO(content)) as arrays:
             header, means, images = json.loads(str(arrays["header"])), arrays["class_means"], arrays["images"]
         if header["format"] != FORMAT_VERSION:
@@ -144,3 +151,8 @@ class StimulusSet:
             "provenance": asdict(self.provenance),
             **({"built_roles": self.built_roles} if self.built_roles else {}),
         }
+
+
+def _unpacked_bytes(content: bytes) -> int:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return sum(member.file_size for member in archive.infolist())
