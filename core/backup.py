@@ -1,5 +1,6 @@
 """A consistent copy of a running SQLite study."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -23,17 +24,26 @@ def backup(study: Study, out: str | Path | None = None) -> Path:
         copy = Path(scratch) / "study"
         copy.mkdir(mode=0o700)
         _copy_database(study.database.path, copy / DATABASE_FILE)
-        shutil.copytree(study.folder / "stimuli", copy / "stimuli")
+        shutil.copytree(study.folder / "stimuli", copy / "stimuli", copy_function=shutil.copyfile)
         for name in ("study.toml", ".gitignore", *DOCUMENTS):
             if (study.folder / name).exists():
                 shutil.copyfile(study.folder / name, copy / name)
+        _write_through(copy)
         copy.rename(out)
     return out
 
 
 def _copy_database(source: Path, target: Path) -> None:
+    target.touch(mode=0o600)  # it stays private when it is copied back
     try:
         with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
             live.backup(copy)  # in one step, which reads one snapshot and holds up no writer
     except sqlite3.Error as error:
         raise UserError(f"The backup failed, and the study is untouched: {error}") from error
+
+
+def _write_through(folder: Path) -> None:
+    """Otherwise a power cut could leave a backup that has its name but empty files."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb+") as written:
+            os.fsync(written.fileno())

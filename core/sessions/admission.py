@@ -3,13 +3,14 @@
 import json
 import logging
 import secrets
+import threading
 from collections import Counter
 
 from attention_mnist.core.coverage import need
 from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_batch, places_taken
 from attention_mnist.core.recruiting.budget import admits
-from attention_mnist.core.recruiting.recruiter import Arrival, Refusal
+from attention_mnist.core.recruiting.recruiter import Arrival, RecruiterUnavailable, Refusal
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html, version_of
 from attention_mnist.core.sessions.record import lock_session, open_session
 from attention_mnist.core.sessions.requests import Arrive, Consent
@@ -20,6 +21,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, RuleError
 
 _READABLE = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that is mistaken for another when typed
+MOST_WAITING_ON_RECRUITERS = 24  # so that a marketplace that hangs leaves threads for sessions under way
 
 log = logging.getLogger("attention_mnist")
 
@@ -28,6 +30,7 @@ class Reception:
     def __init__(self, study: Study, recruiters: Recruiters) -> None:
         self._study = study
         self._recruiters = recruiters
+        self._recruiter_turns = threading.Semaphore(MOST_WAITING_ON_RECRUITERS)
         self._minute = 0
         self._arrivals: Counter[tuple[str, type]] = Counter()  # in memory only: addresses are never stored
 
@@ -78,7 +81,12 @@ class Reception:
             raise Refusal("invalid_link")
         if batch.kind == "live":  # a simulated crowd comes from one address by design
             self._count_arrival(address, type(request))
-        return batch, self._recruiters[batch.recruiter].arrive(batch, request.query)
+        if not self._recruiter_turns.acquire(blocking=False):
+            raise RecruiterUnavailable("Too many arrivals are waiting for the recruiter.")
+        try:
+            return batch, self._recruiters[batch.recruiter].arrive(batch, request.query)
+        finally:
+            self._recruiter_turns.release()
 
     def _count_arrival(self, address: str, step: type) -> None:
         if (minute := int(self._study.clock() // 60)) != self._minute:
