@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.fieldwork.markets import reread
+from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Endpoint
-from attention_mnist.core.store.facts import get_fact
 from attention_mnist.simulation.marketplaces.books import Books
 from attention_mnist.simulation.marketplaces.clock import DAY_S, HOUR_S
 from attention_mnist.simulation.marketplaces.marketplace import Marketplace
@@ -231,7 +231,7 @@ class Rehearsal:
 
 def _require_entry(study: RehearsalStudy) -> None:
     with study.database.read() as tx:
-        if get_fact(tx, "entry_paused") == "1":
+        if is_entry_paused(tx):
             raise UserError("Entry to this study is paused, for rehearsals too. Resume it on the dashboard.")
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 from xml.etree import ElementTree
 
-import botocore.session
+from botocore.loaders import Loader
 
 from attention_mnist.simulation.marketplaces.clock import DAY_S
 from attention_mnist.simulation.marketplaces.marketplace import is_secure
@@ -53,7 +53,7 @@ _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 @cache
 def service_model() -> Any:
-    return botocore.session.Session().get_component("data_loader").load_service_model("mturk", "service-2")
+    return Loader().load_service_model("mturk", "service-2")
 
 
 def invalid(name: str, why: str) -> RequestError:
