@@ -194,7 +194,8 @@ def _decide(
             enter(tx, batch, claim.id, "compensation", compensation_cents, "owed", study.clock())
         book(tx, batch, claim.id, study.clock())
         after = money(tx, study.settings.pay, batch.kind)
-        if checked and after.left_cents < min(before.left_cents, 0):
+        starves_others = after.certain_cents > max(before.certain_cents, after.budget_cents)
+        if checked and (starves_others or after.left_cents < min(before.left_cents, 0)):
             excess = format_money(-after.left_cents, after.currency)
             raise OverBudget(
                 f"Paying {claim.name} would pass the budget by {excess}. "

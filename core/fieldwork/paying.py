@@ -114,10 +114,9 @@ def within_budget(books: Books, items: list[Item]) -> tuple[list[Item], list[str
     room_cents = funds.budget_cents - funds.spent_cents - funds.in_doubt_cents
     for position, (_, payment) in enumerate(items):
         if (room_cents := room_cents - payment.cost_cents) < 0:
-            enough = funds.committed_cents - funds.held_cents
             return items[:position], [
                 f"{len(items) - position} payments are owed but would pass the budget. "
-                f"Raise {budget_setting(books.batch.kind)} to at least {enough}."
+                f"Raise {budget_setting(books.batch.kind)} to at least {funds.certain_cents}."
             ]
     return items, []
 

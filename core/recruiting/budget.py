@@ -33,8 +33,12 @@ class Money:
         return math.ceil(self.budget_cents * self.reserve_percent / 100)
 
     @property
+    def certain_cents(self) -> int:
+        return self.spent_cents + self.in_doubt_cents + self.owed_cents
+
+    @property
     def committed_cents(self) -> int:
-        return self.spent_cents + self.in_doubt_cents + self.owed_cents + self.held_cents
+        return self.certain_cents + self.held_cents
 
     @property
     def left_cents(self) -> int:

@@ -105,6 +105,17 @@ def test_a_lowered_budget_holds_and_says_who_is_still_owed(make_lab):
     assert (report.held, lab.market.books.spent_cents, lab.market.offers()) == (2, 408, [])
 
 
+def test_an_approval_by_hand_cannot_take_what_others_are_owed(make_lab):
+    lab = make_lab("mturk")
+    lab.open(2)
+    lab.finisher()
+    stray = lab.submit(lab.accept())
+    lab.edit(pay={"rehearsal_budget_cents": 500})
+    with pytest.raises(OverBudget):
+        lab.approve(stray.id)
+    assert lab.pay().paid_cents == BASE + BONUS
+
+
 def test_a_submission_not_yet_listed_keeps_its_budget_after_stop(make_lab):
     lab = make_lab("mturk")
     lab.open(5)

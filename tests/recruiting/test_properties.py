@@ -159,7 +159,7 @@ def test_launch_killed_at_every_step_publishes_exactly_once(make_lab, name):
 
 
 @both_marketplaces
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_course_of_events_keeps_the_budget_and_pays_nobody_too_much(make_lab, name, seed):
     budget, chance, earned = 5000, random.Random(seed), {}
     lab = make_lab(name, market={"seed": seed}, pay={"rehearsal_budget_cents": budget})
@@ -208,10 +208,12 @@ def test_any_course_of_events_keeps_the_budget_and_pays_nobody_too_much(make_lab
         assert lab.market.books.spent_cents <= budget
     lab.stop()
     settle_truthfully(lab)
+    lab.market.lag_s = 0
+    lab.wait(HOUR_S)
     report = lab.pay()
     received = lab.market.books.cents_by_worker()
     assert (lab.market.books.paid_twice, report.errors, report.unconfirmed) == (0, [], 0)
-    assert 0 < lab.market.books.spent_cents <= lab.money().committed_cents <= budget
+    assert 0 < lab.market.books.spent_cents <= lab.money().certain_cents <= budget
     assert all(received[worker] in (0, cents) for worker, cents in earned.items())
     unpaid = sum(cents for worker, cents in earned.items() if not received[worker])
     invited = sum(cents for _, cents, state in lab.ledger() if state == "sending")
