@@ -16,8 +16,6 @@ from attention_mnist.analysis.quality.signs import signs_of
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 
-SESSIONS_PER_WRITE = 10  # participants wait while the write lock is held
-
 _GONE = "(s.withdrawn_at_s IS NOT NULL OR s.forgotten_at_s IS NOT NULL)"
 # Grows with everything that a rule reads.
 _PROGRESS = "s.trials_done + (SELECT count(*) FROM events e WHERE e.session_id = s.id AND e.name = 'hidden')"
@@ -44,17 +42,15 @@ def flag_backlog(tx: Transaction, kind: str | None = None) -> int:
 
 def refresh_flags(study: Study, kind: str | None = None) -> None:
     """Brings the stored flags up to date. Safe beside a running server, and beside another call of itself."""
-    for _ in range(
-        2
-    ):  # clearing a withdrawn session can leave its partner in shared clicks to be judged again
+    # Twice, since clearing a withdrawn session leaves any that shared its clicks to be judged again.
+    for _ in range(2):
         with study.database.read() as tx:
             stale = [row[0] for row in tx.tuples(f"SELECT s.id {_STALE} ORDER BY s.id", kind=kind)]
         for start in range(0, len(stale), SESSIONS_PER_READ):
             with study.database.read() as tx:
                 verdicts = _judge(study, tx, stale[start : start + SESSIONS_PER_READ])
-            for first in range(0, len(verdicts), SESSIONS_PER_WRITE):
-                with study.database.write() as tx:
-                    _store(tx, verdicts[first : first + SESSIONS_PER_WRITE])
+            with study.database.write() as tx:  # brief, since participants wait for it
+                _store(tx, verdicts)
         if not stale:
             return
 

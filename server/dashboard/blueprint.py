@@ -30,8 +30,13 @@ def dashboard(study: Study) -> Blueprint:
 
     @blueprint.errorhandler(UserError)
     def refused(error: UserError) -> ResponseReturnValue:
-        status = 503 if isinstance(error, StoreUnavailable) else 400
-        return render_template("dashboard/refused.html", message=str(error)), status
+        return render_template("dashboard/refused.html", message=str(error)), 400
+
+    @blueprint.errorhandler(StoreUnavailable)
+    def unavailable(_: Exception) -> ResponseReturnValue:
+        # Without the cause, which can name the database's host to someone who is not signed in.
+        message = "The study's database is busy or out of reach. Try again."
+        return render_template("dashboard/refused.html", message=message), 503
 
     @blueprint.errorhandler(404)
     def not_found(_: Exception) -> ResponseReturnValue:

@@ -13,10 +13,11 @@ from attention_mnist.server.dashboard.jobs import JOBS
 
 
 def main(folder: str, job: str, kind: str, *options: Any) -> None:
-    with Study.open(folder) as study:
-        JOBS["flags" if job == "export" else job].refresh(study, kind)
     if job == "export":
         _write_export(folder, kind, *options)
+        return
+    with Study.open(folder) as study:
+        JOBS[job].refresh(study, kind)
 
 
 def _write_export(folder: str, kind: str, format: Any, free_text: str = "") -> None:
