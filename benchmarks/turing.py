@@ -120,11 +120,11 @@ def choices(kitti: Path, scratch: Path) -> None:
         training, scenes = read_scenes(train), read_scenes(test)
         vocabulary = vocabulary_for(training, train)
         readings = [
-            Engine(training, vocabulary, Settings(pruning=reading)) for reading in ("keep", "exclude")
+            Engine(training, vocabulary, Settings(pruning=reading)) for reading in ("exclude", "keep")
         ]
         histories = [[interrogate(engine, scene) for scene in scenes] for engine in readings]
         summary_row(f"{title}, as shipped", summarise(histories[0]))
-        summary_row(f"{title}, exclude", summarise(histories[1]))
+        summary_row(f"{title}, keep", summarise(histories[1]))
         compare_readings(readings, histories[0] + histories[1])
         with patch.object(engine_module, "_LIKEST_SCENES", len(training) + 1):
             summary_row(
@@ -142,16 +142,16 @@ def compare_readings(readings: Sequence[Engine], histories: Sequence[Sequence[St
     for history in histories:
         for number, step in enumerate(history):
             if step.question.region is not None:
-                keep, exclude = (
+                exclude, keep = (
                     each.estimators.estimate(history[:number], step.question) for each in readings
                 )
                 if exclude.pool < MIN_POOL:
                     starved += 1
                 elif keep != exclude:
-                    errors.append([keep.share - step.answer, exclude.share - step.answer])
+                    errors.append([exclude.share - step.answer, keep.share - step.answer])
     squared = np.square(errors)
     doubt = 1.96 * np.diff(squared).std() / np.sqrt(len(errors))
-    row(f"{len(errors)} questions ({starved} more that exclude cannot ask)", "keep", "exclude")
+    row(f"{len(errors)} questions ({starved} more that exclude cannot ask)", "exclude", "keep")
     row("Mean estimate minus yes rate", *np.mean(errors, axis=0))
     row(f"Brier score, difference ±{doubt:.4f}", *(f"{score:.4f}" for score in squared.mean(axis=0)))
 

@@ -20,7 +20,7 @@ MIN_POOL = 80
 MAX_QUESTIONS = 200
 NO_FILTER = 0.5  # a tolerance that every estimate meets
 
-_ATTRIBUTES_PER_OBJECT = 3
+_ATTRIBUTES_PER_OBJECT = 5
 _RELATIONS_PER_OBJECT = 4  # after which no new pair is begun
 _SHORTLIST = 3  # of this many askable questions, the one nearest to a half is asked
 _DESCRIPTIONS_PER_REGION = 200
@@ -34,7 +34,7 @@ _Form = Callable[[dict[Question, int]], Iterator[tuple[Question, int]]]
 class Settings:
     tolerance: float = 0.10
     max_questions: int = 40
-    pruning: Pruning = "keep"
+    pruning: Pruning = "exclude"
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -63,7 +63,7 @@ class _Ranking(NamedTuple):
 class Estimators:
     """The three estimators. Sets of scenes, objects and pairs are integers; see `bitsets`."""
 
-    def __init__(self, scenes: Sequence[Scene], vocabulary: Vocabulary, pruning: Pruning = "keep") -> None:
+    def __init__(self, scenes: Sequence[Scene], vocabulary: Vocabulary, pruning: Pruning) -> None:
         facts = Facts(scenes, vocabulary)
         self.vocabulary = vocabulary
         self.pruning = pruning

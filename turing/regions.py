@@ -38,6 +38,7 @@ WHOLE_IMAGE = Region(0.0, 0.0, 1.0, 1.0)
 
 REGIONS = (
     *_placements(columns=1, rows=1),  # 1/16 of the image
+    *(Region(col / 8, row / 2, (col + 1) / 8, (row + 1) / 2) for row in range(2) for col in range(8)),
     *_placements(columns=2, rows=2),  # 1/4
     *_placements(columns=1, rows=4),
     *_placements(columns=4, rows=1),

@@ -34,8 +34,8 @@ def _engine_options(function: Callable[..., None]) -> Callable[..., None]:
         click.option("--max-questions", default=40, show_default=True, help="For one scene."),
         click.option(
             "--pruning",
-            type=click.Choice(["keep", "exclude"]),
-            default="keep",
+            type=click.Choice(["exclude", "keep"]),
+            default="exclude",
             show_default=True,
             help="What becomes of a training scene that lacks an object found elsewhere.",
         ),

@@ -1,0 +1,28 @@
+import tarfile
+
+import pytest
+
+from attention_mnist.turing.characters.compose import compose_scenes
+from attention_mnist.turing.engine import Settings
+from attention_mnist.turing.folders import read_scenes
+from attention_mnist.turing.generate import generate
+
+
+@pytest.fixture(scope="session")
+def characters(tmp_path_factory):
+    return compose_scenes(tmp_path_factory.mktemp("characters"), train_scenes=1000, test_scenes=50, seed=7)
+
+
+@pytest.fixture(scope="session")
+def generated(characters):
+    """An exam on the character scenes, and its summary."""
+    file = characters.train.parent / "exam.json"
+    return file, generate(characters.train, characters.test, file, settings=Settings(max_questions=30))
+
+
+@pytest.fixture(scope="session")
+def kitti(real_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kitti")
+    with tarfile.open(real_data / "kitti-boxes-voc.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return read_scenes(folder)
