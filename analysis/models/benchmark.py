@@ -1,5 +1,6 @@
 """What a model is judged on: stimuli, rules and, if the source has them, people's trials."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from attention_mnist.analysis.models.predictor import PersonsTrial
 from attention_mnist.analysis.models.training import Training
 from attention_mnist.analysis.sources.loading import load
 from attention_mnist.analysis.sources.published import data_root_for
-from attention_mnist.core.errors import UserError
+from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.stimuli.datasets import CLASSES
 from attention_mnist.core.stimuli.standard import build_standard_set
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Provenance, StimulusSet
@@ -29,7 +30,7 @@ class Benchmark:
     def trials(self) -> list[PersonsTrial]:
         if self.people is None:
             raise UserError(
-                f"{self.name} has no trials to predict. Give a study, an export or a published file."
+                f"{self.name} has no trials to predict. Give a study, export or published file that has."
             )
         board, rules = self.training.board, self.training.rules
         items = {item.name: item for item in self.training.evaluated}
@@ -61,13 +62,35 @@ def benchmark_of(
     if isinstance(source, StimulusSet):
         return Benchmark(source.name, Training(source, PUBLISHED_RULES, tuple(source.stimuli), data))
     if not isinstance(source, Dataset):
-        data = data_root_for(Path(source).expanduser(), data)
-        source = load(source, kind=kind, data=data, flags=False)
+        path = Path(source).expanduser()
+        data = data_root_for(path, data)
+        source = load(path, kind=kind, data=data, flags=False)
+        if (path / "study.toml").is_file() and not source.trials["usable"].any():
+            return _before_any_trial(path, set_name, data)
     part = _one_part(source, set_name, protocol)
     if (stimulus_set := part.set.stimulus_set) is None:
         raise UserError(f"Models need the images of {part.name}. {part.set.missing_images}")
     items = tuple(item for name in part.trials["stimulus"].unique() if (item := part.set.item(name)))
     return Benchmark(part.name, Training(stimulus_set, part.rules, items, data), part)
+
+
+def _before_any_trial(folder: Path, set_name: str | None, data: Path) -> Benchmark:
+    """A study's own stimuli and rules, which show how hard it is before anyone is paid."""
+    from attention_mnist.core.study import Study
+
+    with Study.open(folder) as study:
+        sets, rules = {each.name: each for each in study.sets}, study.settings.task
+    name = folder.resolve().name
+    if set_name is not None and set_name not in sets:
+        raise UserError(f"{name} has no set {set_name!r}. {suggestion(set_name, sets)}")
+    chosen = sets[set_name or _only_set(name, sets)]
+    return Benchmark(name, Training(chosen, rules, tuple(chosen.stimuli), data))
+
+
+def _only_set(source: str, names: Collection[str]) -> str:
+    if len(names) > 1:
+        raise UserError(f"{source} has several sets. Choose one with --set: {', '.join(sorted(names))}.")
+    return next(iter(names))
 
 
 def _one_part(source: Dataset, set_name: str | None, protocol: int | None) -> Dataset:
@@ -77,8 +100,7 @@ def _one_part(source: Dataset, set_name: str | None, protocol: int | None) -> Da
             f"{source.name} has no usable trial yet. An observer can also play a set, such as mnist."
         )
     parts = [part for part in usable.parts() if protocol is None or protocol in part.protocols]
-    if len(sets := sorted({part.set.name for part in parts})) > 1:
-        raise UserError(f"{source.name} has several sets. Choose one with --set: {', '.join(sets)}.")
+    _only_set(source.name, set(usable.trials["set"]))
     if len(parts) != 1:
         known = ", ".join(map(str, sorted(usable.trials["protocol"].unique())))
         raise UserError(

@@ -1,6 +1,6 @@
 """Trains and evaluates any model on any source: the calls behind the `model` command."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from attention_mnist.analysis.models.training import ProgressBar, Training, no_p
 from attention_mnist.analysis.sources.played import from_progress
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
-from attention_mnist.core.task import RuleError, play
+from attention_mnist.core.task import Observer, RuleError, View, play
 
 OBSERVER_MEASURES = ["samples_to_recognise", "area_seen", "score"]
 BOUNDS = ["value", "low", "high"]
@@ -45,7 +45,7 @@ class Evaluation:
             "source_kind": self.people.kind if self.people else None,
             "set": self.set,
             **{name: len(each.trials) if each else 0 for name, each in counts.items()},
-            **figures["value"].to_dict(),
+            **{str(name): value for name, value in figures["value"].items()},
             "intervals": {name: [row["low"], row["high"]] for name, row in figures.iterrows()},
         }
 
@@ -119,10 +119,32 @@ def predictor_figures(predictions: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(means, index=scores.columns, columns=BOUNDS)
 
 
+class _Checked:
+    """Turns an answer of the wrong type into a broken rule. Errors inside the model keep their traceback."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+
+    def click(self, view: View) -> tuple[int, int]:
+        answer = self._observer.click(view)
+        try:
+            row, col = map(int, answer)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise RuleError(f"click() must return a row and a column, not {answer!r:.60}.") from error
+        return row, col
+
+    def choose(self, view: View) -> list[str]:
+        answer = self._observer.choose(view)
+        names = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else [answer]
+        if not all(isinstance(name, str) for name in names):
+            raise RuleError(f"choose() must return names from view.board.classes, not {answer!r:.60}.")
+        return list(map(str, names))
+
+
 def _play(
     name: str, make: Maker, training: Training, stimulus_set: StimulusSet, items: Sequence[Item]
 ) -> Dataset:
-    observer, played = make(), []
+    observer, played = _Checked(make()), []
     with training.progress(f"{name} is playing") as report:
         # A set lists its stimuli class by class, an order that an observer could learn.
         for item in sorted(items, key=lambda item: item.digest):

@@ -97,7 +97,7 @@ def _likely_styles(belief: Belief, log_classes: Singles, count: int) -> tuple[In
 def _spread_over(weights: Singles, count: int) -> Indices:
     """Systematic sampling: `count` positions, each as often as its weight says."""
     total = np.cumsum(weights, dtype=np.float64)
-    return np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])
+    return np.asarray(np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1]))
 
 
 def _disagreement(means: Singles, label: Indices, weight: Singles) -> Singles:

@@ -25,6 +25,7 @@ FEWEST_STEPS = 100
 PEAK_RATE = 1e-2
 MOST_CELLS = 30_000_000  # episodes × cells in one fit, which bounds its time and memory
 CHUNK_CELLS = 200_000
+VIEWS_AT_ONCE = 8  # with every cell scored, more would not fit the processor's cache
 
 Inputs = Callable[[Situations], list[np.ndarray]]
 
@@ -66,12 +67,14 @@ class LearnedPredictor:
 
     @torch.inference_mode()
     def class_probabilities_of_many(self, views: Sequence[View]) -> Floats:
-        return self._choices(*self._inputs(views, _choice_inputs)).sigmoid().double().numpy()
+        return np.asarray(
+            self._choices(*self._inputs(views, _choice_inputs)).sigmoid().numpy(), dtype=np.float64
+        )
 
     @torch.inference_mode()
     def click_probabilities_of_many(self, views: Sequence[View]) -> Floats:
         inputs, everywhere = self._inputs(views, _click_inputs), torch.arange(views[0].canvas.size)
-        chunks = zip(*(each.split(8) for each in inputs), strict=True)
+        chunks = zip(*(torch.split(each, VIEWS_AT_ONCE) for each in inputs), strict=True)
         scores = torch.cat([self._clicks(*chunk, everywhere.expand(len(chunk[0]), -1)) for chunk in chunks])
         return scores.double().softmax(1).numpy().reshape(-1, *views[0].canvas.shape)
 
@@ -102,7 +105,7 @@ class LearnedPredictor:
         steps = self._training.steps or max(network.epochs * count // BATCH, FEWEST_STEPS)
         order = torch.cat([torch.randperm(count) for _ in range(steps * BATCH // count + 1)])
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=network.weight_decay, fused=True)
-        for step, batch in enumerate(order.split(BATCH)[:steps]):
+        for step, batch in enumerate(torch.split(order, BATCH)[:steps]):
             descend(optimiser, network.loss(*(each[batch] for each in examples)), PEAK_RATE, step, steps)
 
     def _inputs(self, views: Sequence[View], inputs: Inputs) -> list[Tensor]:

@@ -111,7 +111,7 @@ class Belief:
         directions = styles[..., :-1] @ np.linalg.inv(lower[:, :-1, :-1]).swapaxes(1, 2)
         means = styles[..., -1] + (directions @ lower[:, -1, :-1, None])[..., 0]
         noise = lower[:, -1, -1] ** 2 / np.float32(TAIL + self.seen.sum())
-        return means, directions * np.sqrt(noise)[:, None, None], noise
+        return means, directions * np.sqrt(noise)[:, None, None], np.asarray(noise, np.float32)
 
 
 def fit_mixture(

@@ -15,7 +15,7 @@ from attention_mnist.core.stimuli.stimulus_set import Item
 
 Partition = Literal["training", "validation", "held-out"]
 
-PARTITION_OF_REMAINDER: tuple[Partition, ...] = ("held-out", "validation", *8 * ["training"])
+PARTITION_OF_REMAINDER = ("held-out", "validation", *8 * ["training"])
 FOLDS = 5
 TRYING_OUT_FOLD = 0  # the only fold whose scores shaped the built-in predictors
 

@@ -36,7 +36,7 @@ def weights_file(training: Training) -> Path:
 def trained_ram(training: Training) -> Ram:
     """The network from the cache. Training that is missing or was interrupted is done first."""
     path, steps = weights_file(training), training.steps or STEPS
-    saved = load_tensors(path) if path.exists() else {"step": 0}
+    saved: dict[str, Any] = load_tensors(path) if path.exists() else {"step": 0}
     with seeded(training.seed):
         network = Ram(training.board, training.rules)
         if saved["step"]:
@@ -92,7 +92,8 @@ def _loss(network: Ram, retinas: Tensor, labels: Tensor, episodes: int, entropy_
     looking = (returns - expected.detach()) * torch.stack(log_chances) + entropy_bonus * torch.stack(
         entropies
     )
-    return naming + mse_loss(expected, returns) - POLICY_WEIGHT * looking.mean()
+    loss: Tensor = naming + mse_loss(expected, returns) - POLICY_WEIGHT * looking.mean()
+    return loss
 
 
 def _play(network: Ram, retinas: Tensor, episodes: int) -> tuple[Tensor, list[Tensor], list[Tensor]]:

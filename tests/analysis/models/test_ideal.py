@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import multivariate_t
+
+from attention_mnist.analysis.models.evaluation import evaluate
+from attention_mnist.analysis.models.ideal import IdealObserver, best_glimpse, mixture_file, trained_mixture
+from attention_mnist.analysis.models.mixture import NOISE, TAIL, Mixture, as_ink
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.task import Progress, Rules, play, view_of
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_belief_is_the_exact_posterior_in_any_order(seed):
+    rng = np.random.default_rng(seed)
+    styles = rng.uniform(0, 0.6, (3, 2, 12, 5)).astype(np.float32)
+    weights = rng.dirichlet([1, 1], 3)
+    image, first, second = rng.integers(256, size=12, dtype=np.uint8), *(rng.random((2, 12)) < 0.5)
+    seen, exact = first | second, np.zeros((3, 2))
+    for at in np.ndindex(3, 2):
+        directions, mean = styles[at][seen, :-1].astype(float), styles[at][seen, -1]
+        shape = directions @ directions.T + NOISE * np.eye(seen.sum())
+        exact[at] = multivariate_t(mean, shape, df=TAIL).logpdf(as_ink(image)[seen]) + np.log(weights[at])
+    prior = Mixture(styles, np.log(weights).astype(np.float32)).prior()
+    for belief in (prior.after(image, seen), prior.after(image, second).after(image, first)):
+        assert np.exp(belief.class_log_probabilities()) == pytest.approx(softmax(exact).sum(axis=1), abs=1e-3)
+
+
+def test_it_prefers_a_small_sure_difference_to_a_large_noisy_one():
+    styles = np.zeros((2, 1, 3, 2), dtype=np.float32)
+    styles[1, 0, :, -1] = [0, 1.0, 0.7]  # the classes' means differ most in the middle cell
+    styles[:, 0, 1, 0] = 3  # which also varies most within a class
+    belief = Mixture(styles, np.zeros((2, 1), dtype=np.float32)).prior()
+    assert best_glimpse(belief, np.arange(3)[:, None], np.random.default_rng(0)) == 2
+
+
+def test_it_recognises_digits_far_sooner_than_people(people, real_data):
+    found = evaluate("ideal", people, held_out=3, data=real_data).summary()
+    assert found["trials_played"] == 30
+    assert found["samples_to_recognise"] < 2.8
+    assert "source_samples_to_recognise" not in found
+
+
+def test_trials_may_be_interleaved(own_training, own_set):
+    observer, rules, board = IdealObserver(trained_mixture(own_training)), own_training.rules, own_set.board
+    images = [own_set.stimuli[0].image, own_set.stimuli[-1].image]
+    alone = [play(observer, rules, board, image) for image in images]
+    for done in range(1, rules.episodes):
+        for image, (clicks, choices) in zip(images, alone, strict=True):
+            view = view_of(rules, board, image, Progress(clicks[:done], choices[:done]))
+            assert observer.click(view) == clicks[done]
+
+
+@pytest.mark.parametrize("patch_cells", [1, 3, 11, 51])
+def test_it_plays_with_any_patch(own_training, own_set, patch_cells):
+    item, rules = own_set.stimuli[0], Rules(patch_cells=patch_cells)
+    played = play(IdealObserver(trained_mixture(own_training)), rules, own_set.board, item.image)
+    assert played.last_choice == (item.label,)
+
+
+def test_a_damaged_file_is_named(own_training):
+    training = replace(own_training, seed=99)
+    trained_mixture(training)
+    file = mixture_file(training)
+    file.write_bytes(file.read_bytes()[:1000])
+    with pytest.raises(UserError, match="Delete it to train afresh"):
+        trained_mixture(training)
