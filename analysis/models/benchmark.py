@@ -64,9 +64,9 @@ def benchmark_of(
     if not isinstance(source, Dataset):
         path = Path(source).expanduser()
         data = data_root_for(path, data)
+        if (path / "study.toml").is_file() and (unplayed := _before_any_trial(path, set_name, data)):
+            return unplayed
         source = load(path, kind=kind, data=data, flags=False)
-        if (path / "study.toml").is_file() and not source.trials["usable"].any():
-            return _before_any_trial(path, set_name, data)
     part = _one_part(source, set_name, protocol)
     if (stimulus_set := part.set.stimulus_set) is None:
         raise UserError(f"Models need the images of {part.name}. {part.set.missing_images}")
@@ -74,11 +74,13 @@ def benchmark_of(
     return Benchmark(part.name, Training(stimulus_set, part.rules, items, data), part)
 
 
-def _before_any_trial(folder: Path, set_name: str | None, data: Path) -> Benchmark:
+def _before_any_trial(folder: Path, set_name: str | None, data: Path) -> Benchmark | None:
     """A study's own stimuli and rules, which show how hard it is before anyone is paid."""
     from attention_mnist.core.study import Study
 
-    with Study.open(folder) as study:
+    with Study.open(folder) as study, study.database.read() as tx:
+        if tx.value("SELECT count(*) FROM trials WHERE number > 0"):
+            return None
         sets, rules = {each.name: each for each in study.sets}, study.settings.task
     name = folder.resolve().name
     if set_name is not None and set_name not in sets:
