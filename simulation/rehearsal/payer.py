@@ -63,12 +63,19 @@ class Payer:
             raise ChildProcessError(f"`pay` ended unexpectedly, with {line}. Its message is above.")
 
 
+def _tell(line: str) -> None:
+    try:
+        os.write(sys.stdout.fileno(), f"{line}\n".encode())
+    except BrokenPipeError:  # the rehearsal was interrupted
+        os._exit(1)
+
+
 def _work(folder: Path, job: Job, batch_id: int, ahead_s: float, spared: list[str]) -> None:
-    print(os.getpid(), flush=True)
+    _tell(str(os.getpid()))
 
     def at_step(step: str) -> None:
         if step not in spared:
-            print(step, flush=True)
+            _tell(step)
             os.kill(os.getpid(), _KILL)
 
     with RehearsalStudy.open(folder, clock=Clock(ahead_s)) as study, suppress(UserError):
@@ -108,8 +115,7 @@ def _take_orders(folder: Path) -> None:
         run = context.Process(target=_work, args=(folder,), kwargs=json.loads(line))
         run.start()
         run.join()
-        with suppress(BrokenPipeError):
-            os.write(sys.stdout.fileno(), f"exit {run.exitcode}\n".encode())
+        _tell(f"exit {run.exitcode}")
 
 
 if __name__ == "__main__":
