@@ -124,7 +124,7 @@ def scene_images(folder: Path) -> Sample:
 
 
 def vocabulary(folder: Path) -> Sample:
-    train = compose_scenes(folder, train_scenes=40, test_scenes=1).train
+    train = compose_scenes(folder, train_scenes=engine.MIN_POOL, test_scenes=1).train
     scenes, file = read_scenes(train), folder / "own.toml"
     vocabulary_for(scenes, train).save(file)
 
@@ -142,7 +142,7 @@ class _YesSayer:
 
 
 def sequences(folder: Path) -> Sample:
-    scenes, file = compose_scenes(folder, train_scenes=120, test_scenes=2), folder / "exam.json"
+    scenes, file = compose_scenes(folder, train_scenes=engine.MIN_POOL, test_scenes=2), folder / "exam.json"
     generate(scenes.train, scenes.test, file, settings=_FEW_QUESTIONS)
     return Sample([file], partial(run_system, file, _YesSayer()))
 

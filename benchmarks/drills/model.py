@@ -82,11 +82,12 @@ class Session:
         return OK
 
     def advance(self, body: Body) -> set[int]:
-        if body in self.advances:
+        moment = body if body["stage"] == "rest" else {"stage": body["stage"]}  # only rests come twice
+        if moment in self.advances:
             return OK
-        if body != self.moment:
+        if not moment.items() <= self.moment.items():
             return OK | OUT_OF_ORDER  # not from this session's states; all that matters is that nothing moves
-        self.advances.append(body)
+        self.advances.append(moment)
         if self.stage == "debrief":
             self._move_to("done")
         elif self.stage == "rest" and not self.check_attempts:
