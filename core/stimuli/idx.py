@@ -13,6 +13,7 @@ from attention_mnist.core.errors import UserError, require_torch
 from attention_mnist.core.stimuli.download import fetch_emnist, fetch_mnist
 
 SIDE = 28
+_MOST_IMAGES = 1_000_000  # EMNIST's largest part has 697,932
 Bytes = NDArray[np.uint8]
 
 
@@ -90,7 +91,7 @@ def _fetch(parts: tuple[Part, ...], root: Path) -> None:
 
 
 def _check_whole(images_file: Path, labels_file: Path) -> None:
-    count = max(labels_file.stat().st_size - 8, 1)
+    count = min(max(labels_file.stat().st_size - 8, 1), _MOST_IMAGES)
     for file, header, size in (
         (labels_file, struct.pack(">2I", 0x801, count), count),
         (images_file, struct.pack(">4I", 0x803, count, SIDE, SIDE), count * SIDE * SIDE),
