@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.files import read_text
 from attention_mnist.core.stimuli.datasets import CLASSES, Characters, load_letters_split, load_source
 from attention_mnist.core.stimuli.idx import Reader, read_from_disk
 from attention_mnist.core.stimuli.standard import build_standard_set
@@ -58,7 +59,7 @@ def read_published_labels(file: Path) -> dict[str, str]:
     try:
         pairs = {
             (str(each["Stimuli"]).strip(), str(each["Label"]).strip())
-            for each in json.loads(file.read_bytes())
+            for each in json.loads(read_text(file))
         }
     except (ValueError, RecursionError) as error:
         raise UserError(
