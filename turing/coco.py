@@ -1,12 +1,21 @@
 """COCO JSON: many scenes a file, with CVAT's `attributes` and an optional list of `relations`."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from attention_mnist.turing.fields import FieldError, attributes_in, box_in, name_in, number_in, size_in
+import orjson
+
+from attention_mnist.turing.fields import (
+    FieldError,
+    attributes_in,
+    box_in,
+    name_in,
+    number_in,
+    read_bounded,
+    size_in,
+)
 from attention_mnist.turing.scenes import Box, Link, Scene, SceneObject
 
 Entry = dict[str, Any]
@@ -24,8 +33,8 @@ class _Image:
 
 def read_coco(path: Path) -> list[Scene]:
     try:
-        document = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
+        document = orjson.loads(read_bounded(path))
+    except ValueError as error:
         raise FieldError("the JSON", f"cannot be read: {error}") from error
     if not isinstance(document, dict):
         raise FieldError("the JSON", "is not an object with images, annotations and categories")

@@ -1,5 +1,6 @@
 """The query engine: which question comes next."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -75,6 +76,7 @@ class Engine:
         self._descriptions = {
             region: list(islice(self._common_in(region), _DESCRIPTIONS_PER_REGION)) for region in REGIONS
         }
+        gc.collect()  # loading has made a full collection due, which would otherwise hold up a question
 
     def propose(self, scene: str, history: History, rejected: Collection[Question] = ()) -> Proposal | None:
         """The same seed, scene name, history and rejections always give the same question."""

@@ -7,9 +7,9 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.files import read_text, replacing
+from attention_mnist.core.files import replacing
 from attention_mnist.turing.engine import Settings
-from attention_mnist.turing.fields import first_problem
+from attention_mnist.turing.fields import first_problem, read_bounded
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.vocabulary import Vocabulary
 
@@ -47,7 +47,7 @@ class Exam(BaseModel):
     @classmethod
     def load(cls, path: Path) -> "Exam":
         try:
-            exam = cls.model_validate_json(read_text(path))
+            exam = cls.model_validate_json(read_bounded(path))
         except ValidationError as error:
             raise UserError(
                 f"{path} is not a file from `turing generate` or `turing operate` ({first_problem(error)})."

@@ -1,6 +1,8 @@
 """What is true of the objects of some scenes, in a vocabulary's terms."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -52,8 +54,7 @@ class Facts:
         """Every ordered pair of two objects in one scene."""
         partners = np.repeat(self.counts, self.counts)
         first = np.repeat(np.arange(len(partners)), partners)
-        shifts = np.repeat(self.starts, self.counts) - (np.cumsum(partners) - partners)
-        second = np.arange(len(first)) + np.repeat(shifts, partners)
+        second = np.arange(len(first)) - self._row_shifts[first]
         return first[first != second], second[first != second]
 
     def _related_in_order(self, name: str, first: Indices, second: Indices) -> Flags:
@@ -65,14 +66,23 @@ class Facts:
                     self.boxes.take(first[part]), self.boxes.take(second[part])
                 )
             return holds
-        total = len(self._objects)
-        stated = [
-            (start + link.first) * total + start + link.second
-            for start, scene in zip(self.starts.tolist(), self.scenes, strict=True)
-            for link in scene.links
-            if link.relation == name
-        ]
-        return np.isin(first * total + second, stated)
+        stated = np.zeros(int(self.counts @ self.counts), dtype=np.bool_)
+        stated[self._stated_cells.get(name, [])] = True
+        return stated[self._row_shifts[first] + second]
+
+    @cached_property
+    def _row_shifts(self) -> Indices:
+        """Each scene has a square of cells, with a row for each object. A pair's cell is shift + second."""
+        lengths = np.repeat(self.counts, self.counts)
+        return np.cumsum(lengths) - lengths - np.repeat(self.starts, self.counts)
+
+    @cached_property
+    def _stated_cells(self) -> dict[str, list[int]]:
+        cells, shifts = defaultdict(list), self._row_shifts.tolist()
+        for start, scene in zip(self.starts.tolist(), self.scenes, strict=True):
+            for first, name, second in scene.links:
+                cells[name].append(shifts[start + first] + start + second)
+        return cells
 
 
 class AnnotationOperator:

@@ -1,13 +1,17 @@
 """Values in annotation files, read the same way in every format."""
 
+import codecs
 import math
 import re
 from functools import lru_cache
+from pathlib import Path
 
 from pydantic import ValidationError
 
+from attention_mnist.core.errors import UserError
 from attention_mnist.turing.scenes import Box
 
+_LARGEST_FILE_BYTES = 10**9
 _YES = {"1", "true", "yes"}
 _NO = {"", "0", "false", "no", "none", "unspecified"}
 _BOOKKEEPING = {"track_id", "keyframe", "rotation"}  # what CVAT adds to every object
@@ -18,6 +22,12 @@ class FieldError(Exception):
 
     def __init__(self, field: str, problem: str) -> None:
         super().__init__(f"{field} {problem}")
+
+
+def read_bounded(path: Path) -> bytes:
+    if path.stat().st_size > _LARGEST_FILE_BYTES:
+        raise UserError(f"{path} is larger than 1 GB. Split its scenes over several files.")
+    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from attention_mnist.turing.fields import FieldError, attributes_in, box_in, name_in, number_in, size_in, term
+from attention_mnist.turing.fields import (
+    FieldError,
+    attributes_in,
+    box_in,
+    name_in,
+    number_in,
+    read_bounded,
+    size_in,
+    term,
+)
 from attention_mnist.turing.scenes import Box, Link, Scene, SceneObject
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
@@ -14,7 +23,7 @@ _VISIBLE_FLAGS = ("pose", "truncated", "occluded")
 
 def read_voc(path: Path) -> list[Scene]:
     try:
-        root = ElementTree.fromstring(path.read_bytes().lstrip())
+        root = ElementTree.fromstring(read_bounded(path).lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise FieldError("the XML", f"cannot be read: {error}") from error
     for element in root.iter():

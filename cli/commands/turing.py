@@ -208,7 +208,7 @@ def operate(
         sequences = operating.save().sequences
     questions = sum(len(sequence.steps) for sequence in sequences)
     click.echo(
-        f"{out} has {questions:,} questions about {len(sequences):,} images."
+        f"Saved {out}. Images: {len(sequences):,}. Questions: {questions:,}."
         if questions
         else "Nothing was answered."
     )

@@ -104,6 +104,7 @@ def test_malformed_voc_names_its_file_and_field(tmp_path, old, new, message):
         ('"object_id": 3', '"object_id": 1', "relations[0].object_id must be another"),
         ('"categories"', '"classes"', "categories is missing"),
         ("}]}", "", "the JSON cannot be read"),
+        ('"car"', r'"\ud800"', "the JSON cannot be read"),
     ],
 )
 def test_malformed_coco_names_its_file_and_field(tmp_path, old, new, message):
@@ -121,6 +122,13 @@ def test_any_wrong_coco_value_is_read_or_explained(tmp_path, data, value):
     except UserError as error:
         outcome = str(error)
     assert "all.json" in outcome or "holds no scenes" in outcome
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(10**9 + 1)
+    with pytest.raises(UserError, match="larger than 1 GB"):
+        read_scenes(tmp_path)
 
 
 def test_what_the_files_state_wins_over_geometry(tmp_path):
