@@ -82,9 +82,7 @@ def timings(kitti: Path, scratch: Path) -> None:
     exam = scratch / "exam.json"
     timed("`turing generate`, 200 character scenes", lambda: generate(made.train, made.test, exam))
     timed("`turing run --system pixels` on those", lambda: run_system(exam, "pixels"))
-    timed(
-        "`turing generate`, 1,000 KITTI scenes", lambda: generate(kitti / "train", kitti / "validation", exam)
-    )
+    timed("`turing generate`, 2,241 KITTI scenes", lambda: generate(kitti / "train", kitti / "test", exam))
     for title, train, test in (
         ("KITTI", kitti / "train", kitti / "validation"),
         ("character", made.train, made.test),
