@@ -68,13 +68,14 @@ class Facts:
             return holds
         stated = np.zeros(int(self.counts @ self.counts), dtype=np.bool_)
         stated[self._stated_cells.get(name, [])] = True
-        return stated[self._row_shifts[first] + second]
+        return np.take(stated, self._row_shifts[first] + second)
 
     @cached_property
     def _row_shifts(self) -> Indices:
         """Each scene has a square of cells, with a row for each object. A pair's cell is shift + second."""
         lengths = np.repeat(self.counts, self.counts)
-        return np.cumsum(lengths) - lengths - np.repeat(self.starts, self.counts)
+        shifts: Indices = np.cumsum(lengths) - lengths - np.repeat(self.starts, self.counts)
+        return shifts
 
     @cached_property
     def _stated_cells(self) -> dict[str, list[int]]:
