@@ -36,6 +36,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def read_text(path: Path) -> str:
     """A text file that a person wrote."""
+    if path.stat().st_size > 2**30:
+        raise UserError(f"{path} is over 1 GB, which is too large to read.")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
