@@ -17,6 +17,7 @@ from attention_mnist.analysis.columns import Column, answer_columns
 from attention_mnist.core.errors import UserError
 
 HEADER_SEARCH_LINES = 30
+_LONGEST_HEADER = 100_000  # characters
 # A spreadsheet runs such a cell as a formula unless an apostrophe comes first. Text that starts with an
 # apostrophe gets another, so that reading can always take one off.
 _NEEDS_APOSTROPHE = re.compile(r"(?!-[0-9.]+\Z)(\s*[=+\-@'＝＋－＠]|[\t\r\n])")
@@ -46,7 +47,7 @@ def read_table(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
         table: pd.DataFrame = pyarrow.parquet.read_table(
             path, columns=[each.name for each in wanted]
         ).to_pandas()
-    except (pa.ArrowException, UnicodeError, csv.Error) as error:
+    except (pa.ArrowException, OSError, ValueError, csv.Error) as error:
         if isinstance(error, UnicodeError) or "UTF8" in str(error):
             raise UserError(f"{path} is not UTF-8 text. Save it again as “CSV UTF-8”.") from error
         raise UserError(f"{path} is cut short or damaged: {' '.join(str(error).split())[:200]}") from error
@@ -79,7 +80,9 @@ def _read_csv(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
     wanted = _wanted(path, names, columns)
     table = pyarrow.csv.read_csv(
         path,
-        pyarrow.csv.ReadOptions(skip_rows=above + 1, column_names=names, use_threads=False),
+        pyarrow.csv.ReadOptions(
+            skip_rows=above + 1, column_names=names, use_threads=False, encoding="utf-8-sig"
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
             newlines_in_values=True,
@@ -106,7 +109,9 @@ def _find_header(path: Path, columns: Sequence[Column]) -> tuple[int, str, list[
     """The lines above the header, its separator and its names."""
     known = {column.name for column in columns}
     with path.open(encoding="utf-8-sig", newline="") as file:
-        for above, line in enumerate(islice(file, HEADER_SEARCH_LINES)):
+        for above, line in enumerate(
+            islice(iter(lambda: file.readline(_LONGEST_HEADER), ""), HEADER_SEARCH_LINES)
+        ):
             for delimiter in ",;\t|":
                 names = [
                     "_".join(name.lower().split())

@@ -1,12 +1,11 @@
 """An export, read back."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from pydantic import ValidationError
 
 from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS
 from attention_mnist.analysis.dataset import Dataset
@@ -14,6 +13,7 @@ from attention_mnist.analysis.exports.authors_format import NAME_COLUMNS, NAMES_
 from attention_mnist.analysis.exports.manifest import FORMAT_VERSION, MANIFEST, DataFile, fingerprints
 from attention_mnist.analysis.exports.tables import read_table
 from attention_mnist.analysis.sets import SetInfo
+from attention_mnist.analysis.sources.manifest import ListedSet, Manifest
 from attention_mnist.analysis.sources.published import interpret, read_records, without_images
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
@@ -126,27 +126,26 @@ def _load_json(export: _Export, given: Path) -> Dataset:
 
 
 def _read_manifest(folder: Path) -> _Export:
+    path = folder / MANIFEST
     try:
-        manifest = json.loads(read_text(folder / MANIFEST))
-        if manifest["format_version"] != FORMAT_VERSION:
+        listed = json.loads(text := read_text(path))
+        if listed["format_version"] != FORMAT_VERSION:
             raise UserError(f"{folder} was exported by a newer attention-mnist. Update this one.")
-        return _Export(
-            folder,
-            **{key: manifest[key] for key in ("name", "kind", "format", "notes", "credits", "rows")},
-            sets={each["name"]: _read_set(folder, each) for each in manifest["sets"]},
-            protocols={int(number): Rules(**rules) for number, rules in manifest["protocols"].items()},
-            fingerprints=manifest.get("fingerprints", {}),
-            data_files=[DataFile(**each) for each in manifest.get("data_files", [])],
-        )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(
-            f"{folder / MANIFEST} is not an export's manifest, or is damaged ({error!r})."
-        ) from error
+        manifest = Manifest.model_validate_json(text)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise UserError(f"{path} is damaged ({where}: {problem['msg']}). Export again.") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise UserError(f"{path} is not an export's manifest, or is damaged ({error!r}).") from error
+    return _Export(
+        folder, **dict(manifest, sets={each.name: _read_set(folder, each) for each in manifest.sets})
+    )
 
 
-def _read_set(folder: Path, listed: Mapping[str, Any]) -> SetInfo:
-    info = SetInfo(listed["name"], tuple(listed["classes"]), listed["rows"], listed["cols"])
-    paths = {name: folder / "sets" / f"{name}.npz" for name in listed["versions"]}
+def _read_set(folder: Path, listed: ListedSet) -> SetInfo:
+    info = SetInfo(listed.name, listed.classes, listed.rows, listed.cols)
+    paths = {name: folder / "sets" / f"{name}.npz" for name in listed.versions}
     if not paths or not all(path.is_file() for path in paths.values()):
         return without_images(
             info, "They are not in the export's sets folder. Export again where they are at hand."

@@ -1,6 +1,5 @@
 """The authors' JSON format."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from attention_mnist.analysis import paper
@@ -118,14 +118,12 @@ def _parse(file: Path) -> list[Any]:
     if file.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{file} is over 1 GB. Use a CSV or Parquet export for this much data.")
     try:
-        records = json.loads(read_text(file))
-    except json.JSONDecodeError as error:
+        records = orjson.loads(read_text(file))
+    except orjson.JSONDecodeError as error:
         number = max(error.doc.count('"Stimuli"', 0, error.pos), 1)
         raise UserError(
             f"{file} is cut short or is not JSON: it breaks off at record {number} ({error})."
         ) from error
-    except (RecursionError, ValueError) as error:
-        raise UserError(f"{file} is not an AttentionMNIST file: {error}.") from error
     if not isinstance(records, list):
         raise UserError(f"{file} is not an AttentionMNIST file, which is a list of responses.")
     if not records:
