@@ -1,24 +1,8 @@
-"""Running stand-ins for MTurk and Prolific. Import the fixtures that a test module needs."""
+"""Plain clients for the stand-ins, which owe nothing to ours."""
 
 import boto3
 import httpx
-import pytest
 from botocore.config import Config
-
-from attention_mnist.simulation.marketplaces.mturk import running_mturk
-from attention_mnist.simulation.marketplaces.prolific import running_prolific
-
-
-@pytest.fixture
-def mturk_market():
-    with running_mturk() as market:
-        yield market
-
-
-@pytest.fixture
-def prolific_market():
-    with running_prolific() as market:
-        yield market
 
 
 def boto_client(market, access_key="dummy", attempts=1):
