@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 PACKAGES := analysis cli core frontend mturk prolific server simulation turing
 
-.PHONY: pilot test lint torch chromium
+.PHONY: pilot test lint torch chromium bench bench-commands crowd drills rehearsals models-table
 
 pilot: $(VENV)/installed
 	@$(BIN)/attention-mnist pilot $(ARGS)
@@ -21,6 +21,27 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy $(addprefix --package attention_mnist.,$(PACKAGES))
 
 torch: $(VENV)/installed-torch
+
+# Full-size runs. Those on MNIST and EMNIST read them from ATTENTION_MNIST_DATA, or download them.
+# PUBLISHED is the authors' mnist.json.
+bench: $(VENV)/installed-dev chromium
+	.ci/with-postgres $(BIN)/python -m benchmarks.serving $(ARGS)
+	$(BIN)/python -m benchmarks.page
+
+bench-commands: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.commands
+
+crowd: $(VENV)/installed-torch
+	$(BIN)/python -m benchmarks.crowd
+
+drills: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.drills $(ARGS)
+
+rehearsals: $(VENV)/installed
+	$(BIN)/python -m benchmarks.rehearsal
+
+models-table: $(VENV)/installed-torch
+	$(BIN)/python -m benchmarks.models_table $(PUBLISHED)
 
 chromium: $(VENV)/installed-dev
 	@if command -v chromium >/dev/null || command -v chromium-browser >/dev/null; then :; \

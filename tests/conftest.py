@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from support.needs import missing
 
-pytest_plugins = ["support.browser", "support.databases", "support.data", "support.marketplaces", "support.studies"]
+pytest_plugins = ["support.browser", "support.databases", "support.data", "support.studies"]
 
 # No test may reach a real account, whatever the developer's shell holds.
 for name in [name for name in os.environ if name.startswith(("AWS_", "PROLIFIC_", "ATTENTION_MNIST_DATA"))]:
