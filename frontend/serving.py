@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from flask import Flask, Response, request
+from werkzeug.exceptions import BadRequest
 
 _SMALLEST_TO_COMPRESS = 600
 
@@ -12,6 +13,7 @@ _SMALLEST_TO_COMPRESS = 600
 def frontend_app() -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 1024 * 1024
+    app.before_request(_refuse_a_malformed_host)
     app.after_request(_protect)
     app.after_request(_compress)
     return app
@@ -24,6 +26,12 @@ def content_security_policy(*, frame_ancestors: Sequence[str] = (), form_targets
         "img-src 'self' data: blob:; base-uri 'none'; "
         f"form-action 'self' {' '.join(form_targets)}; frame-ancestors {ancestors}"
     )
+
+
+def _refuse_a_malformed_host() -> None:
+    """Flask would do so only after the other hooks, whose pages cannot build a link without a host."""
+    if isinstance(request.routing_exception, BadRequest):
+        raise request.routing_exception
 
 
 def _protect(response: Response) -> Response:

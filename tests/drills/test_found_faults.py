@@ -45,3 +45,7 @@ def test_a_set_too_large_to_read_back_is_not_saved(digits, tmp_path, monkeypatch
     with pytest.raises(UserError, match="Lower --per-class"):
         digits.save(tmp_path / "digits.npz")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_malformed_host_is_a_bad_request(make_study):
+    assert api_client(make_study()).get("/dashboard/", headers={"Host": "a..b"}).status_code == 400
