@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from attention_mnist.analysis.privacy import PRESENT
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed, read_plays
 from attention_mnist.analysis.quality.rules import (
     RULES_VERSION,
@@ -16,7 +17,7 @@ from attention_mnist.analysis.quality.signs import signs_of
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 
-_GONE = "(s.withdrawn_at_s IS NOT NULL OR s.forgotten_at_s IS NOT NULL)"
+_GONE = f"(NOT ({PRESENT}))"
 # Grows with everything that a rule reads.
 _PROGRESS = "s.trials_done + (SELECT count(*) FROM events e WHERE e.session_id = s.id AND e.name = 'hidden')"
 _STALE = (

@@ -1,7 +1,6 @@
 """What people typed: kept out unless asked for, and cleared of ids and codes."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,32 +8,6 @@ import pandas as pd
 
 from attention_mnist.analysis.columns import ANSWER_PREFIX, TEXT_ANSWER_PREFIX
 from attention_mnist.core.settings.questions import Question
-from attention_mnist.core.store.database import Transaction
-
-REDACTED = "[id removed]"
-SHORTEST_ID = 4  # anything shorter would match ordinary words and numbers
-_WORD = re.compile(r"[^\W_]+")
-
-
-def redactor(tx: Transaction) -> Callable[[str], str]:
-    """Removes recruiters' ids and completion codes, which people paste into feedback and reasons."""
-    rows = tx.tuples(
-        "SELECT worker_id FROM identities UNION SELECT assignment_id FROM identities"
-        " UNION SELECT completion_code FROM sessions"
-    )
-    by_longest_word: dict[str, list[str]] = {}
-    for (secret,) in rows:
-        if len(secret) >= SHORTEST_ID and (words := _WORD.findall(secret.lower())):
-            by_longest_word.setdefault(max(words, key=len), []).append(secret)
-
-    def redact(text: str) -> str:
-        lowered = text.lower()
-        candidates = (each for word in set(_WORD.findall(lowered)) for each in by_longest_word.get(word, ()))
-        for secret in sorted((each for each in candidates if each.lower() in lowered), key=len, reverse=True):
-            text = re.sub(re.escape(secret), REDACTED, text, flags=re.IGNORECASE)
-        return text
-
-    return redact
 
 
 def answer_table(

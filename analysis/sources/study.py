@@ -13,9 +13,10 @@ from attention_mnist.analysis.columns import (
     Column,
 )
 from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.privacy import PRESENT, study_redactor
 from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import gather, version_of
-from attention_mnist.analysis.sources.free_text import answer_table, redactor
+from attention_mnist.analysis.sources.free_text import answer_table
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
@@ -23,8 +24,7 @@ from attention_mnist.core.task import Rules
 
 CHUNK_ROWS = 20_000
 _ARROW = {"text": pa.string(), "number": pa.float64()}
-_PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"
-_OF_SESSIONS = f"JOIN sessions s ON s.id = t.session_id WHERE s.kind = :kind AND t.number > 0 AND {_PRESENT}"
+_OF_SESSIONS = f"JOIN sessions s ON s.id = t.session_id WHERE s.kind = :kind AND t.number > 0 AND {PRESENT}"
 
 
 def load_study(
@@ -41,9 +41,9 @@ def load_study(
         trials, episodes, sessions = _trials(tx, kind), _episodes(tx, kind), _sessions(tx, kind)
         versions = {key: study.stored_set(tx, key) for key in sorted(trials["set_id"].unique().tolist())}
         gone = tx.value(
-            f"SELECT count(*) FROM sessions s WHERE s.kind = :kind AND NOT ({_PRESENT})", kind=kind
+            f"SELECT count(*) FROM sessions s WHERE s.kind = :kind AND NOT ({PRESENT})", kind=kind
         )
-        redact = redactor(tx)
+        redact = study_redactor(tx)
         if flags:
             sessions = sessions.join(_flags(tx), on="session")
     sets = gather(versions.values())
@@ -83,7 +83,7 @@ def _trial_counts(tx: Transaction) -> dict[str, int]:
     return dict(
         tx.tuples(
             "SELECT s.kind, count(*) FROM trials t JOIN sessions s ON s.id = t.session_id"
-            f" WHERE t.number > 0 AND {_PRESENT} GROUP BY s.kind ORDER BY s.kind"
+            f" WHERE t.number > 0 AND {PRESENT} GROUP BY s.kind ORDER BY s.kind"
         )
     )
 
@@ -109,7 +109,7 @@ def _trials(tx: Transaction, kind: str) -> pd.DataFrame:
         tx,
         fields,
         "FROM trials t JOIN sessions s ON s.id = t.session_id JOIN participants p ON p.id = s.participant_id"
-        f" WHERE s.kind = :kind AND t.number > 0 AND {_PRESENT} ORDER BY t.id",
+        f" WHERE s.kind = :kind AND t.number > 0 AND {PRESENT} ORDER BY t.id",
         (*TRIALS, Column("set_id", "key", ""), Column("rules", "text", "")),
         kind,
     )
@@ -149,7 +149,7 @@ def _sessions(tx: Transaction, kind: str) -> pd.DataFrame:
         tx,
         fields,
         "FROM sessions s JOIN participants p ON p.id = s.participant_id JOIN batches b ON b.id = s.batch_id"
-        f" WHERE s.kind = :kind AND {_PRESENT}",
+        f" WHERE s.kind = :kind AND {PRESENT}",
         (*SESSIONS, Column("answers", "text", "")),
         kind,
     )

@@ -5,6 +5,7 @@ import os
 from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
+from attention_mnist.analysis.privacy import study_redactor
 from attention_mnist.core import oversight
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.store.facts import log_action
@@ -25,7 +26,7 @@ def add_actions(blueprint: Blueprint, study: Study, jobs: Jobs) -> None:
     @blueprint.post(f"/sessions/<{ID}:session_id>/<any(exclude, restore):action>")
     def change_session(session_id: int, action: str) -> ResponseReturnValue:
         change = oversight.exclude_session if action == "exclude" else oversight.restore_session
-        reason = _reason()
+        reason = _reason(study)
         if not reason:
             raise UserError(f"Give a reason to {action} the session.")
         with study.database.write() as tx:
@@ -34,7 +35,7 @@ def add_actions(blueprint: Blueprint, study: Study, jobs: Jobs) -> None:
 
     @blueprint.post(f"/stimuli/<{ID}:stimulus_id>/<any(retire, reinstate):action>")
     def change_stimulus(stimulus_id: int, action: str) -> ResponseReturnValue:
-        reason = _reason()
+        reason = _reason(study)
         with study.database.write() as tx:
             oversight.retire_stimulus(tx, stimulus_id, reason, retired=action == "retire")
         return redirect(url_for(".stimulus", stimulus_id=stimulus_id), 303)
@@ -56,8 +57,10 @@ def add_actions(blueprint: Blueprint, study: Study, jobs: Jobs) -> None:
         return response
 
 
-def _reason() -> str:
+def _reason(study: Study) -> str:
+    """Without ids, which would otherwise stay in the log and outlive `forget`."""
     reason = request.form.get("reason", "").replace("\0", "").strip()
     if len(reason) > MAX_REASON_CHARS:
         raise UserError(f"A reason can have at most {MAX_REASON_CHARS} characters.")
-    return reason
+    with study.database.read() as tx:
+        return study_redactor(tx)(reason)

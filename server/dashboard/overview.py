@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from attention_mnist.analysis.privacy import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
-from attention_mnist.server.dashboard.sessions import PRESENT
 
 ACTIVE_WITHIN_S = 120
 RATE_WINDOW_S = 1800

@@ -4,14 +4,13 @@ import json
 import re
 from typing import Any
 
+from attention_mnist.analysis.privacy import PRESENT, redactor
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed
 from attention_mnist.analysis.quality.rules import FLAGS
 from attention_mnist.core.store.database import Row, Transaction
 
 PER_PAGE = SESSIONS_PER_READ
-SHORTEST_ID = 6  # a shorter one, such as 12, turns up in any text
 
-PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"
 _FLAGGED = f"{PRESENT} AND s.id IN (SELECT session_id FROM flags"
 FILTERS = {
     "all": "true",
@@ -86,15 +85,11 @@ def _shown(row: Row, flags: dict[str, str]) -> Row:
         return bare | {"name": f"Session {row['id']}", "status": "forgotten"}
     if row["withdrawn_at_s"] is not None:
         return bare | {"name": row["pseudonym"], "status": "withdrew"}
-    ids = [
-        each for each in (row.pop("worker_id"), row.pop("assignment_id")) if len(each or "") >= SHORTEST_ID
-    ]
+    redact = redactor([row.pop("worker_id") or "", row.pop("assignment_id") or ""])
 
     def without_ids(words: Any) -> Any:
         # People often sign their feedback with their id.
-        if not (ids and isinstance(words, str)):
-            return words
-        return re.sub("|".join(map(re.escape, ids)), "[their ID]", words, flags=re.IGNORECASE)
+        return redact(words) if isinstance(words, str) else words
 
     return row | {
         "present": True,

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from attention_mnist.analysis.privacy import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Image
-from attention_mnist.server.dashboard.sessions import PRESENT
 
 FEWEST_MISSES = 3
 MISSED_SHARE = 0.4

@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from attention_mnist.analysis.measures.counts import Counts, accuracy_counts, click_counts
+from attention_mnist.analysis.privacy import PRESENT
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, Plays, read_plays
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
@@ -113,9 +114,9 @@ def _stale(tx: Transaction, kind: str) -> dict[int, _State]:
 
 def _present(tx: Transaction, kind: str, only: int | None = None) -> dict[int, _State]:
     rows = tx.tuples(
-        f"SELECT id / {BLOCK}, sum(CAST(1 AS BIGINT) << (id % {BLOCK})), sum(trials_done) FROM sessions"
+        f"SELECT id / {BLOCK}, sum(CAST(1 AS BIGINT) << (id % {BLOCK})), sum(trials_done) FROM sessions s"
         " WHERE id BETWEEN :first AND :last AND kind = :kind AND trials_done > 0 AND excluded_reason IS NULL"
-        " AND withdrawn_at_s IS NULL AND forgotten_at_s IS NULL GROUP BY 1",
+        f" AND {PRESENT} GROUP BY 1",
         kind=kind,
         first=(only or 0) * BLOCK,
         last=2**31 - 1 if only is None else (only + 1) * BLOCK - 1,

@@ -5,6 +5,7 @@ from typing import Any
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue, RouteCallable
 
+from attention_mnist.analysis.privacy import PRESENT
 from attention_mnist.core.coverage import need, stimulus_coverage
 from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.attention import needing_attention
@@ -169,7 +170,7 @@ class _Views:
         with self.study.database.read() as tx:
             any_trials = tx.value(
                 "SELECT 1 FROM sessions s JOIN trials t ON t.session_id = s.id"
-                f" WHERE s.kind = :kind AND t.number > 0 AND {found.PRESENT} LIMIT 1",
+                f" WHERE s.kind = :kind AND t.number > 0 AND {PRESENT} LIMIT 1",
                 kind=g.kind,
             )
             return self._page(tx, "export", any_trials=any_trials, formats=FORMATS)

@@ -154,9 +154,23 @@ def test_recruiter_ids_and_tokens_appear_nowhere(study, batch, researcher):
         tx.run("DELETE FROM identities")
         tx.run("INSERT INTO identities VALUES (1, 'link', 'A1WORKER77', 'ASSIGNED99', '{}')")
     pages = "".join(researcher.get(view).text for view in (*VIEWS, "sessions/1")).upper()
-    assert "THANKS! [THEIR ID]" in pages
+    assert "THANKS! [ID REMOVED]" in pages
     assert not [each for each in ("A1WORKER77", "ASSIGNED99", person.token.upper()) if each in pages]
     assert "No session matches" in researcher.read("sessions", q="A1WORKER77")
+
+
+def test_an_id_in_a_reason_is_never_stored(study, batch, researcher):
+    take_part(study, batch, conduct.Attentive(0))
+    with study.database.write() as tx:
+        tx.run("DELETE FROM identities")
+        tx.run("INSERT INTO identities VALUES (1, 'link', 'A1WORKER77', '', '{}')")
+    form = {"form_key": researcher.form_key, "reason": "A1WORKER77 is a bot"}
+    researcher.client.post("/dashboard/sessions/1/exclude", data=form)
+    with study.database.write() as tx:
+        tx.run("DELETE FROM identities")  # as `forget --identities` does
+    for view in ("log", "sessions/1"):
+        assert "[id removed] is a bot" in researcher.read(view)
+    assert load(study.folder).sessions["excluded_reason"].tolist() == ["[id removed] is a bot"]
 
 
 @pytest.mark.parametrize("status", ["withdrew", "forgotten"])

@@ -1,0 +1,46 @@
+"""Whose data may be shown, and how ids are kept out of what people type."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from attention_mnist.core.store.database import Transaction
+
+PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"  # an SQL condition on `sessions s`
+
+REDACTED = "[id removed]"
+SHORTEST_ID = 4  # anything shorter would match ordinary words and numbers
+SHORTEST_WITHIN_A_WORD = 6
+
+
+def redactor(ids: Iterable[str]) -> Callable[[str], str]:
+    """Removes these ids from a text, in either letter case."""
+    by_start = defaultdict(list)
+    for each in ids:
+        if len(each) >= SHORTEST_ID:
+            by_start[each.lower()[:SHORTEST_ID]].append(each)
+
+    def redact(text: str) -> str:
+        lowered = text.lower()
+        starts = {lowered[at : at + SHORTEST_ID] for at in range(len(lowered))} & by_start.keys()
+        found = [each for start in starts for each in by_start[start] if each.lower() in lowered]
+        if not found:
+            return text
+        longest_first = sorted(found, key=len, reverse=True)
+        return re.sub("|".join(map(_pattern, longest_first)), REDACTED, text, flags=re.IGNORECASE)
+
+    return redact
+
+
+def study_redactor(tx: Transaction) -> Callable[[str], str]:
+    """Removes every recruiter's id and completion code, which people paste into feedback and reasons."""
+    rows = tx.tuples(
+        "SELECT worker_id FROM identities UNION SELECT assignment_id FROM identities"
+        " UNION SELECT completion_code FROM sessions"
+    )
+    return redactor(each for (each,) in rows)
+
+
+def _pattern(secret: str) -> str:
+    literal = re.escape(secret)
+    return literal if len(secret) >= SHORTEST_WITHIN_A_WORD else f"(?<![a-z0-9]){literal}(?![a-z0-9])"
