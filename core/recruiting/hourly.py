@@ -1,10 +1,14 @@
 """How long sessions really take, and what that makes the pay per hour."""
 
 from dataclasses import dataclass
-from statistics import median
+from itertools import groupby
+from operator import itemgetter
+from statistics import fmean, median
 
 from attention_mnist.core.recruiting.batches import Kind
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.database import Row, Transaction
+
+LONGEST_PAUSE_S = 180  # of a pilot's instructions, rests and questions; the remainder is time away
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,27 @@ def hourly_pay(tx: Transaction, kind: Kind) -> HourlyPay | None:
 
 def pilot_minutes(tx: Transaction, trials: int) -> float | None:
     """The median time of finished pilots, with their trials scaled to this many."""
-    rows = tx.tuples(
-        "SELECT s.ended_at_s - s.started_at_s, sum(t.ended_at_s - t.started_at_s), count(*)"
+    rows = tx.all(
+        "SELECT s.id, s.started_at_s AS joined_at_s, s.ended_at_s AS left_at_s,"
+        " t.number, t.status, t.started_at_s, t.ended_at_s"
         " FROM sessions s JOIN trials t ON t.session_id = s.id"
-        " WHERE s.kind = 'pilot' AND outcome = 'finished' AND number > 0 AND t.ended_at_s IS NOT NULL"
-        " GROUP BY s.id"
+        " WHERE s.kind = 'pilot' AND outcome = 'finished' AND excluded_reason IS NULL"
+        " AND t.ended_at_s IS NOT NULL ORDER BY s.id, t.number"
     )
-    seconds = [whole_s + trials_s * (trials / done - 1) for whole_s, trials_s, done in rows]
+    timed = (_working_s(list(played), trials) for _, played in groupby(rows, itemgetter("id")))
+    seconds = [each for each in timed if each is not None]
     return (median(seconds) / 60 or None) if seconds else None
+
+
+def _working_s(played: list[Row], trials: int) -> float | None:
+    """Researchers leave a pilot and come back the next day, which says nothing about a session's length."""
+    taken_s = {t["number"]: t["ended_at_s"] - t["started_at_s"] for t in played if t["status"] == "complete"}
+    practice_s = taken_s.pop(0, 0)
+    if not taken_s:
+        return None
+    pause_starts = [played[0]["joined_at_s"], *(trial["ended_at_s"] for trial in played)]
+    pause_ends = [*(trial["started_at_s"] for trial in played), played[0]["left_at_s"]]
+    pauses_s = sum(
+        min(end - start, LONGEST_PAUSE_S) for start, end in zip(pause_starts, pause_ends, strict=True)
+    )
+    return float(pauses_s + practice_s + trials * fmean(taken_s.values()))

@@ -6,6 +6,7 @@ import pytest
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import update_details
 from attention_mnist.core.recruiting.marketplace import Endpoint, MarketplaceError
+from attention_mnist.core.upkeep import keep_up
 from support.fieldwork import BASE, BONUS, both_marketplaces
 from support.studies import Person
 
@@ -38,10 +39,29 @@ def test_launch_shows_the_cost_and_asks(make_lab):
 def test_the_hourly_rate_goes_by_pilot_times(make_lab):
     lab = make_lab("mturk", session={"idle_limit_s": 9000})
     pilot = Person(lab.study, lab.study.open_batch("pilot", 1)).join()
-    lab.wait(30 * 60)
+    lab.wait(2 * 60)
+    for done in (0, 1):
+        pilot.go_to("trial", trials_done=done)
+        lab.wait(5.6 * 60)
     pilot.finish()
+    lab.edit(session={"trials": 5})
     with pytest.raises(UserError, match=r"\$6\.00 an hour at 30\.0 minutes \(the pilots' median\)"):
         lab.open(1)
+
+
+@pytest.mark.parametrize("left_at", ["trial", "rest"])
+def test_a_pilot_left_overnight_does_not_raise_the_least_pay(make_lab, left_at):
+    lab = make_lab("link")
+    pilot = Person(lab.study, lab.study.open_batch("pilot", 1, trials_only=True)).join()
+    lab.wait(60)
+    pilot.go_to(left_at, trials_done=1)
+    lab.study.clock.advance(24 * 3600)
+    keep_up(lab.study)  # the pilot's server starts again
+    pilot.do("state")
+    pilot.finish()
+    assert lab.plan_launch("link", places=1).pilot_minutes == pytest.approx(
+        {"trial": 2, "rest": 4}[left_at], abs=0.1
+    )
 
 
 @pytest.mark.parametrize(
