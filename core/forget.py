@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.claims import still_owed
+from attention_mnist.core.recruiting.dues import claim_name
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.record import Session, open_session
 from attention_mnist.core.store.database import LOCK_WAIT_S, Transaction
@@ -96,7 +97,9 @@ def _erase_data(session: Session) -> None:
     for table in ("events", "trials", "flags", "flag_checks", "click_paths"):
         tx.run(f"DELETE FROM {table} WHERE session_id = :id", id=session.id)
     tx.run("DELETE FROM tallies")  # the dashboard's sums, which it works out again
-    tx.run("UPDATE actions SET reason = '' WHERE subject = :subject", subject=f"session {session.id}")
+    claims = tx.tuples("SELECT id FROM claims WHERE session_id = :id", id=session.id)
+    for subject in (f"session {session.id}", *(claim_name(claim_id) for (claim_id,) in claims)):
+        tx.run("UPDATE actions SET reason = '' WHERE subject = :subject", subject=subject)
     session.update(forgotten_at_s=session.now_s, excluded_reason=None, webdriver=0)
 
 
