@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from flask import Blueprint, Response, abort, make_response, redirect, render_template
+from flask import Blueprint, Response, abort, make_response, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from attention_mnist.core.recruiting.batches import batch_with_link
@@ -21,7 +21,10 @@ def pages(study: Study, recruiters: Recruiters, home: str | None) -> Blueprint:
 
     @blueprint.get("/")
     def front_door() -> ResponseReturnValue:
-        return redirect(home) if home else notice(study.settings.texts["refused_invalid_link"], 200)
+        # A pilot takes the port that `serve` uses, so a public proxy may lead here too.
+        if home and "X-Forwarded-For" not in request.headers:
+            return redirect(home)
+        return notice(study.settings.texts["refused_invalid_link"], 200)
 
     @blueprint.get("/join/<link>")
     def join(link: str) -> Response:

@@ -1,6 +1,8 @@
 import gzip
 from contextlib import suppress
 
+from attention_mnist.cli.recruiters import recruiters_for
+from attention_mnist.core.pilot import pilot_batch
 from attention_mnist.core.recruiting.recruiter import OpenLink, PageOrigins
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.store.facts import set_fact
@@ -75,3 +77,12 @@ def test_health_says_when_nothing_can_be_stored(make_study):
             set_fact(tx, "heartbeat_at_s", "1")
         assert browse(study, "/health").status_code == status
     assert browse(study, "/health").json == {"status": "ok", "study": study.id}
+
+
+def test_a_pilot_gives_its_link_to_nobody_who_comes_through_a_proxy(make_study):
+    study = make_study()
+    batch = pilot_batch(study)
+    client = create_app(study, recruiters_for(study), home=batch.path).test_client()
+    assert client.get("/").location == batch.path
+    stranger = client.get("/", headers={"X-Forwarded-For": "203.0.113.7"})
+    assert stranger.location is None and batch.link_code not in stranger.text
