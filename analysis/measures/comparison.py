@@ -1,6 +1,6 @@
 """Click maps against each other: two sources, two halves of one, or a source and the class means."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,14 @@ from attention_mnist.analysis.measures.sample import ALL_CLASSES, MAP_RESAMPLES,
 from attention_mnist.core.errors import UserError
 
 SPLITS = 50
+# A spread that is laid around a value can reach past what its metric can be.
+_RANGES = {
+    "kl_bits": (0, np.inf),
+    "correlation": (-1, 1),
+    "similarity": (0, 1),
+    "nss": (-np.inf, np.inf),
+    "auc": (0, 1),
+}
 
 Score = Callable[[Floats, Floats], Floats]  # two stacks of click counts give one or more values per pair
 
@@ -79,7 +87,8 @@ def compare_maps(
     value = _by_class(score, first.under(first.everyone), second.under(second.everyone))[0]
     drawn = _by_class(score, first.under(first.resampled), second.under(second.resampled))
     labels = [*reference.set.classes, ALL_CLASSES]
-    table = tidy(_with_average(value, drawn, first.thin & second.thin), label=labels, metric=list(METRICS))
+    estimate = _with_average(value, drawn, first.thin & second.thin, list(METRICS))
+    table = tidy(estimate, label=labels, metric=list(METRICS))
     ceiling = np.where(np.isnan(value), np.nan, first.split_half(score))
     return table.assign(ceiling=np.append(ceiling, _mean(ceiling, axis=0)))
 
@@ -106,13 +115,17 @@ def _by_class(score: Score, first: Iterator[Floats], second: Iterator[Floats]) -
     return np.stack([score(*pair) for pair in zip(first, second, strict=True)], axis=1)
 
 
-def _with_average(value: Floats, drawn: Floats, thin: np.ndarray) -> Estimate:
-    """Appends the mean over the classes."""
+def _with_average(
+    value: Floats, drawn: Floats, thin: np.ndarray, metrics: Sequence[str] = ("correlation",)
+) -> Estimate:
+    """Appends the mean over the classes. Several `metrics` lie along the last axis."""
     drawn[:, thin] = np.nan
-    return centred(
+    estimate = centred(
         np.concatenate([value, _mean(value, axis=0)[None]]),
         np.concatenate([drawn, _mean(drawn, axis=1)[:, None]], axis=1),
     )
+    least, most = np.transpose([_RANGES[metric] for metric in metrics])
+    return Estimate(*(np.clip(part, least, most) for part in estimate))
 
 
 def _mean(values: Floats, axis: int) -> Floats:

@@ -169,3 +169,9 @@ def test_the_array_measures_import_nothing_heavy():
     imports = "from attention_mnist.analysis.measures import counts, maps, bootstrap"
     check = "import sys; sys.exit(bool({'pandas', 'matplotlib', 'scipy', 'torch'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", f"{imports}; {check}"], check=False).returncode == 0
+
+
+def test_intervals_stay_within_what_a_metric_can_be(filled_data):
+    table = compare_maps(filled_data, filled_data).groupby("metric")
+    assert table["low"].min()["kl_bits"] == 0
+    assert table["high"].max()[["correlation", "similarity"]].tolist() == [1, 1]
