@@ -80,7 +80,10 @@ class Analysis:
     def notes(self) -> list[str]:
         notes = [f"{each.name}: {note}" for each in self.datasets for note in each.notes]
         return notes + [
-            f"{part.data.name}: No trial is usable yet." for part in self.parts if not part.trials
+            f"{part.data.name}: No trial is usable yet ({part.reasons_left_out()}). "
+            "A usable trial is complete, with the true class in its last choice."
+            for part in self.parts
+            if not part.trials
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:

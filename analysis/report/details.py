@@ -22,8 +22,8 @@ _EPISODE_COLUMNS = {
 
 def details(part: Measures) -> list[Block]:
     topics = {
-        "Choices": _choices(part),
-        "Clicks": _clicks(part),
+        "Choices": _choices(part) if part.trials else (),
+        "Clicks": _clicks(part) if part.trials else (),
         "Replays": _replays(part),
         "Coverage and the usable filter": _coverage(part),
     }
@@ -101,10 +101,9 @@ def _coverage(part: Measures) -> Iterator[Block]:
     if part.left_out.empty:
         yield "Every trial in this source is usable. Any dropped before it was written cannot be counted."
         return
-    reasons = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in part.left_out.to_numpy())
     yield (
-        f"Of {len(part.data.trials):,} trials, these are not usable: {reasons}. Leaving them out flatters "
-        "efficiency, so each row below lets more of them in. An unfinished trial counts as never settled, "
-        "with the seconds and area that it reached."
+        f"Of {len(part.data.trials):,} trials, these are not usable: {part.reasons_left_out()}. Leaving them "
+        "out flatters efficiency, so each row below lets more of them in. An unfinished trial counts as "
+        "never settled, with the seconds and area that it reached."
     )
     yield worded(part.without_filter, "counted", "Counted")

@@ -30,7 +30,7 @@ class Example(NamedTuple):
 
 def examples(part: Measures) -> list[Example]:
     """A quick, a middling and a slow trial, of different classes if there are enough."""
-    data = part.counted
+    data = part.counted if part.trials else part.data
     ranked = data.trials[data.trials["status"] == "complete"].sort_values(
         "samples_to_recognise", kind="stable"
     )
@@ -66,7 +66,7 @@ def filmstrip(part: Measures, trials: list[Example]) -> Figure:
 
 
 def _example(part: Measures, trial_id: int) -> Example | None:
-    data = part.counted.select(part.counted.trials["trial"] == trial_id)
+    data = part.data.select(part.data.trials["trial"] == trial_id)
     trial, (steps,), rules = data.trials.iloc[0], data.progress(), data.rules
     shown = data.set.versions.get(trial["set_version"]) or data.set.stimulus_set
     if shown is None or trial["stimulus"] not in shown.by_name:

@@ -28,7 +28,7 @@ def report_sections(analysis: Analysis, extra: Sequence[Section]) -> list[Sectio
             for each in analysis.families
         ),
         *extra,
-        *(Section(f"In detail: {part.data.name}", details(part)) for part in analysis.parts if part.trials),
+        *(Section(f"In detail: {part.data.name}", details(part)) for part in analysis.parts),
         Section("Protocols", list(_protocols(analysis.parts))),
         Section("Methods and credits", list(_methods(analysis))),
     ]

@@ -79,6 +79,17 @@ def test_a_trial_with_no_click_exports_and_analyses(make_study, tmp_path):
         export(study.folder, tmp_path / "json", "attentionmnist")
 
 
+def test_a_pilot_with_one_wrong_trial_says_why_and_is_replayed(make_study, tmp_path):
+    study = make_study(**SHORT)
+    quick(study).play_trial(right=False)
+    for source in (study.folder, export(study.folder, tmp_path / "out").folder):
+        result = run("analyze", source, "--report", tmp_path / "r.html", "--tables", tmp_path / "tables")
+        assert "No trial is usable yet (1 wrong last choice)" in result.stdout
+    report = (tmp_path / "r.html").read_text()
+    assert "never settled" in report.partition("Replays")[2].partition("Coverage and")[0]
+    assert "and a wrong last choice" in report
+
+
 def test_an_empty_study_says_so(make_study, tmp_path):
     folder = make_study().folder
     for result in (run("analyze", folder), run("export", folder, "--out", tmp_path / "out")):
