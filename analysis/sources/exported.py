@@ -138,9 +138,9 @@ def _read_manifest(folder: Path) -> _Export:
         raise UserError(f"{path} is damaged ({where}: {problem['msg']}). Export again.") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UserError(f"{path} is not an export's manifest, or is damaged ({error!r}).") from error
-    return _Export(
-        folder, **dict(manifest, sets={each.name: _read_set(folder, each) for each in manifest.sets})
-    )
+    fields = dict(manifest)
+    fields["sets"] = {each.name: _read_set(folder, each) for each in manifest.sets}
+    return _Export(folder, **fields)
 
 
 def _read_set(folder: Path, listed: ListedSet) -> SetInfo:
