@@ -1,11 +1,14 @@
 """Erases one participant on request, or every recruiter identity once a study is paid."""
 
+import json
 import secrets
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.privacy import study_redactor
 from attention_mnist.core.recruiting.claims import still_owed
 from attention_mnist.core.recruiting.dues import claim_name
 from attention_mnist.core.sessions.flow import withdraw
@@ -76,9 +79,11 @@ def forget_identities(study: Study) -> int:
             raise UserError(
                 f"{unpaid} sessions may still be owed money, so nothing was erased. Run `pay` first."
             )
+        redact = study_redactor(tx)
     for start in range(0, len(known), _IDENTITIES_PER_COMMIT):
         with study.database.write() as tx:
             for session_id, _ in known[start : start + _IDENTITIES_PER_COMMIT]:
+                _redact_words(tx, session_id, redact)
                 _erase_identity(tx, session_id)
     with study.database.write() as tx:
         log_action(tx, "forget", "all identities")
@@ -101,6 +106,23 @@ def _erase_data(session: Session) -> None:
     for subject in (f"session {session.id}", *(claim_name(claim_id) for (claim_id,) in claims)):
         tx.run("UPDATE actions SET reason = '' WHERE subject = :subject", subject=subject)
     session.update(forgotten_at_s=session.now_s, excluded_reason=None, webdriver=0)
+
+
+def _redact_words(tx: Transaction, session_id: int, redact: Callable[[str], str]) -> None:
+    """Once an id is erased, nothing could recognise it in what was typed."""
+    [(feedback, reason, answers)] = tx.tuples(
+        "SELECT feedback, excluded_reason, answers FROM sessions WHERE id = :id", id=session_id
+    )
+    if answers:
+        given = json.loads(answers).items()
+        answers = json.dumps({key: redact(each) if isinstance(each, str) else each for key, each in given})
+    tx.update(
+        "sessions",
+        session_id,
+        feedback=feedback and redact(feedback),
+        excluded_reason=reason and redact(reason),
+        answers=answers,
+    )
 
 
 def _erase_identity(tx: Transaction, session_id: int) -> None:

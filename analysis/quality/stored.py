@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from attention_mnist.analysis.privacy import PRESENT
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed, read_plays
 from attention_mnist.analysis.quality.rules import (
     RULES_VERSION,
@@ -14,6 +13,7 @@ from attention_mnist.analysis.quality.rules import (
     path_digests,
 )
 from attention_mnist.analysis.quality.signs import signs_of
+from attention_mnist.core.privacy import PRESENT
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 

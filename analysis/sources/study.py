@@ -13,11 +13,11 @@ from attention_mnist.analysis.columns import (
     Column,
 )
 from attention_mnist.analysis.dataset import Dataset
-from attention_mnist.analysis.privacy import PRESENT, study_redactor
 from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import gather, version_of
 from attention_mnist.analysis.sources.free_text import answer_table
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.privacy import PRESENT, study_redactor
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules

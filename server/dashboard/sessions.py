@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-from attention_mnist.analysis.privacy import PRESENT, redactor
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed
 from attention_mnist.analysis.quality.rules import FLAGS
+from attention_mnist.core.privacy import PRESENT, redactor
 from attention_mnist.core.store.database import Row, Transaction
 
 PER_PAGE = SESSIONS_PER_READ

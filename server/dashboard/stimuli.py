@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from attention_mnist.analysis.privacy import PRESENT
+from attention_mnist.core.privacy import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Image

@@ -5,9 +5,9 @@ from typing import Any
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue, RouteCallable
 
-from attention_mnist.analysis.privacy import PRESENT
 from attention_mnist.core.coverage import need, stimulus_coverage
 from attention_mnist.core.oversight import is_entry_paused
+from attention_mnist.core.privacy import PRESENT
 from attention_mnist.core.recruiting.attention import needing_attention
 from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, list_batches
 from attention_mnist.core.recruiting.budget import money

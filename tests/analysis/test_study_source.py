@@ -10,7 +10,7 @@ from attention_mnist.analysis import analyze, export, load
 from attention_mnist.analysis.exports.manifest import FORMATS
 from attention_mnist.analysis.sources import study as study_source
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.forget import forget_participant
+from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.oversight import exclude_session
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.record import open_session
@@ -189,6 +189,17 @@ def test_no_file_holds_an_identity(recruited, tmp_path):
     assert text.count("my id is [id removed], from elm street") >= 2
     assert "worker [id removed] (code [id removed]) was a bot" in text
     assert [secret for secret in secrets if secret.lower() in text] == []
+
+
+def test_ids_typed_into_free_text_go_with_the_identities(recruited, tmp_path, monkeypatch):
+    study, secrets = recruited
+    monkeypatch.setattr("attention_mnist.core.forget.still_owed", lambda *_: False)
+    with study.database.write() as tx:
+        tx.run("UPDATE batches SET status = 'closed'")
+    forget_identities(study)
+    text = everything_in(export(study.folder, tmp_path / "out", free_text=True).folder)
+    assert [secret for secret in secrets if secret.lower() in text] == []
+    assert "from elm street" in text
 
 
 def test_free_text_leaves_only_on_request(recruited, tmp_path):

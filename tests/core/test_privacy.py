@@ -1,6 +1,6 @@
 import pytest
 
-from attention_mnist.analysis.privacy import redactor
+from attention_mnist.core.privacy import redactor
 
 
 @pytest.mark.parametrize(
