@@ -18,6 +18,7 @@ def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
         "kind": batch.kind,
         "trials": terms.trials_per_session,
         "minutes": settings.session.estimated_minutes,
+        "idle_limit_s": settings.session.idle_limit_s,
         "episodes": rules.episodes,
         "patch_cells": rules.patch_cells,
         "time_limit_s": rules.time_limit_s,
@@ -45,6 +46,7 @@ def filled_document(study: Study, batch: Batch, name: str) -> str:
         "contact": terms["contact"],
         "ethics_reference": study.settings.ethics_reference,
         "minutes": f"{terms['minutes']:g}",
+        "idle_minutes": f"{terms['idle_limit_s'] / 60:.4g}",
         "trials": str(terms["trials"]),
         "pay": pay,
     }

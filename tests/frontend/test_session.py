@@ -53,6 +53,7 @@ def test_a_whole_session(live, page):
         expect(main).to_contain_text(f"{number} of 2 images done")
         expect(page.locator(".score")).to_have_text("2 of 2 points")
         assert page.locator("canvas").count() == 0
+        assert ("for up to 30 minutes" in main.inner_text()) == (number == 1)
         player.advance()
 
     page.get_by_label("Left").check()

@@ -19,7 +19,8 @@ export function showRest(state) {
         el("p", {}, text("ready", { ...terms, time_limit: duration(terms.time_limit_s) })),
       ];
   const more = trials_done > 0 && trials_done < trials_planned;
-  const page = card(body, actions(next, more && el("span", { class: "muted small" }, text("rest"))));
+  const mayRest = text("rest", { idle_limit: duration(terms.idle_limit_s) });
+  const page = card(body, actions(next, more && el("span", { class: "muted small" }, mayRest)));
   page.classList.add(result?.image ? "review" : "pause");
   const progress = el(
     "label",

@@ -94,3 +94,10 @@ def test_the_browsers_times_and_the_servers_are_stored_apart(study, person):
     ]
     choice = person.row("SELECT * FROM choices ORDER BY trial_id DESC")
     assert (choice["time_to_choose_s"], choice["wait_s"], choice["chosen_at_s"]) == (2.5, 4, started_s + 7)
+
+
+def test_people_are_told_how_long_a_pause_may_be_before_it_costs_them_their_pay(make_study):
+    study = make_study(task={"episodes": 2}, session={"trials": 2, "idle_limit_s": 600})
+    person = Person(study, study.open_batch("live", 5))
+    assert "pause for more than 10 minutes" in person.arrive().json()["consent"]["html"]
+    assert person.go_to("rest", trials_done=1).state["terms"]["idle_limit_s"] == 600
