@@ -159,5 +159,6 @@ class Session:
             return
         if self.running:
             self.running.status = "abandoned"
-        self.outcome = "finished" if self.trials_done == TRIALS else outcome
+        left = outcome == "vanished" and self.stage == "rest" and self.trials[-1].status == "abandoned"
+        self.outcome = "finished" if self.trials_done == TRIALS and not left else outcome
         self._move_to("done" if self.outcome == "vanished" else "debrief")

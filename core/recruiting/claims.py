@@ -9,9 +9,13 @@ from attention_mnist.core.recruiting.marketplace import Submission
 from attention_mnist.core.recruiting.owed import Outcome, owed
 from attention_mnist.core.store.database import Transaction
 
-_CLAIMS = """
+# Upkeep closes the trial that someone vanishes from, but it is no finished work.
+_TRIALS_DONE = """CASE WHEN outcome = 'vanished' THEN (
+    SELECT count(*) FROM trials t WHERE t.session_id = s.id AND t.number > 0 AND t.status <> 'abandoned'
+) ELSE trials_done END"""
+_CLAIMS = f"""
     SELECT c.id, c.batch_id, session_id, digest, status, return_requested, lapsed, decision, kept_out,
-           booked, holds_place, problem, earned_cents, outcome, trials_done, score, provisional,
+           booked, holds_place, problem, earned_cents, outcome, {_TRIALS_DONE}, score, provisional,
            started_at_s, excluded_reason, forgotten_at_s
     FROM claims c LEFT JOIN sessions s ON s.id = session_id"""
 

@@ -57,11 +57,20 @@ class Session:
 
     def settle(self, outcome: Outcome) -> None:
         """Ends the session. Whoever has done every trial has finished, however they left."""
-        if self.trials_done >= self.trials_planned:
+        if self.trials_done >= self.trials_planned and not (outcome == "vanished" and self._left_a_trial()):
             outcome = "finished"
         stage = "done" if outcome == "vanished" or self.batch.trials_only else "debrief"
         self.move_to(stage, outcome=outcome, left_from=self.stage, ended_at_s=self.now_s)
         log.info("%s session %d: %s after %d trials", self.kind, self.id, outcome, self.trials_done)
+
+    def _left_a_trial(self) -> bool:
+        """Upkeep closed their last trial for them, and they never went on from it."""
+        status = self.tx.value(
+            "SELECT status FROM trials WHERE session_id = :id AND number = :number",
+            id=self.id,
+            number=self.trials_done,
+        )
+        return bool(self.stage == "rest" and status == "abandoned")
 
 
 _COLUMNS = ", ".join(field.name for field in fields(Session)[3:])

@@ -102,3 +102,14 @@ def test_slips_get_a_clear_error_and_move_no_money(make_lab):
         result = lab.run(*words)
         assert (result.exit_code, lab.market.books.paid_cents) == (1, BASE + BONUS)
         assert message in result.output
+
+
+@pytest.mark.parametrize(("trials_done", "listed"), [(0, []), (1, [("vanished", PARTIAL)])])
+def test_the_trial_that_someone_vanishes_from_is_no_finished_work(make_lab, trials_done, listed):
+    lab = make_lab("link")
+    lab.open(1)
+    lab.visitor({}).go_to("trial", trials_done=trials_done)
+    lab.wait(400)  # upkeep closes the trial first, and the session later
+    lab.wait(HOUR_S)
+    assert [(each.problem, each.amount_cents) for each in lab.sync().attention] == listed
+    assert lab.ledger() == [("base", 0, "nothing_owed")]
