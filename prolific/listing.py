@@ -8,7 +8,7 @@ from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.study import Study
 
 _PARAMETERS = "&".join(f"{name}={{{{%{name}%}}}}" for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
-_RETURN_REASON = "You stopped before the end. Once this is returned, we pay for your time as a bonus."
+_RETURN_REASON = "You did not finish. Once this is returned, we pay what our last page showed, as a bonus."
 
 
 def internal_name(study: Study, batch: Batch) -> str:
