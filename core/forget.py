@@ -79,6 +79,16 @@ def forget_identities(study: Study) -> int:
             raise UserError(
                 f"{unpaid} sessions may still be owed money, so nothing was erased. Run `pay` first."
             )
+        if undecided := tx.value(
+            "SELECT count(*) FROM identities i JOIN sessions s ON s.id = i.session_id"
+            " JOIN batches b ON b.id = s.batch_id LEFT JOIN claims c ON c.session_id = s.id"
+            " WHERE s.kind = 'live' AND s.outcome = 'vanished' AND s.trials_done > 0 AND b.base_pay_cents > 0"
+            " AND (c.id IS NULL OR c.booked = 0 OR c.problem IS NOT NULL)"
+        ):
+            raise UserError(
+                f"{undecided} people left part-way and await your decision, so nothing was erased. "
+                "Run `sync`, then `claim compensate` or `claim reject`."
+            )
         redact = study_redactor(tx)
     for start in range(0, len(known), _IDENTITIES_PER_COMMIT):
         with study.database.write() as tx:

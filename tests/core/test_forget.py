@@ -1,8 +1,11 @@
 import pytest
 
+from attention_mnist.cli.recruiters import recruiters_for
+from attention_mnist.core import fieldwork
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
-from support.studies import Person, Roster, api_client, dump
+from attention_mnist.core.upkeep import keep_up
+from support.studies import Clock, Person, Roster, api_client, dump, pass_time
 
 UNPAID = {"base_pay_cents": 0, "bonus_cents_per_point": 0}
 QUICK = {"task": {"episodes": 2}, "session": {"trials": 2}}
@@ -54,6 +57,20 @@ def test_identities_go_only_once_the_study_is_closed_and_paid(make_study, pay, s
     else:
         assert forget_identities(study) == 1
     assert (len(dump(study)["identities"]), len(dump(study)["clicks"])) == (bool(problem), 6)
+
+
+def test_identities_stay_until_someone_decides_about_those_who_vanished(make_study):
+    study = make_study(clock=Clock(), **QUICK)
+    batch, recruiters = study.open_batch("live", 5), recruiters_for(study)
+    client = api_client(study, {"link": Roster()})
+    person = Person(study, batch, {"worker": "WORKERONE"}, client=client).go_to("rest", trials_done=1)
+    pass_time(study, 1801)
+    keep_up(study)
+    fieldwork.stop(study, recruiters)
+    with pytest.raises(UserError, match="await your decision"):
+        forget_identities(study)
+    fieldwork.reject(study, recruiters, person.row()["completion_code"], reason="Left after one image.")
+    assert forget_identities(study) == 1
 
 
 def test_an_unknown_name_erases_nothing(make_study):

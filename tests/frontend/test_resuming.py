@@ -109,11 +109,13 @@ def test_the_address_alone_resumes_and_an_unknown_token_starts_afresh(pilot, new
     assert player.page.context.cookies() == []
 
 
-def test_a_link_with_a_query_never_gets_the_last_persons_session(live, page):
+def test_a_link_with_a_query_resumes_its_own_session_and_never_the_last_persons(live, page):
     scene = live()
     player = Player(page).open(scene.url)
     player.consent()
     assert player.open(scene.url + "?person=2").stage == "consent"
+    player.consent()
+    assert Player(page.context.new_page()).open(scene.url + "?person=2").stage == "instructions"
 
 
 def test_a_server_restart_in_the_middle_of_a_click(pilot, page):

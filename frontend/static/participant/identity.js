@@ -5,12 +5,10 @@ import { main } from "./dom.js";
 export const link = main.dataset.link;
 export const query = Object.fromEntries(new URLSearchParams(location.search));
 
-// A link with a query names its participant, who may not be the last person to use this browser.
-const anonymous = Object.keys(query).length === 0;
-
+// The query is part of the key: it may name someone other than the last person to use this browser.
 function withStorage(name, use) {
   try {
-    return anonymous ? use(localStorage, `attention-mnist:${link}:${name}`) : null;
+    return use(localStorage, `attention-mnist:${link}${location.search}:${name}`);
   } catch {
     return null; // blocked, as in a marketplace's frame
   }
