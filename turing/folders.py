@@ -84,5 +84,5 @@ def read_image(path: Path) -> Pixels:
     try:
         with Image.open(path) as image:
             return np.array((ImageOps.exif_transpose(image) or image).convert("RGB"))
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
         raise UserError(f"Cannot read the image {path}: {error}") from error

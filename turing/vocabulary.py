@@ -108,10 +108,10 @@ class Vocabulary(_Entry):
     def load(cls, path: Path) -> "Vocabulary":
         try:
             return cls.model_validate(tomllib.loads(read_text(path)))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise UserError(f"{path} is not valid TOML: {error}") from error
         except ValidationError as error:
             raise UserError(f"{path}: {first_problem(error)}") from error
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{path} is not valid TOML: {error}") from error
 
     def save(self, path: Path) -> None:
         lines = ["# What the visual Turing test may ask about. docs/turing.md explains each key."]

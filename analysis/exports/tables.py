@@ -65,7 +65,7 @@ def _for_spreadsheet(column: "pd.Series") -> "pd.Series":
 
 
 def _wanted(path: Path, names: Sequence[str], columns: Sequence[Column]) -> list[Column]:
-    for column in columns:
+    for column in (*columns, *answer_columns(names)):
         if column.role == "essential" and column.name not in names:
             raise UserError(f"{path} has no column {column.name!r}. Export again, or restore the column.")
         if names.count(column.name) > 1:

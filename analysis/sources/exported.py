@@ -100,6 +100,8 @@ def _load_json(export: _Export, given: Path) -> Dataset:
     all_trials, all_episodes, offset = [], [], 0
     for each in files:
         path, info = export.folder / each.file, export.sets[each.set]
+        if not path.is_file():
+            raise UserError(f"{path} is missing from the export. Keep an export's files together.")
         trials, raw = read_records(path, export.protocols[each.protocol].episodes)
         if miscount := export.miscount(each.file, len(trials)):
             raise UserError(f"{miscount} Export again.")

@@ -45,7 +45,7 @@ DRILLS: dict[str, Drill] = {
     "Slow clients": partial(network.slow_clients, each=100),
     **_on_both("Rules", machine.against_the_rules, examples=200),
     **_on_both("Fuzz requests", requests.fuzz_requests, cases=10_000),
-    **{f"Fuzz {name}": partial(fuzzing.fuzz_format, name=name, cases=500) for name in FORMATS},
+    **{f"Fuzz {name}": partial(fuzzing.fuzz_format, name=name, cases=range(500)) for name in FORMATS},
     "Oversized bodies": partial(requests.oversized_bodies, megabytes=1024),
     "Oversized files": oversized.oversized_files,
 }

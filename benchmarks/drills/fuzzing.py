@@ -4,7 +4,7 @@ import signal
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
@@ -35,11 +35,11 @@ def _processor_limit(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGPROF, usual)
 
 
-def fuzz_format(folder: Path, name: str, cases: int) -> Report:
+def fuzz_format(folder: Path, name: str, cases: Sequence[int]) -> Report:
     """A case depends only on its number and the sample. Each place that fails is reported once."""
     sample, outcomes, faults = FORMATS[name](folder), Counter[str](), {}
     sample.read()
-    for case in range(cases):
+    for case in cases:
         rng = Random(f"{name} {case}")
         file = rng.choice(sample.files)
         whole = file.read_bytes()
@@ -54,7 +54,7 @@ def fuzz_format(folder: Path, name: str, cases: int) -> Report:
             place = f"{type(fault).__name__} at {_place(fault)}"
             faults.setdefault(place, f"{name}, case {case}, {file.name}: {place}: {str(fault)!r:.120}")
         file.write_bytes(whole)
-    return Report({"cases": cases, **outcomes}, list(faults.values()))
+    return Report({"cases": len(cases), **outcomes}, list(faults.values()))
 
 
 def _place(fault: BaseException) -> str:

@@ -16,7 +16,7 @@ def test_no_damaged_request_makes_the_server_fault(tmp_path, database_setting):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_damaged_file_is_read_or_explained(tmp_path, name):
-    report = fuzzing.fuzz_format(tmp_path, name, 30)
+    report = fuzzing.fuzz_format(tmp_path, name, range(30))
     assert report.faults == []
     assert report.figures["refused"] > 0
 
