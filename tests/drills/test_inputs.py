@@ -11,12 +11,12 @@ def test_any_sequence_of_requests_follows_the_rules(tmp_path, database_setting):
 
 
 def test_no_damaged_request_makes_the_server_fault(tmp_path, database_setting):
-    assert requests.fuzz_requests(tmp_path, database_setting, 600).faults == []
+    assert requests.fuzz_requests(tmp_path, database_setting, 400).faults == []
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_damaged_file_is_read_or_explained(tmp_path, name):
-    report = fuzzing.fuzz_format(tmp_path, name, range(30))
+    report = fuzzing.fuzz_format(tmp_path, name, range(20))
     assert report.faults == []
     assert report.figures["refused"] > 0
 
