@@ -17,6 +17,7 @@ from attention_mnist.cli.output import progress_bar
 
 PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 HELD_OUT_PER_CLASS = {"mnist": 30, "emnist-upper": 12, "emnist-lower": 12}
+LETTER_STEPS = 3000  # half of RAM's default training
 OBSERVERS = ("ideal", "ram", "baseline")
 
 Summary = dict[str, Any]
@@ -41,7 +42,10 @@ class Results:
     def _evaluate(self, model: str, set_name: str, held_out: bool) -> Summary:
         source = self.published if set_name == "mnist" else set_name
         per_class = HELD_OUT_PER_CLASS[set_name] if held_out else None
-        result = evaluate(model, source, held_out=per_class, data=self.data, progress=progress_bar)
+        steps = None if set_name == "mnist" else LETTER_STEPS
+        result = evaluate(
+            model, source, held_out=per_class, steps=steps, data=self.data, progress=progress_bar
+        )
         if (episodes := result.predictions) is None:
             return result.summary()
         untouched = predictor_figures(episodes[episodes["fold"] != TRYING_OUT_FOLD])
