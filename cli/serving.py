@@ -52,7 +52,7 @@ def _public_site(folder: Path, url: str) -> Site:
     from attention_mnist.core.study import Study
 
     study = Study.open(folder)
-    return Site(_tended_app(study), lambda: click.echo(f"Serving {folder} at {url}"))
+    return Site(_tended_app(study), study.database, lambda: click.echo(f"Serving {folder} at {url}"))
 
 
 def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_session: bool) -> Site:
@@ -73,7 +73,7 @@ def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_sessio
         if browser:
             webbrowser.open(url + path)
 
-    return Site(_tended_app(study, home=path), announce)
+    return Site(_tended_app(study, home=path), study.database, announce)
 
 
 def _tended_app(study: "Study", home: str | None = None) -> "Flask":

@@ -23,9 +23,9 @@ from attention_mnist.core.sessions.trials import end_overdue_trial
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, RuleError
-from attention_mnist.server.bodies import MAX_BODY_BYTES
 from attention_mnist.server.picture import canvas_png
 
+MAX_BODY_BYTES = 256 * 1024
 _BEARER = re.compile(r"Bearer ([A-Za-z0-9_-]{1,64})")
 
 Body = TypeVar("Body", bound=requests.Request)

@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from wsgiref.types import WSGIApplication
 
 from granian import Granian
@@ -21,13 +21,16 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.server.bodies import with_whole_bodies
+
+if TYPE_CHECKING:
+    from attention_mnist.core.store.database import Database
 
 _MOST_OPEN_FILES = 10_240  # as far as macOS goes
 
 
 class Site(NamedTuple):
     app: WSGIApplication
+    database: "Database"
     announce: Callable[[], None]  # called once the port answers
 
 
@@ -62,10 +65,9 @@ def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int 
         "attention-mnist",
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
         websockets=False,
-        blocking_threads=64,
         backlog=4096,
         log_level=LogLevels.critical,
         workers_kill_timeout=10,
@@ -73,7 +75,9 @@ def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int 
     server.serve(target_loader=partial(_load, build, host, port, log_level), wrap_loader=False)
 
 
-def _load(build: Callable[[], Site], host: str, port: int, log_level: int) -> WSGIApplication:
+def _load(build: Callable[[], Site], host: str, port: int, log_level: int) -> Callable[..., Any]:
+    from attention_mnist.server.gateway import Gateway
+
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("attention_mnist").setLevel(log_level)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -82,7 +86,7 @@ def _load(build: Callable[[], Site], host: str, port: int, log_level: int) -> WS
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
     threading.Thread(target=_announce_when_listening, args=(site, host, port), daemon=True).start()
-    return with_whole_bodies(site.app)
+    return Gateway(site.app, site.database)
 
 
 def _exit_with_parent() -> None:

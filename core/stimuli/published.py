@@ -58,8 +58,7 @@ def read_published_labels(file: Path) -> dict[str, str]:
     """The `Label` of each `Stimuli` value in a published file."""
     try:
         pairs = {
-            (str(each["Stimuli"]).strip(), str(each["Label"]).strip())
-            for each in json.loads(read_text(file))
+            (str(each["Stimuli"]).strip(), str(each["Label"]).strip()) for each in json.loads(read_text(file))
         }
     except (ValueError, RecursionError) as error:
         raise UserError(

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,7 @@ class Transaction:
         self._cursor = cursor
         self._dialect = dialect
         self.is_postgresql = dialect.name == "postgresql"
+        self.changes = 0  # statements other than SELECT
 
     @property
     def for_update(self) -> str:
@@ -46,6 +47,7 @@ class Transaction:
         return int(self._execute(sql, parameters).rowcount)
 
     def run_many(self, sql: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        self.changes += 1
         self._cursor.executemany(_for_driver(sql, self._dialect), rows)
 
     def tuples(self, sql: str, /, **parameters: Any) -> list[tuple[Any, ...]]:
@@ -88,7 +90,15 @@ class Transaction:
             self.run("SELECT pg_advisory_xact_lock(:key)", key=zlib.crc32(name.encode()))
 
     def _execute(self, sql: str, parameters: Mapping[str, Any]) -> Any:
+        self.changes += not sql.startswith("SELECT")
         return self._cursor.execute(_for_driver(sql, self._dialect), parameters)
+
+
+class _Shared(threading.local):
+    """The transaction that this thread's writes are sharing, and what has spoilt it."""
+
+    tx: Transaction | None = None
+    fault: BaseException | None = None
 
 
 class Database:
@@ -107,36 +117,69 @@ class Database:
         )
         # Queueing here wakes the next writer at once; SQLite's own busy handler sleeps between tries.
         self._writer_turn = threading.Lock()
+        self._shared = _Shared()
         self.last_write_failed = False
 
-    @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self) -> AbstractContextManager[Transaction]:
         """A transaction that is durable when the block ends. Never call a network inside it."""
+        return self._part_of(self._shared.tx) if self._shared.tx else self._own_write()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """This thread's writes share one commit, when this block ends. Acknowledge none of them before."""
+        with self._own_write() as tx:
+            self._shared.tx, self._shared.fault = tx, None
+            try:
+                yield
+            finally:
+                self._shared.tx = None
+            if self._shared.fault:
+                raise self._shared.fault
+
+    @contextmanager
+    def _part_of(self, tx: Transaction) -> Iterator[Transaction]:
+        """A write that is refused before it changes anything leaves the others alone. Any other fails all."""
+        if self._shared.fault:
+            raise StoreUnavailable("An earlier write of the same commit failed.")
+        changes = tx.changes
         try:
-            yield from self._sole_writer() if self.path else self._transaction(_BEGIN_WRITING)
+            yield tx
+        except BaseException as error:
+            if tx.changes != changes or isinstance(error, self.engine.dialect.loaded_dbapi.Error):
+                self._shared.fault = error
+            if isinstance(error, self._faults):
+                raise _unavailable(error) from error
+            raise
+
+    @contextmanager
+    def _own_write(self) -> Iterator[Transaction]:
+        try:
+            with self._turn(), self._transaction("BEGIN IMMEDIATE" if self.path else _BEGIN_WRITING) as tx:
+                yield tx
         except StoreUnavailable:
             self.last_write_failed = True
             raise
-        self.last_write_failed = False
-
-    def _sole_writer(self) -> Iterator[Transaction]:
-        if not self._writer_turn.acquire(timeout=LOCK_WAIT_S):
-            raise StoreUnavailable("The database is busy. Try again.")
-        try:
-            yield from self._transaction("BEGIN IMMEDIATE")
-        finally:
-            self._writer_turn.release()
+        if tx.changes:  # a commit of nothing succeeds even on a full disk
+            self.last_write_failed = False
 
     @contextmanager
-    def read(self) -> Iterator[Transaction]:
+    def _turn(self) -> Iterator[None]:
+        if self.path and not self._writer_turn.acquire(timeout=LOCK_WAIT_S):
+            raise StoreUnavailable("The database is busy. Try again.")
+        try:
+            yield
+        finally:
+            if self.path:
+                self._writer_turn.release()
+
+    def read(self) -> AbstractContextManager[Transaction]:
         """One consistent snapshot, which holds up no writer."""
-        yield from self._transaction(
-            "BEGIN" if self.path else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        )
+        return self._transaction("BEGIN" if self.path else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
     def close(self) -> None:
         self.engine.dispose()
 
+    @contextmanager
     def _transaction(self, begin: str) -> Iterator[Transaction]:
         connection = None
         try:
@@ -149,11 +192,15 @@ class Database:
         except self._faults as error:
             if connection is not None:
                 connection.invalidate()
-            cause = str(error).strip().splitlines()[0]
-            raise StoreUnavailable(f"The database cannot be used right now: {cause}") from error
+            raise _unavailable(error) from error
         finally:
             if connection is not None:
                 connection.close()  # the pool rolls back whatever was not committed
+
+
+def _unavailable(error: BaseException) -> StoreUnavailable:
+    cause = str(error).strip().partition("\n")[0]
+    return StoreUnavailable(f"The database cannot be used right now: {cause}")
 
 
 def _sqlite_engine(path: Path) -> sa.Engine:

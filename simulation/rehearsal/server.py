@@ -15,8 +15,9 @@ def build(folder: Path, port: int) -> Site:
     from attention_mnist.server.app import create_app
     from attention_mnist.simulation.rehearsal.study import RehearsalStudy, recruiters
 
-    app = create_app(RehearsalStudy.open(folder), recruiters())
-    return Site(app, lambda: print(f"http://127.0.0.1:{port}", flush=True))
+    study = RehearsalStudy.open(folder)
+    app = create_app(study, recruiters())
+    return Site(app, study.database, lambda: print(f"http://127.0.0.1:{port}", flush=True))
 
 
 def _stop_when_input_closes() -> None:

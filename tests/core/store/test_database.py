@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -93,3 +94,31 @@ def test_an_episode_is_unique_by_constraint(make_study, database_setting):
 def test_an_unreachable_postgresql_gives_one_clear_line():
     with pytest.raises(UserError, match=r"Cannot open the database postgresql.*refused"):
         migrate(Database("postgresql://lab@127.0.0.1:9/none"))
+
+
+def stored(database, *names):
+    with database.read() as tx:
+        return [get_fact(tx, name) for name in names]
+
+
+def test_writes_together_land_at_the_end_and_a_refusal_spoils_nothing(database):
+    with database.together():
+        with database.write() as tx:
+            set_fact(tx, "first", "1")
+        with pytest.raises(LookupError), database.write() as tx:
+            raise LookupError(get_fact(tx, "first"))
+        with database.write() as tx:
+            set_fact(tx, "second", "2")
+        assert stored(database, "first", "second") == [None, None]
+    assert stored(database, "first", "second") == ["1", "2"]
+
+
+@pytest.mark.parametrize("statement", ["INSERT INTO facts VALUES ('half', 'done')", "SELECT * FROM nothing"])
+def test_a_write_that_fails_half_way_fails_all_that_share_its_commit(database, statement):
+    with pytest.raises(Exception, match=r"half way|nothing"), database.together():
+        with database.write() as tx:
+            set_fact(tx, "first", "1")
+        with suppress(Exception), database.write() as tx:  # as the API does, which turns faults into replies
+            tx.run(statement)
+            raise RuntimeError("half way")
+    assert stored(database, "first", "half") == [None, None]

@@ -1,0 +1,55 @@
+"""One thread takes the steps of all trials, and those that were waiting together share a commit.
+
+Nobody waits for company: a lone step is committed at once. No reply leaves before its commit.
+"""
+
+import asyncio
+import logging
+import threading
+from queue import SimpleQueue
+from wsgiref.types import WSGIApplication, WSGIEnvironment
+
+from attention_mnist.core.store.database import Database, StoreUnavailable
+from attention_mnist.server.replies import UNAVAILABLE, Reply, reply_of
+
+STEP_PATHS = frozenset({"/api/click", "/api/choose", "/api/advance"})
+_MOST_PER_COMMIT = 16
+
+Waiting = tuple[WSGIEnvironment, asyncio.Future[Reply]]
+
+log = logging.getLogger("attention_mnist")
+
+
+class StepLane:
+    def __init__(self, app: WSGIApplication, database: Database) -> None:
+        self._app, self._database = app, database
+        self._queue: SimpleQueue[Waiting] = SimpleQueue()
+        threading.Thread(target=self._work, name="steps", daemon=True).start()
+
+    def submit(self, environ: WSGIEnvironment) -> asyncio.Future[Reply]:
+        future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._queue.put((environ, future))
+        return future
+
+    def _work(self) -> None:
+        while True:
+            group = [self._queue.get()]
+            group += self._take(_MOST_PER_COMMIT - 1)
+            try:
+                with self._database.together():
+                    replies = [reply_of(self._app, environ) for environ, _ in group]
+            except Exception as fault:  # noqa: BLE001 - if this thread ended, so would every trial
+                cause = fault if isinstance(fault, StoreUnavailable) else type(fault).__name__
+                group += self._take(self._queue.qsize())  # they would only wait for the same failure
+                log.warning("%d steps must be sent again: %s", len(group), cause)
+                replies = [UNAVAILABLE] * len(group)
+            group[0][1].get_loop().call_soon_threadsafe(_deliver, group, replies)
+
+    def _take(self, most: int) -> list[Waiting]:
+        return [self._queue.get() for _ in range(min(most, self._queue.qsize()))]
+
+
+def _deliver(group: list[Waiting], replies: list[Reply]) -> None:
+    for (_, future), reply in zip(group, replies, strict=True):
+        if not future.cancelled():
+            future.set_result(reply)

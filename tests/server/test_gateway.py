@@ -1,0 +1,61 @@
+import asyncio
+
+import httpx
+
+from attention_mnist.cli.recruiters import recruiters_for
+from attention_mnist.server.app import create_app
+from attention_mnist.server.gateway import Gateway
+from support.studies import Person, dump
+
+
+def through_gateway(app, study, requests):
+    async def send_all():
+        transport = httpx.ASGITransport(Gateway(app, study.database))
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8000") as client:
+            return await asyncio.gather(*(client.request(**request) for request in requests))
+
+    return asyncio.run(send_all())
+
+
+def clicks_of_a_crowd(study, x_px):
+    batch = study.open_batch("pilot", 99, trials_only=True)
+    return [
+        {
+            "method": "POST",
+            "url": "/api/click",
+            "json": person.at(x_px=x, y_px=5),
+            "headers": {"Authorization": f"Bearer {person.token}"},
+        }
+        for x, person in ((x, Person(study, batch).join()) for x in x_px)
+    ]
+
+
+def test_steps_that_arrive_together_each_get_their_own_answer(make_study, database_setting):
+    study = make_study(server={"database": database_setting})
+    requests = clicks_of_a_crowd(study, range(0, 400, 20))
+    replies = through_gateway(create_app(study, recruiters_for(study)), study, requests)
+    assert [reply.status_code for reply in replies] == [200] * 14 + [400] * 6
+    assert [reply.json()["trial"]["clicks"] for reply in replies[:14]] == [[[0, 2 * n]] for n in range(14)]
+    assert len(dump(study)["clicks"]) == 14
+
+
+def test_no_step_is_acknowledged_when_the_commit_fails(make_study):
+    study = make_study()
+    requests = clicks_of_a_crowd(study, range(5))
+    with study.database.write() as tx:  # a deferred constraint fails only at the commit
+        tx.run("CREATE TABLE trap (id REFERENCES trials DEFERRABLE INITIALLY DEFERRED)")
+        tx.run("CREATE TRIGGER spring AFTER INSERT ON clicks BEGIN INSERT INTO trap VALUES (-1); END")
+    replies = through_gateway(create_app(study, recruiters_for(study)), study, requests)
+    assert {reply.status_code for reply in replies} == {503}
+    assert dump(study)["clicks"] == []
+
+
+def test_a_large_download_arrives_whole(make_study):
+    chunks = [bytes([number]) * 10_000 for number in range(200)]
+
+    def download(environ, start_response):
+        start_response("200 OK", [])
+        yield from chunks
+
+    [reply] = through_gateway(download, make_study(), [{"method": "GET", "url": "/"}])
+    assert reply.content == b"".join(chunks)
