@@ -15,6 +15,7 @@ from attention_mnist.mturk.client import Client, Refused, ShortOfFunds
 Hit = dict[str, Any]
 
 CLOCK_SKEW_S = 20
+_BRAND_NEW_S = 600
 
 
 class Hits:
@@ -86,6 +87,9 @@ class Hits:
 
     def has_expired(self, hit: Hit) -> bool:
         return bool(hit["Expiration"].timestamp() <= self._study.clock() + CLOCK_SKEW_S)
+
+    def is_brand_new(self, hit: Hit) -> bool:
+        return bool(hit["CreationTime"].timestamp() > self._study.clock() - _BRAND_NEW_S)
 
     def is_on_offer(self, hit: Hit) -> bool:
         """A HIT whose places are all accepted opens again when one is returned, unless it has expired."""

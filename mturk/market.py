@@ -103,9 +103,13 @@ class MturkMarket:
         """Expired HITs are kept: deleting one would make its assignments unreadable."""
 
     def resume(self) -> None:
+        lifetime_s = self._settings.lifetime_hours * 3600
         for hit in self._live_hits():
+            # MTurk may refuse to touch a HIT in its first seconds, and one so new needs no more time.
+            if self._hits.is_brand_new(hit) and not self._hits.has_expired(hit):
+                continue
             if len(self._hits.assignments(hit)) < hit["MaxAssignments"]:
-                self._hits.expire_in(hit, self._settings.lifetime_hours * 3600)
+                self._hits.expire_in(hit, lifetime_s)
 
     def keep_out(self, submission: Submission) -> None:
         if type_id := self._took_part():
