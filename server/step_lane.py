@@ -1,4 +1,4 @@
-"""One thread takes the steps of all trials, and those that were waiting together share a commit.
+"""The steps of all trials queue here, and those that were waiting together share a commit.
 
 Nobody waits for company: a lone step is committed at once. No reply leaves before its commit.
 """
@@ -6,7 +6,8 @@ Nobody waits for company: a lone step is committed at once. No reply leaves befo
 import asyncio
 import logging
 import threading
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from attention_mnist.core.store.database import Database, StoreUnavailable
@@ -24,7 +25,9 @@ class StepLane:
     def __init__(self, app: WSGIApplication, database: Database) -> None:
         self._app, self._database = app, database
         self._queue: SimpleQueue[Waiting] = SimpleQueue()
-        threading.Thread(target=self._work, name="steps", daemon=True).start()
+        # SQLite has one writer. On PostgreSQL, one thread works while the other waits for an answer.
+        for _ in range(1 if database.path else 2):
+            threading.Thread(target=self._work, name="steps", daemon=True).start()
 
     def submit(self, environ: WSGIEnvironment) -> asyncio.Future[Reply]:
         future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -46,7 +49,11 @@ class StepLane:
             group[0][1].get_loop().call_soon_threadsafe(_deliver, group, replies)
 
     def _take(self, most: int) -> list[Waiting]:
-        return [self._queue.get() for _ in range(min(most, self._queue.qsize()))]
+        taken: list[Waiting] = []
+        with suppress(Empty):
+            while len(taken) < most:
+                taken.append(self._queue.get_nowait())
+        return taken
 
 
 def _deliver(group: list[Waiting], replies: list[Reply]) -> None:
