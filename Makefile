@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+# On every core and without the libraries' own tests, this takes a fraction of pip's time. Some files never compile.
+COMPILE = $(BIN)/python -m compileall -qq -j0 -x /tests/ $(VENV)/lib $(PACKAGES) >/dev/null 2>&1 || true
 PACKAGES := analysis cli core frontend mturk prolific server simulation turing
 
 .PHONY: pilot test lint torch chromium bench bench-commands crowd drills rehearsals models-table
@@ -56,8 +58,10 @@ $(BIN)/python:
 
 $(VENV)/installed: pyproject.toml | $(BIN)/python
 	@$(PIP) --editable .
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/python
 	@$(PIP) --editable '.[$*]'
+	@$(COMPILE)
 	@touch $@ $(VENV)/installed
