@@ -121,7 +121,7 @@ def test_a_faulty_record_is_named(tmp_path, damage, message):
         ("[]", "holds no responses"),
         ("{}", "a list of responses"),
         ("[1]", "record 1 has no Stimuli"),
-        ("[" * 100_000, "not an AttentionMNIST file"),
+        ("[" * 100_000, "depth limit exceeded"),
     ],
     ids=["truncated", "blank", "no responses", "an object", "a number", "nested"],
 )
