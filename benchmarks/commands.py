@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -60,7 +61,7 @@ def timings(folder: Path) -> dict[str, float]:
         "`stimuli list`": median_s(lambda: run("stimuli", "list", "--study", folder)),
         "`forget` one participant": median_s(lambda: run("forget", folder, pseudonyms.pop(), "--yes")),
     }
-    with Study.open(folder) as study, local_server(folder) as url, client:
+    with Study.open(folder) as study, local_server(folder) as url, closing(client):
         client.base_url = url
         (folder / "study.toml").write_text("[coverage]\ntarget = 1000000")
         batch = study.open_batch("simulated", 100)
@@ -74,6 +75,8 @@ def timings(folder: Path) -> dict[str, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         columns = [timings(make_large_study(Path(scratch) / str(trials), trials)) for trials in SIZES]
+        megabytes = (Path(scratch) / str(SIZES[-1]) / "study.db").stat().st_size / 1e6
+    print(f"The larger database has {megabytes:.0f} MB.")
     print("| Seconds |", *(f"{trials:,} trials |" for trials in SIZES))
     for name in columns[0]:
         print(f"| {name} |", *(f"{column[name]:.3f} |" for column in columns))
