@@ -40,7 +40,8 @@ class Transaction:
     @property
     def for_update(self) -> str:
         """Ends a SELECT whose rows must not change until commit. SQLite's one writer needs nothing."""
-        return " FOR UPDATE" if self.is_postgresql else ""
+        # Plain FOR UPDATE would also hold up inserts that merely refer to the row.
+        return " FOR NO KEY UPDATE" if self.is_postgresql else ""
 
     def run(self, sql: str, /, **parameters: Any) -> int:
         """Returns the number of rows changed."""
@@ -128,6 +129,10 @@ class Database:
     def together(self) -> Iterator[None]:
         """This thread's writes share one commit, when this block ends. Acknowledge none of them before."""
         with self._own_write() as tx:
+            if tx.is_postgresql:
+                # These writes lock sessions in no set order. Giving up before PostgreSQL looks for a
+                # deadlock, at 1 s, makes them the ones to try again, and never a researcher's command.
+                tx.value("SELECT set_config('lock_timeout', '500ms', true)")
             self._shared.tx, self._shared.fault = tx, None
             try:
                 yield

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.sessions.record import open_session
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact, set_fact
 from attention_mnist.core.store.migrate import migrate
@@ -122,3 +124,29 @@ def test_a_write_that_fails_half_way_fails_all_that_share_its_commit(database, s
             tx.run(statement)
             raise RuntimeError("half way")
     assert stored(database, "first", "half") == [None, None]
+
+
+def test_a_command_never_loses_a_deadlock_to_shared_steps(postgresql_url):
+    migrate(database := Database(postgresql_url))
+    both_hold_one = threading.Barrier(2, timeout=60)
+
+    def lock_in_turn(first, second, context):
+        with context(), database.write() as tx:
+            tx.lock(first)
+            both_hold_one.wait()
+            tx.lock(second)
+            set_fact(tx, first, "stored")
+
+    with ThreadPoolExecutor(2) as pool:
+        command = pool.submit(lock_in_turn, "a", "b", nullcontext)
+        steps = pool.submit(lock_in_turn, "b", "a", database.together)
+    assert command.exception() is None and "lock timeout" in str(steps.exception())
+    assert stored(database, "a", "b") == ["stored", None]
+    database.close()
+
+
+def test_a_locked_session_can_still_be_flagged(make_study, postgresql_url):
+    study = make_study(server={"database": postgresql_url})
+    person = Person(study, study.open_batch("pilot", 1)).join()
+    with open_session(study, token=person.token) as session, study.database.write() as other:
+        assert other.run("INSERT INTO flags VALUES (:id, 'speed', 'too fast')", id=session.id) == 1
