@@ -13,8 +13,9 @@ from attention_mnist.core.coverage import next_stimulus
 from attention_mnist.core.study import Study
 from attention_mnist.server.run import allow_many_connections
 from benchmarks.large_study import make_large_study
+from benchmarks.scratch_database import empty_database
 from benchmarks.serving.contenders import Contender, MinimalFlask, Ours, PsiTurk
-from benchmarks.serving.measure import empty_database, measure
+from benchmarks.serving.measure import measure
 
 WORK = Path(".bench").resolve()
 PSITURK = WORK / "psiturk"

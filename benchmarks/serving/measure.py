@@ -3,16 +3,11 @@
 import asyncio
 import os
 import re
-import secrets
 import signal
 import socket
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-
-import psycopg
-import sqlalchemy as sa
 
 from attention_mnist.server.run import claim_port
 from benchmarks.serving.contenders import Contender
@@ -53,14 +48,3 @@ def _pss_mb(group: int) -> float:
                     map(int, re.findall(r"(?m)^Pss: +(\d+)", (process / "smaps_rollup").read_text()))
                 )
     return kilobytes / 1024
-
-
-@contextmanager
-def empty_database(cluster: str) -> Iterator[str]:
-    name = f"scratch_{secrets.token_hex(6)}"
-    with psycopg.connect(cluster, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield sa.make_url(cluster).set(database=name).render_as_string()
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,10 +1,8 @@
 import os
-import secrets
 
-import psycopg
 import pytest
-import sqlalchemy as sa
 
+from benchmarks.scratch_database import empty_database
 from support.needs import missing
 
 
@@ -14,11 +12,8 @@ def postgresql_url():
     cluster = os.environ.get("ATTENTION_MNIST_TEST_POSTGRES")
     if not cluster:
         missing("needs PostgreSQL: set ATTENTION_MNIST_TEST_POSTGRES to a throwaway cluster's URL")
-    name = f"test_{secrets.token_hex(6)}"
-    with psycopg.connect(cluster, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        yield sa.make_url(cluster).set(database=name).render_as_string()
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with empty_database(cluster) as url:
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
