@@ -7,7 +7,7 @@ from attention_mnist.core.settings.model import CoverageSettings
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
 
-Standing = Literal["running", "usable", "failed", "void"]
+Standing = Literal["running", "usable", "failed", "unverified", "void"]
 
 _IN_USE = (
     "FROM coverage c JOIN stimuli s ON s.id = c.stimulus_id"
@@ -35,7 +35,7 @@ def _limits(study: Study) -> dict[str, int]:
 def stimulus_coverage(study: Study, tx: Transaction, kind: str) -> list[Row]:
     """Each stimulus of the present sets with its counts, and its state: open, covered, capped or retired."""
     return tx.all(
-        "SELECT s.id, s.set_id, s.set_name, s.name, s.label, c.usable, c.running, c.failed,"
+        "SELECT s.id, s.set_id, s.set_name, s.name, s.label, c.usable, c.running, c.failed, c.unverified,"
         " CASE WHEN s.retired = 1 THEN 'retired' WHEN c.usable >= :target THEN 'covered'"
         " WHEN c.usable + c.failed >= :cap THEN 'capped' ELSE 'open' END AS state"
         " FROM coverage c JOIN stimuli s ON s.id = c.stimulus_id"
@@ -55,7 +55,8 @@ def need(study: Study, tx: Transaction, kind: str) -> Need:
     [(under_way, promised)] = tx.tuples(
         "SELECT count(*),"
         " coalesce(sum(trials_planned - trials_done - CASE WHEN stage = 'trial' THEN 1 ELSE 0 END), 0)"
-        " FROM sessions WHERE outcome IS NULL AND kind = :kind AND excluded_reason IS NULL",
+        " FROM sessions WHERE outcome IS NULL AND kind = :kind AND excluded_reason IS NULL"
+        " AND provisional = 0",
         kind=kind,
     )
     by_volume = math.ceil((open_slots - promised) / study.terms.trials_per_session)
@@ -77,17 +78,22 @@ def next_stimulus(study: Study, tx: Transaction, kind: str, participant_id: int)
         f"SELECT s.id, s.set_id, s.name, s.label {_IN_USE} AND s.id NOT IN ("
         "SELECT t.stimulus_id FROM sessions v JOIN trials t ON t.session_id = v.id"
         " WHERE v.participant_id = :participant_id AND t.stimulus_id IS NOT NULL)"
-        f" ORDER BY {_ALLOWED} <= 0, c.usable + c.running, random() LIMIT 1",
+        f" ORDER BY {_ALLOWED} <= 0, c.usable + c.running + c.unverified, random() LIMIT 1",
         kind=kind,
         participant_id=participant_id,
         cap=attempt_cap(study.settings.coverage),
     )
 
 
-def standing_of(status: str, *, recognised: bool, session_counts: bool) -> Standing:
-    """What is void takes no slot and uses no attempt: it says nothing about the image."""
+def standing_of(status: str, *, recognised: bool, session_counts: bool, provisional: bool) -> Standing:
+    """What is void takes no slot and uses no attempt: it says nothing about the image.
+
+    Nor does what is unverified, since anyone can make up an arrival. It only spreads the images evenly.
+    """
     if not session_counts or status in ("abandoned", "interrupted"):
         return "void"
+    if provisional:
+        return "unverified"
     if status == "running":
         return "running"
     return "usable" if recognised else "failed"

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.health import require_served_at
+from attention_mnist.core.proofreading import text_faults
 from attention_mnist.core.study import Study
 
 Verdict = Literal["ok", "note", "fault"]
@@ -45,8 +46,8 @@ def _run(subject: str, check: Callable[[Study], tuple[Verdict, str]], study: Stu
 
 
 def _settings(study: Study) -> tuple[Verdict, str]:
-    if gaps := study.placeholders():
-        return "note", f"Before launch, fill in {', '.join(gaps)}."
+    if faults := text_faults(study):
+        return "note", " ".join(faults)
     return "ok", "study.toml, consent.md and debrief.md are complete."
 
 

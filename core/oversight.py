@@ -43,6 +43,7 @@ def _set_exclusion(tx: Transaction, session_id: int, reason: str | None) -> None
 def confirm_session(tx: Transaction, session_id: int) -> None:
     """The recruiter's records vouch for an arrival that could not be verified."""
     tx.update("sessions", session_id, provisional=0)
+    restate_coverage(tx, session_id)
 
 
 def retire_stimulus(tx: Transaction, stimulus_id: int, reason: str = "", *, retired: bool = True) -> None:

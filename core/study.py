@@ -1,6 +1,5 @@
 """A study: its folder, settings, stimulus sets and database."""
 
-import re
 import shutil
 import time
 from collections.abc import Callable
@@ -119,6 +118,7 @@ class Study:
             currency=settings.pay.currency,
             base_pay_cents=settings.pay.base_pay_cents,
             bonus_cents_per_point=settings.pay.bonus_cents_per_point,
+            questions=settings.model_dump_json(include={"check", "questionnaire"}),
         )
 
     def open_batch(
@@ -150,11 +150,6 @@ class Study:
             content = tx.value("SELECT content FROM stimulus_sets WHERE id = :id", id=set_id)
             self._stored_sets[set_id] = StimulusSet.from_bytes(content)
         return self._stored_sets[set_id]
-
-    def placeholders(self) -> list[str]:
-        """The [[gaps]] that participants would still read in the consent text and the debrief."""
-        texts = (self.settings.contact, self.settings.ethics_reference, *self.documents.values())
-        return list(dict.fromkeys(re.findall(r"\[\[[^\[\]]*\]\]", "\n".join(texts))))
 
     def _set_files(self) -> list[Path]:
         return sorted((self.folder / "stimuli").glob("[!.]*.npz"))

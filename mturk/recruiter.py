@@ -48,7 +48,7 @@ class MturkRecruiter:
 
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
         if outcome not in PAID_IN_FULL:  # a submission can only be paid whole, so there is none
-            return Completion(session_code)
+            return Completion(session_code, code_is_asked_for=False)
         site = arrival.details.get("site") or batch.details["site_url"]
         fields = {"assignmentId": arrival.assignment_id, "completion_code": session_code}
         return Completion(session_code, f"{site}/mturk/externalSubmit", fields)

@@ -48,6 +48,8 @@ class ParticipantApi:
             "/api/choose": lambda env: episodes.choose(study, _token(env), _body(env, requests.Choose)),
             "/api/arrive": lambda env: reception.arrive(_body(env, requests.Arrive), client_address(env)),
             "/api/consent": lambda env: reception.consent(_body(env, requests.Consent), client_address(env)),
+            "/api/decline": lambda env: reception.decline(_body(env, requests.Arrive), client_address(env)),
+            "/api/go-on": lambda env: reception.go_on(_token(env)),
             "/api/advance": self._step_with(requests.Advance, flow.advance),
             "/api/check": self._step_with(requests.CheckAnswers, flow.answer_check),
             "/api/questionnaire": self._step_with(requests.QuestionnaireAnswers, flow.answer_questionnaire),

@@ -10,6 +10,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.frontend.serving import frontend_app
 from attention_mnist.server.api import ParticipantApi
 from attention_mnist.server.dashboard.blueprint import dashboard
+from attention_mnist.server.health import health
 from attention_mnist.server.pages import pages
 
 
@@ -17,6 +18,7 @@ def create_app(study: Study, recruiters: Recruiters, *, home: str | None = None)
     """`home` is where / leads. Only a local pilot has one: elsewhere it would give a batch's link away."""
     app = frontend_app()
     app.register_blueprint(pages(study, recruiters, home))
+    app.register_blueprint(health(study))
     app.register_blueprint(dashboard(study))
     api, flask_app = ParticipantApi(study, recruiters), app.wsgi_app
 

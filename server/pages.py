@@ -1,6 +1,4 @@
-"""The participant's page, and the health check."""
-
-from contextlib import suppress
+"""The participant's page."""
 
 from flask import Blueprint, Response, abort, make_response, redirect, render_template, request
 from flask.typing import ResponseReturnValue
@@ -41,14 +39,6 @@ def pages(study: Study, recruiters: Recruiters, home: str | None) -> Blueprint:
             frame_ancestors=origins.frame_ancestors, form_targets=origins.form_targets
         )
         return page
-
-    @blueprint.get("/health")
-    def health() -> ResponseReturnValue:
-        refresh_study(study)  # `launch` asks here, so what it has checked on disk is what is served
-        with suppress(StoreUnavailable):
-            if not study.database.last_write_failed:  # the heartbeat writes every few seconds
-                return {"status": "ok", "study": study.id}
-        return {"status": "unavailable"}, 503
 
     @blueprint.app_errorhandler(404)
     def not_found(_: Exception) -> ResponseReturnValue:

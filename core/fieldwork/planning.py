@@ -10,6 +10,7 @@ from attention_mnist.core.coverage import sessions_needed
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, batches_on_record
 from attention_mnist.core.health import require_served_at
+from attention_mnist.core.proofreading import text_faults
 from attention_mnist.core.recruiting.addresses import is_loopback, is_secure
 from attention_mnist.core.recruiting.batches import Batch, Kind, Terms, list_batches
 from attention_mnist.core.recruiting.budget import Money, check_places, money
@@ -204,11 +205,8 @@ def _checked(study: Study, plan: Plan, *, check: bool, for_people: bool) -> Plan
 def _obstacles(study: Study, plan: Plan, for_people: bool) -> Iterator[str]:
     if address := _address_obstacle(plan.details):
         yield address
-    if for_people and (gaps := study.placeholders()):
-        yield (
-            f"Participants would still read {', '.join(gaps[:3])}{' and more' if gaps[3:] else ''}. "
-            "Fill in every [[gap]] in study.toml, consent.md and debrief.md."
-        )
+    if for_people:
+        yield from text_faults(study)
     if plan.place_cents or plan.quote:
         yield from _pay_obstacles(study, plan)
         yield from _money_obstacles(plan)

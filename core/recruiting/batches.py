@@ -22,6 +22,9 @@ class Terms:
     currency: str
     base_pay_cents: int
     bonus_cents_per_point: float
+    questions: str | None = None  # JSON: the check and the questionnaire. None follows study.toml.
+    # If false, someone who vanishes is owed nothing, and a trial that timed out untouched is paid for.
+    pays_finished_trials: bool = True
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ def create_batch(
         currency=terms.currency,
         base_pay_cents=terms.base_pay_cents,
         bonus_cents_per_point=terms.bonus_cents_per_point,
+        questions=terms.questions,
+        pays_finished_trials=int(terms.pays_finished_trials),
         details=json.dumps(details or {}),
         created_at_s=time.time(),
     )
@@ -117,6 +122,8 @@ def _batch(row: Row) -> Batch:
         row["currency"],
         row["base_pay_cents"],
         row["bonus_cents_per_point"],
+        row["questions"],
+        bool(row["pays_finished_trials"]),
     )
     return Batch(
         row["id"],

@@ -26,6 +26,7 @@ class Money:
     spent_cents: int = 0
     in_doubt_cents: int = 0  # sending or unconfirmed
     owed_cents: int = 0
+    unexplained_cents: int = 0  # the part of what is spent that the marketplace shows and we never sent
     held_cents: int = 0  # the worst case of free places and of sessions under way
 
     @property
@@ -117,8 +118,9 @@ def is_paid(batch: Batch) -> bool:
 
 def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> int:
     unbooked = tx.tuples(
-        "SELECT outcome, trials_done, score, count(*) FROM sessions s LEFT JOIN claims c ON session_id = s.id"
-        " WHERE s.batch_id = :id AND coalesce(booked, 0) = 0 AND provisional = 0 GROUP BY 1, 2, 3",
+        "SELECT outcome, trials_done, trials_finished, score, count(*)"
+        " FROM sessions s LEFT JOIN claims c ON session_id = s.id"
+        " WHERE s.batch_id = :id AND coalesce(booked, 0) = 0 AND provisional = 0 GROUP BY 1, 2, 3, 4",
         id=batch.id,
     )
     for state, total in tx.tuples(
@@ -127,11 +129,11 @@ def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> int:
     ):
         cents[state] += int(total)
     fees, under_way, in_places = fees_of(batch), 0, 0
-    for outcome, trials_done, score, count in unbooked:
+    for outcome, trials_done, finished, score, count in unbooked:
         if outcome is None:
             under_way += count
         elif outcome != "vanished":
-            due = owed(batch.terms, outcome, trials_done=trials_done, score=score)
+            due = owed(batch.terms, outcome, trials_done=trials_done, trials_finished=finished, score=score)
             in_full = outcome in PAID_IN_FULL
             cents["owed"] += count * (fees.cost(*due) if in_full else fees.cost(sum(due)))
             in_places += count if in_full or not batch.on_marketplace else 0

@@ -93,4 +93,12 @@ def still_owed(tx: Transaction, session_id: int) -> bool:
         )
         return bool(unsettled) or claim["problem"] not in (None, "vanished")
     outcome: Outcome = session["outcome"] or "finished"
-    return any(owed(batch.terms, outcome, trials_done=session["trials_done"], score=session["score"]))
+    return any(
+        owed(
+            batch.terms,
+            outcome,
+            trials_done=session["trials_done"],
+            trials_finished=session["trials_finished"],
+            score=session["score"],
+        )
+    )

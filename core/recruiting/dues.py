@@ -70,7 +70,13 @@ def earned(batch: Batch, claim: Claim) -> Owed:
     if claim.outcome is None or (claim.outcome == "vanished" and not claim.trials_done):
         return Owed(0, 0)
     outcome = "stopped_early" if claim.outcome == "vanished" else claim.outcome
-    return owed(batch.terms, outcome, trials_done=claim.trials_done or 0, score=claim.score or 0)
+    return owed(
+        batch.terms,
+        outcome,
+        trials_done=claim.trials_done or 0,
+        trials_finished=claim.trials_done or 0,
+        score=claim.score or 0,
+    )
 
 
 def dues(batch: Batch, claim: Claim) -> dict[Purpose, int]:

@@ -24,12 +24,14 @@ def largest_bonus_cents(terms: Terms) -> int:
     return bonus_cents(terms, terms.trials_per_session * terms.rules.episodes)
 
 
-def owed(terms: Terms, outcome: Outcome, *, trials_done: int, score: float) -> Owed:
-    if outcome == "vanished":
+def owed(terms: Terms, outcome: Outcome, *, trials_done: int, trials_finished: int, score: float) -> Owed:
+    """A trial is done once it is over, and finished if its participant made a choice and stayed for it."""
+    trials = trials_finished if terms.pays_finished_trials else trials_done
+    if outcome == "vanished" and not (terms.pays_finished_trials and trials):
         return Owed(0, 0)
     if outcome in PAID_IN_FULL:
         return Owed(terms.base_pay_cents, bonus_cents(terms, score))
-    share_cents = math.ceil(terms.base_pay_cents * max(trials_done, 1) / terms.trials_per_session)
+    share_cents = math.ceil(terms.base_pay_cents * max(trials, 1) / terms.trials_per_session)
     return Owed(share_cents, bonus_cents(terms, score))
 
 

@@ -8,7 +8,15 @@ from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.owed import Outcome
 
 RefusalReason = Literal[
-    "invalid_link", "closed", "paused", "full", "busy", "taken_part", "unverified", "too_many_arrivals"
+    "invalid_link",
+    "closed",
+    "paused",
+    "full",
+    "busy",
+    "taken_part",
+    "unverified",
+    "too_many_arrivals",
+    "cannot_go_on",
 ]
 
 
@@ -38,9 +46,10 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Completion:
-    code: str
+    code: str  # empty if the way back needs none
     return_url: str | None = None
     form_fields: Mapping[str, str] | None = None  # if set, the browser posts them to return_url
+    code_is_asked_for: bool = True  # if not, it is only a reference for writing to the researcher
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_
 from attention_mnist.core.recruiting.budget import admits
 from attention_mnist.core.recruiting.recruiter import Arrival, RecruiterUnavailable, Refusal
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html, version_of
+from attention_mnist.core.sessions.flow import reopen
 from attention_mnist.core.sessions.record import lock_session, open_session
 from attention_mnist.core.sessions.requests import Arrive, Consent
 from attention_mnist.core.sessions.states import Recruiters, State, session_state
@@ -32,7 +33,7 @@ class Reception:
         self._recruiters = recruiters
         self._recruiter_turns = threading.Semaphore(MOST_WAITING_ON_RECRUITERS)
         self._minute = 0
-        self._arrivals: Counter[tuple[str, type]] = Counter()  # in memory only: addresses are never stored
+        self._arrivals: Counter[tuple[str, str]] = Counter()  # in memory only: addresses are never stored
 
     def arrive(self, request: Arrive, address: str) -> State:
         study = self._study
@@ -48,11 +49,7 @@ class Reception:
         if arrival.preview:
             return state | {"stage": "preview"}
         with study.database.write() as tx:
-            tx.run(
-                "INSERT INTO arrivals VALUES (:id, 1)"
-                " ON CONFLICT (batch_id) DO UPDATE SET visits = arrivals.visits + 1",
-                id=batch.id,
-            )
+            _count(tx, batch, "visits")
         if batch.trials_only:
             return state | {"consent": None}
         markdown = filled_document(study, batch, "consent.md")
@@ -62,6 +59,27 @@ class Reception:
         batch, arrival = self._identify(request, address)
         if arrival.preview:
             raise OutOfOrder("This is a preview. Accept the task to begin.")
+        try:
+            return self._resume(self._enter(batch, arrival, request))
+        except Refusal:
+            with self._study.database.write() as tx:
+                _count(tx, batch, "turned_away")
+            raise
+
+    def decline(self, request: Arrive, address: str) -> State:
+        """Adds one to a count. Who it was is not asked."""
+        with self._study.database.write() as tx:
+            _count(tx, self._batch_of(tx, request, address, "decline"), "declined")
+        return {}
+
+    def go_on(self, token: str) -> State:
+        """Lets someone who passed the idle limit carry on, if there is still room for them."""
+        with open_session(self._study, token=token) as session:
+            if session.outcome == "vanished":
+                reopen(session)
+        return self._resume(token)
+
+    def _enter(self, batch: Batch, arrival: Arrival, request: Consent) -> str:
         with self._study.database.write() as tx:
             tx.lock("coverage")
             earlier = _earlier_sessions(tx, batch, arrival)
@@ -72,15 +90,19 @@ class Reception:
                 batch = get_batch(tx, batch.id)  # it may have closed while the recruiter was asked
                 self._require_room(tx, batch, arrival, earlier)
                 token = self._admit(tx, batch, arrival, request, earlier)
-        return self._resume(token)
+        return str(token)
 
-    def _identify(self, request: Arrive, address: str) -> tuple[Batch, Arrival]:
-        with self._study.database.read() as tx:
-            batch = batch_with_link(tx, request.link)
+    def _batch_of(self, tx: Transaction, request: Arrive, address: str, step: str) -> Batch:
+        batch = batch_with_link(tx, request.link)
         if batch is None or batch.recruiter not in self._recruiters:
             raise Refusal("invalid_link")
         if batch.kind == "live":  # a simulated crowd comes from one address by design
-            self._count_arrival(address, type(request))
+            self._count_arrival(address, step)
+        return batch
+
+    def _identify(self, request: Arrive, address: str) -> tuple[Batch, Arrival]:
+        with self._study.database.read() as tx:
+            batch = self._batch_of(tx, request, address, type(request).__name__)
         if not self._recruiter_turns.acquire(blocking=False):
             raise RecruiterUnavailable("Too many arrivals are waiting for the recruiter.")
         try:
@@ -88,7 +110,7 @@ class Reception:
         finally:
             self._recruiter_turns.release()
 
-    def _count_arrival(self, address: str, step: type) -> None:
+    def _count_arrival(self, address: str, step: str) -> None:
         if (minute := int(self._study.clock() // 60)) != self._minute:
             self._minute, self._arrivals = minute, Counter()
         self._arrivals[address, step] += 1
@@ -170,6 +192,11 @@ class Reception:
             "INSERT INTO consent_texts VALUES (:v, :text) ON CONFLICT DO NOTHING", v=version, text=markdown
         )
         return version
+
+
+def _count(tx: Transaction, batch: Batch, column: str) -> None:
+    tx.run("INSERT INTO arrivals (batch_id, visits) VALUES (:id, 0) ON CONFLICT DO NOTHING", id=batch.id)
+    tx.run(f"UPDATE arrivals SET {column} = {column} + 1 WHERE batch_id = :id", id=batch.id)
 
 
 def _earlier_sessions(tx: Transaction, batch: Batch, arrival: Arrival) -> list[Row]:

@@ -8,6 +8,7 @@ from attention_mnist.core.sessions.record import Session
 from attention_mnist.core.sessions.requests import Advance, CheckAnswers, Events, QuestionnaireAnswers
 from attention_mnist.core.sessions.trials import (
     end_trial,
+    latest_trial,
     restate_coverage,
     running_trial,
     start_practice,
@@ -103,6 +104,15 @@ def end_early(session: Session, outcome: Outcome = "stopped_early") -> None:
     if trial := running_trial(session):
         end_trial(session, trial, "interrupted" if outcome == "ended_by_us" else "abandoned", done=False)
     session.settle(outcome)
+
+
+def reopen(session: Session) -> None:
+    """Puts someone who vanished back at the last stage that they can go on from."""
+    left_from = session.tx.value("SELECT left_from FROM sessions WHERE id = :id", id=session.id)
+    if (trial := latest_trial(session)) and trial["number"] > session.trials_done:
+        session.update(trials_done=trial["number"])  # they left it running, and it is behind them now
+    stage = "rest" if left_from in ("practice", "trial") else left_from
+    session.move_to(stage, outcome=None, left_from=None, ended_at_s=None)
 
 
 def withdraw(session: Session) -> None:

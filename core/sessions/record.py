@@ -34,10 +34,12 @@ class Session:
     outcome: Outcome | None
     trials_planned: int
     trials_done: int
+    trials_finished: int
     score: float
     check_attempts: int
     completion_code: str
     consent_version: str | None
+    provisional: bool
     excluded_reason: str | None
     withdrawn_at_s: float | None
     expires_at_s: float

@@ -119,7 +119,13 @@ def _parting(session: Session, recruiter: Recruiter) -> State:
     if who := tx.one("SELECT * FROM identities WHERE session_id = :id", id=session.id):
         arrival = Arrival(who["worker_id"], who["assignment_id"], details=json.loads(who["details"]))
     completion = recruiter.completion(session.batch, arrival, session.outcome, session.completion_code)
-    amounts = owed(terms, session.outcome, trials_done=session.trials_done, score=session.score)
+    amounts = owed(
+        terms,
+        session.outcome,
+        trials_done=session.trials_done,
+        trials_finished=session.trials_finished,
+        score=session.score,
+    )
     consent = tx.value("SELECT markdown FROM consent_texts WHERE version = :v", v=session.consent_version)
     return {
         "score": session.score,

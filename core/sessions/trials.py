@@ -43,7 +43,9 @@ def start_practice(session: Session) -> bool:
 def _start(session: Session, stage: str, number: int, stimulus: Row) -> None:
     rules = session.batch.terms.rules
     counts = number != PRACTICE and session.excluded_reason is None
-    standing = standing_of("running", recognised=False, session_counts=counts)
+    standing = standing_of(
+        "running", recognised=False, session_counts=counts, provisional=session.provisional
+    )
     session.tx.insert(
         "trials",
         session_id=session.id,
@@ -102,7 +104,12 @@ def end_trial(session: Session, trial: Row, status: str, *, done: bool = True) -
     )
     restate_coverage(session.tx, session.id)
     if trial["number"] != PRACTICE:
-        session.update(score=session.score + score, trials_done=session.trials_done + done)
+        finished = done and bool(choices) and status != "abandoned"
+        session.update(
+            score=session.score + score,
+            trials_done=session.trials_done + done,
+            trials_finished=session.trials_finished + finished,
+        )
     if done:
         session.move_to("rest")
 
@@ -126,14 +133,14 @@ def end_overdue_trial(session: Session, *, present: bool = True) -> None:
 
 def restate_coverage(tx: Transaction, session_id: int) -> None:
     """Brings the coverage counts in line with a session's trials. The caller holds the session's row."""
-    for trial_id, stimulus_id, status, recognised, old, kind, counts in tx.tuples(
-        "SELECT t.id, t.stimulus_id, t.status, t.recognised, t.standing, s.kind,"
+    for trial_id, stimulus_id, status, recognised, old, kind, provisional, counts in tx.tuples(
+        "SELECT t.id, t.stimulus_id, t.status, t.recognised, t.standing, s.kind, s.provisional,"
         " s.excluded_reason IS NULL AND s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"
         " FROM sessions s JOIN trials t ON t.session_id = s.id"
         " WHERE s.id = :id AND t.stimulus_id IS NOT NULL",
         id=session_id,
     ):
-        new = standing_of(status, recognised=recognised, session_counts=counts)
+        new = standing_of(status, recognised=recognised, session_counts=counts, provisional=provisional)
         if new != old:
             move_count(tx, kind, stimulus_id, old, new)
             tx.update("trials", trial_id, standing=new)

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+from attention_mnist.core.wording import counted as counted
+
 
 def words(name: str) -> str:
     return name.replace("_", " ")
@@ -9,10 +11,6 @@ def words(name: str) -> str:
 
 def number(value: float) -> str:
     return f"{value:,.0f}"
-
-
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
 
 
 def percent(part: float, whole: float) -> str:

@@ -53,5 +53,13 @@ def earnings(study: Study, batch: Batch, market: Marketplace | None) -> Counter[
     earned: Counter[str] = Counter()
     for person, outcome, trials_done, score in sessions:
         if not market or market.history(person):
-            earned[person] += sum(owed(batch.terms, outcome, trials_done=trials_done, score=score))
+            earned[person] += sum(
+                owed(
+                    batch.terms,
+                    outcome,
+                    trials_done=trials_done,
+                    trials_finished=0 if outcome == "vanished" else trials_done,
+                    score=score,
+                )
+            )
     return +earned

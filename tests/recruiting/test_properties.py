@@ -65,7 +65,9 @@ def test_everyone_who_earned_something_is_payable_or_listed_or_was_rejected():
 @given(terms, st.integers(0, 600), st.integers(1, 12))
 def test_the_bonus_is_rounded_up_once(terms, points, classes):
     exact = points / classes * terms.bonus_cents_per_point
-    bonus = owed(terms, "finished", trials_done=1, score=sum([1 / classes] * points)).bonus_cents
+    bonus = owed(
+        terms, "finished", trials_done=1, trials_finished=1, score=sum([1 / classes] * points)
+    ).bonus_cents
     assert exact - 1e-6 <= bonus < exact + 1 + 1e-6
 
 

@@ -23,7 +23,7 @@ def test_only_a_count_is_stored_before_consent(make_study):
     person, looker = worker(study, batch, "W1"), worker(study, batch, "W2", preview="1")
     assert (person.arrive().json()["stage"], looker.arrive().json()["stage"]) == ("consent", "preview")
     assert (person.consent(adult=False).status_code, looker.consent().status_code) == (400, 409)
-    assert dump(study) == before | {"arrivals": [(batch.id, 1)]}
+    assert dump(study) == before | {"arrivals": [(batch.id, 1, 0, 0)]}
 
 
 def test_consent_records_the_text_that_was_read(make_study):
