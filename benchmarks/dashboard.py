@@ -94,7 +94,7 @@ def main(folder: Path) -> None:
     with Study.open(folder) as study, local_server(folder) as url:
         link = study.open_batch(KIND, 100_000, trials_only=True).link_code
         researcher = httpx.Client(base_url=f"{url}/dashboard/", timeout=600)
-        researcher.get(login_link(study, url))
+        researcher.post(login_link(study, url))
 
         def view(path: str) -> httpx.Response:
             return researcher.get(path).raise_for_status()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, g, render_template
+from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from attention_mnist.core.errors import UserError
@@ -22,7 +22,8 @@ def dashboard(study: Study) -> Blueprint:
 
     @blueprint.before_request
     def choose_kind() -> None:
-        g.kind = kind_asked_for(study)
+        if request.endpoint != "dashboard.login":
+            g.kind = kind_asked_for(study)
 
     @blueprint.url_defaults
     def keep_kind(_: str, values: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.server.dashboard import logins
 
 PREFIX = "/dashboard"
+_AROUND_A_LINK = " .,;:!?)]>\"'"  # what comes along when a link is copied from a sentence
 
 
 def add_gate(blueprint: Blueprint, study: Study) -> None:
@@ -23,10 +24,8 @@ def add_gate(blueprint: Blueprint, study: Study) -> None:
             return None
         g.secret = request.cookies.get(cookie_name(), "")
         signed_in = logins.is_signed_in(study, g.secret)
-        if request.endpoint == "dashboard.login" and request.method == "GET":
-            if secret := logins.sign_in(study, request.args.get("token", "")):
-                return welcome(secret)
-            return None if signed_in else _refuse("This link has been used, or has expired.", 401)
+        if request.endpoint == "dashboard.login":
+            return follow_link(signed_in)
         if not signed_in:
             return _refuse("You are not signed in.", 401)
         g.form_key = logins.form_key(g.secret)
@@ -37,6 +36,16 @@ def add_gate(blueprint: Blueprint, study: Study) -> None:
                 "Nothing was done: that form did not come from this login. Go back and reload.", 403
             )
         return None
+
+    def follow_link(signed_in: bool) -> ResponseReturnValue | None:
+        """Only the button uses a link up: mail scanners and previews open links, and some run scripts."""
+        token = request.args.get("token", "").strip(_AROUND_A_LINK)
+        if logins.is_unused(study, token):
+            if request.method != "POST":
+                return render_template("dashboard/sign_in.html")
+            if secret := logins.sign_in(study, token):
+                return welcome(secret)
+        return None if signed_in else _refuse("This link has been used, or has expired.", 401)
 
     def welcome(secret: str) -> ResponseReturnValue:
         response = redirect(_landing(), 303)
@@ -52,7 +61,7 @@ def add_gate(blueprint: Blueprint, study: Study) -> None:
         )
         return response
 
-    @blueprint.get("/login")
+    @blueprint.route("/login", methods=["GET", "POST"])
     def login() -> ResponseReturnValue:
         return redirect(_landing(), 303)
 
@@ -65,7 +74,7 @@ def add_gate(blueprint: Blueprint, study: Study) -> None:
 
 
 def _landing() -> str:
-    kind = request.args.get("kind")
+    kind = request.args.get("kind", "").strip(_AROUND_A_LINK)
     return url_for("dashboard.overview", kind=kind if kind in KINDS else None)
 
 

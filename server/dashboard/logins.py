@@ -22,10 +22,13 @@ def login_link(study: Study, url: str, *, kind: str | None = None) -> str:
     return f"{url.rstrip('/')}/dashboard/login?{urlencode(query)}"
 
 
+def is_unused(study: Study, token: str) -> bool:
+    """Ask this before `sign_in`, so that a stranger never gets the write lock."""
+    return _is_valid(study, token, "link")
+
+
 def sign_in(study: Study, token: str) -> str | None:
     """Uses up a link's token, and returns the secret for the browser to keep."""
-    if not _is_valid(study, token, "link"):  # asked first, so that a stranger never gets the write lock
-        return None
     with study.database.write() as tx:
         if not tx.run(f"DELETE {_VALID}", digest=_digest(token), purpose="link", now_s=study.clock()):
             return None

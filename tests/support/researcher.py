@@ -7,10 +7,16 @@ from attention_mnist.server.dashboard.logins import login_link
 from support.studies import api_client
 
 
+def sign_in_browser(page, study, url):
+    page.goto(login_link(study, url))
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("heading", name="Overview").wait_for()
+
+
 class Researcher:
     def __init__(self, study):
         self.client = api_client(study)
-        assert self.client.get(login_link(study, "http://127.0.0.1")).status_code == 303
+        assert self.client.post(login_link(study, "http://127.0.0.1")).status_code == 303
 
     def get(self, path="", **query):
         return self.client.get(f"/dashboard/{path}", params=query)

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from attention_mnist.server.dashboard.logins import login_link
 from support import conduct
 from support.conduct import take_part
+from support.researcher import sign_in_browser
 from support.studies import Clock, Person
 
 MARKUP = "<img src=x><b id=made>'\"{{7*7}}"
@@ -40,7 +41,7 @@ def sign_in(serve, page):
     def open_dashboard(study):
         server = serve(study)
         page.set_default_timeout(90_000)
-        page.goto(login_link(study, server.url))
+        sign_in_browser(page, study, server.url)
         return server
 
     return open_dashboard
@@ -82,6 +83,16 @@ def test_an_empty_study_and_signing_out(study, sign_in, page):
         expect(page.locator("main")).to_contain_text(words)
     page.get_by_role("button", name="Sign out").click()
     expect(page.locator("main")).to_contain_text("attention-mnist dashboard STUDY")
+
+
+def test_a_link_outlives_a_scanner_that_runs_scripts_and_a_double_click(study, serve, page):
+    link = login_link(study, serve(study).url)
+    for _ in range(2):
+        page.goto(link, wait_until="networkidle")
+    assert page.context.cookies() == []
+    assert Axe().run(page).violations_count == 0
+    page.get_by_role("button", name="Sign in").dblclick()
+    expect(page.locator("h1")).to_have_text("Overview")
 
 
 def test_the_overview_updates_by_itself_and_says_when_it_cannot(study, batch, sign_in, page):

@@ -51,7 +51,7 @@ def test_no_form_works_without_this_logins_key(make_study):
     study = make_study()
     Person(study, study.open_batch("pilot", 1, trials_only=True)).join()
     researcher, other = Researcher(study), Researcher(study)
-    posts = [path for method, path in routes(study) if method == "POST"]
+    posts = [path for method, path in routes(study) if method == "POST" and "login" not in path]
     assert len(posts) == 8
     for key in ("", "é", other.form_key):
         for path in posts:
@@ -62,9 +62,8 @@ def test_no_form_works_without_this_logins_key(make_study):
 def test_a_link_works_once_and_the_login_on_any_server(make_study, database_setting):
     study = make_study(server={"database": database_setting})
     link, clients = login_link(study, HERE), [api_client(study) for _ in range(4)]
-    assert clients[0].head(link).status_code == 401  # a link checker does not use it up
     with ThreadPoolExecutor(4) as pool:
-        statuses = list(pool.map(lambda client: client.get(link).status_code, clients))
+        statuses = list(pool.map(lambda client: client.post(link).status_code, clients))
     assert sorted(statuses) == [303, 401, 401, 401]
     winner, other_server = clients[statuses.index(303)], api_client(study)
     assert winner.get(link, follow_redirects=True).status_code == 200
@@ -72,6 +71,26 @@ def test_a_link_works_once_and_the_login_on_any_server(make_study, database_sett
     assert other_server.get("/dashboard/").status_code == 200
     with study.database.read() as tx:
         assert winner.cookies[f"dashboard-{study.id}"] not in str(tx.all("SELECT * FROM logins"))
+
+
+def test_scanners_and_previews_neither_use_a_link_up_nor_see_the_study(make_study):
+    study = make_study()
+    link, scanner = login_link(study, HERE), api_client(study)
+    for method in ("HEAD", "GET", "OPTIONS", "GET"):
+        response = scanner.request(method, link, follow_redirects=True)
+        assert (response.status_code, dict(scanner.cookies)) == (200, {})
+        assert study.settings.title not in response.text
+    assert logged(study) == []
+    assert "Overview" in api_client(study).post(link, follow_redirects=True).text
+    assert scanner.get(link).status_code == 401
+
+
+@pytest.mark.parametrize(("kind", "ending"), [(None, "."), ("pilot", ")."), ("pilot", "&utm_source=mail")])
+def test_a_link_works_as_it_is_copied_from_a_mail(make_study, kind, ending):
+    study = make_study()
+    link, client = login_link(study, HERE, kind=kind) + ending, api_client(study)
+    for _ in range(2):  # the second time, the browser is signed in already
+        assert f"Overview · {kind or 'live'}" in client.post(link, follow_redirects=True).text
 
 
 def test_links_and_logins_expire(make_study):
@@ -95,7 +114,7 @@ def test_signing_out_voids_the_cookie_itself(make_study):
 @pytest.mark.parametrize("headers", [{}, {"X-Forwarded-Proto": "https"}, {"Host": "study.example.org"}])
 def test_the_cookie(make_study, headers):
     study = make_study(server={"public_url": "https://study.example.org"})
-    cookie = api_client(study).get(login_link(study, HERE), headers=headers).headers["Set-Cookie"]
+    cookie = api_client(study).post(login_link(study, HERE), headers=headers).headers["Set-Cookie"]
     assert {"HttpOnly", "SameSite=Lax", "Path=/dashboard"} <= set(cookie.split("; "))
     assert ("Secure" in cookie) == bool(headers)
 
@@ -114,7 +133,7 @@ def test_the_command(make_study):
     link = json.loads(run("--port", "8123", "--kind", "pilot", "--sign-out-all", "--json").stdout)["url"]
     assert link.startswith("http://127.0.0.1:8123/")
     assert researcher.get().status_code == researcher.client.get(earlier).status_code == 401
-    assert "Pilot sessions" in researcher.client.get(link, follow_redirects=True).text
+    assert "Pilot sessions" in researcher.client.post(link, follow_redirects=True).text
 
 
 def test_pilot_prints_a_working_link_after_the_participants(make_study):
@@ -123,7 +142,7 @@ def test_pilot_prints_a_working_link_after_the_participants(make_study):
         try:
             join, link = (pilot.stdout.readline().split()[-1] for _ in range(2))
             assert "/join/" in join
-            assert "Overview" in httpx.get(link, follow_redirects=True, timeout=60).text
+            assert "Overview" in httpx.post(link, follow_redirects=True, timeout=60).text
         finally:
             pilot.terminate()
 
@@ -138,7 +157,7 @@ from attention_mnist.server.app import create_app
 from attention_mnist.server.dashboard.logins import login_link
 study = Study.open(sys.argv[1])
 client = create_app(study, {}).test_client()
-client.get(login_link(study, ""))
+client.post(login_link(study, ""))
 for page in ("", "coverage", "results", "sessions", "sessions/1", "export"):
     assert client.get("/dashboard/" + page).status_code == 200
 assert not {"pandas", "matplotlib", "scipy", "pyarrow"} & set(sys.modules)
