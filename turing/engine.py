@@ -10,6 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.wording import counted
 from attention_mnist.turing.estimators import Estimate, Estimators, Pruning, ScenePool, Searches, searches_in
 from attention_mnist.turing.questions import History, Question, instantiated
 from attention_mnist.turing.regions import REGIONS, Region
@@ -65,8 +66,9 @@ class Engine:
     ) -> None:
         if len(scenes) < MIN_POOL:
             raise UserError(
-                f"There are {len(scenes)} training scenes, but a question is only asked when at least "
-                f"{MIN_POOL} agree with the answers so far. Each answer halves them, so bring 1,000 or more."
+                f"You gave {counted(len(scenes), 'training scene')}, but a question is only asked when "
+                f"at least {MIN_POOL} agree with the answers so far. Each answer halves them, so bring 1,000 "
+                "or more."
             )
         self.vocabulary = vocabulary
         self.settings = settings or Settings()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.wording import counted
 from attention_mnist.turing.blind import guess_blind
 from attention_mnist.turing.engine import MIN_POOL, NO_FILTER, Engine, Settings
 from attention_mnist.turing.exam import Exam, SceneSequence
@@ -122,10 +123,14 @@ def _without(training: list[Scene], test: list[Scene]) -> tuple[list[Scene], lis
     withheld = [scene.name for scene in training if (scene.name, scene.objects) in tested]
     if withheld and len(kept) < MIN_POOL:
         raise UserError(
-            f"{len(withheld)} training scenes are also test scenes, which leaves {len(kept)} to learn from, "
+            f"{overlap(len(withheld))}, which leaves {len(kept)} to learn from, "
             f"fewer than {MIN_POOL}. Give --train and --test different scenes."
         )
     return kept, withheld
+
+
+def overlap(scenes: int) -> str:
+    return counted(scenes, "training scene is also a test scene", "training scenes are also test scenes")
 
 
 def _check_annotated_alike(training: list[Scene], test: list[Scene], terms: Vocabulary, folder: Path) -> None:

@@ -12,6 +12,7 @@ import click
 
 from attention_mnist.cli.options import data_option, json_option
 from attention_mnist.cli.output import print_json, program_name, progress_bar
+from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
     from attention_mnist.core.stimuli.study_sets import Change
@@ -180,9 +181,9 @@ def download(source: str, data: Path | None, as_json: bool) -> None:
 
 def _describe(summary: dict[str, Any]) -> str:
     return (
-        "{name}: {stimuli} stimuli in {classes} classes on a {width_px}×{height_px} canvas "
+        "{name}: {shown} in {classes} classes on a {width_px}×{height_px} canvas "
         "({reserves} in reserve, {practice} for practice, {excluded} excluded)."
-    ).format(**summary)
+    ).format(**summary, shown=counted(summary["stimuli"], "stimulus", "stimuli"))
 
 
 def _report(changes: list[Change], as_json: bool) -> None:

@@ -8,6 +8,7 @@ import click
 
 from attention_mnist.cli.options import json_option
 from attention_mnist.cli.output import print_json, program_name, progress_bar
+from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
     from attention_mnist.turing.scores import Scores
@@ -93,7 +94,7 @@ def scenes(out: Path, sets: tuple[Path, ...], as_json: bool, **options: Any) -> 
     if as_json:
         print_json(vars(made))
         return
-    click.echo(f"Wrote {made.train_scenes:,} training and {made.test_scenes:,} test scenes. Next:")
+    click.echo(f"Wrote {made.train_scenes:,} training and {counted(made.test_scenes, 'test scene')}. Next:")
     folders = shlex.join(["--train", str(made.train), "--test", str(made.test)])
     click.echo(f"  {program_name()} turing generate {folders} --out exam.json")
 
@@ -132,7 +133,7 @@ def generate(
     from dataclasses import asdict
 
     from attention_mnist.turing.engine import Settings
-    from attention_mnist.turing.generate import generate
+    from attention_mnist.turing.generate import generate, overlap
 
     with progress_bar("Asking questions") as progress:
         made = generate(
@@ -145,17 +146,13 @@ def generate(
             progress=progress,
         )
     if made.withheld_scenes:
-        click.echo(
-            f"{made.withheld_scenes:,} training scenes are also test scenes, and were not trained on.",
-            err=True,
-        )
+        click.echo(f"{overlap(made.withheld_scenes)}. Test scenes are never trained on.", err=True)
     if as_json:
         print_json(asdict(made))
         return
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in made.questions_by_kind.items())
-    click.echo(
-        f"Wrote {made.questions:,} questions on {made.scenes:,} scenes ({made.images:,} images) to {out}."
-    )
+    asked = f"{counted(made.questions, 'question')} on {counted(made.scenes, 'scene')}"
+    click.echo(f"Wrote {asked} ({counted(made.images, 'image')}) to {out}.")
     click.echo(f"  {made.questions_per_scene:.1f} a scene: {kinds}")
     for label, summary in (("These questions", made), ("With no filter ", made.unfiltered)):
         click.echo(

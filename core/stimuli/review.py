@@ -17,6 +17,7 @@ from attention_mnist.core.files import replacing
 from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
 from attention_mnist.core.stimuli.study_sets import StudySets
 from attention_mnist.core.task import Image
+from attention_mnist.core.wording import counted
 
 PAGE = Path(__file__).with_name("review.html")
 TILE_PX = 112
@@ -79,7 +80,9 @@ def _zoom(stimulus_set: StimulusSet) -> int:
 
 
 def _title(stimulus_set: StimulusSet) -> str:
-    return "{name}: {stimuli} stimuli in {classes} classes".format(**stimulus_set.summary())
+    summary = stimulus_set.summary()
+    shown = counted(summary["stimuli"], "stimulus", "stimuli")
+    return f"{summary['name']}: {shown} in {summary['classes']} classes"
 
 
 def _section(stimulus_set: StimulusSet, study: Path) -> str:

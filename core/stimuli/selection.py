@@ -8,6 +8,7 @@ from attention_mnist.core.stimuli.copybook import STROKES, drawn_forms
 from attention_mnist.core.stimuli.datasets import Characters
 from attention_mnist.core.stimuli.shape import Shapes, shapes_of, squared_distances
 from attention_mnist.core.task import Image, Mask
+from attention_mnist.core.wording import counted
 
 RULE = (
     "Cleanly written test images that a nearest-neighbour classifier gets right by the widest margin, "
@@ -34,7 +35,8 @@ def rank(source: Characters, classes: tuple[str, ...], count: int, seed: int) ->
     members = {name: order[source.labels[order] == label] for label, name in enumerate(source.classes)}
     for name, each in members.items():
         if (found := source.is_test[each].sum()) < count:
-            raise UserError(f"The data has only {found} test images of {name!r}, and {count} are needed.")
+            has, needed = counted(found, "test image"), counted(count, "is", "are")
+            raise UserError(f"The data has only {has} of {name!r}, and {needed} needed.")
     examples = {name: shapes_of(source.images[each[:EXAMPLES_PER_CLASS]]) for name, each in members.items()}
     ranked = {}
     for name in classes:

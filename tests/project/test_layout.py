@@ -9,9 +9,9 @@ from support.data import CHECKOUT
 
 MAY_IMPORT = {
     "core/task": [],
-    "core/store": ["core.errors"],
-    "core/stimuli": ["core.task", "core.errors", "core.files"],
-    "core/recruiting": ["core.store", "core.task", "core.errors", "core.settings.section"],
+    "core/store": [],
+    "core/stimuli": ["core.task", "core.files"],
+    "core/recruiting": ["core.store", "core.task", "core.settings.section"],
     "core": [],
     "frontend": [],
     "server/dashboard": ["core", "frontend", "analysis", "server"],
@@ -23,6 +23,7 @@ MAY_IMPORT = {
     "turing": ["core", "frontend"],
     "cli": [""],
 }
+FOR_ALL = ["core.errors", "core.wording"]
 SOURCES = [path for folder in MAY_IMPORT if "/" not in folder for path in (CHECKOUT / folder).rglob("*.py")]
 
 
@@ -37,7 +38,8 @@ def imported_by(path):
 def test_folders_import_only_what_lies_below_them():
     for path in SOURCES:
         folder = next(folder for folder in MAY_IMPORT if path.is_relative_to(CHECKOUT / folder))
-        allowed = tuple(f"attention_mnist.{name}" for name in (folder.replace("/", "."), *MAY_IMPORT[folder]))
+        names = (folder.replace("/", "."), *MAY_IMPORT[folder], *FOR_ALL)
+        allowed = tuple(f"attention_mnist.{name}" for name in names)
         for name in imported_by(path):
             assert not name.startswith("attention_mnist") or name.startswith(allowed), (path, name)
             assert not (folder.startswith("core") and name.startswith("flask")), path
