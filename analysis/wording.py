@@ -8,6 +8,7 @@ import pandas as pd
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.measures.summary import EFFICIENCY, Measures
 from attention_mnist.analysis.overview import Analysis
+from attention_mnist.core.wording import counted
 
 TITLES = {
     "samples_to_recognise": "Samples to recognise",
@@ -15,7 +16,7 @@ TITLES = {
     "area_seen": "Area seen",
     "score": "Score",
 }
-_FORMATS = {"samples_to_recognise": ".3f", "seconds_to_recognise": ".2f", "area_seen": ".2%", "score": ".2f"}
+FORMATS = {"samples_to_recognise": ".3f", "seconds_to_recognise": ".2f", "area_seen": ".2%", "score": ".2f"}
 UNKNOWN = "–"
 
 
@@ -34,7 +35,7 @@ def worded(table: pd.DataFrame, rows: str, title: str) -> pd.DataFrame:
     lines: dict[str, dict[str, str]] = {}
     for row in table.to_dict("records"):
         line = lines.setdefault(row[rows], {title: row[rows], "Trials": f"{row['trials']:,}"})
-        line[TITLES[row["measure"]]] = interval(row, _FORMATS[row["measure"]])
+        line[TITLES[row["measure"]]] = interval(row, FORMATS[row["measure"]])
     return pd.DataFrame(list(lines.values()))
 
 
@@ -57,18 +58,19 @@ def in_paper(family: Sequence[Measures]) -> paper.PaperSet | None:
 def untimed_note(part: Measures) -> str | None:
     timed = part.overall["trials"]["seconds_to_recognise"]
     if 0 < timed < part.trials:
-        return f"{part.data.name}: Seconds rest on {timed:,} trials; the others lack a duration."
+        return f"{part.data.name}: Seconds rest on {counted(timed, 'trial')}; the others lack a duration."
     return None
 
 
 def terminal_lines(analysis: Analysis) -> Iterator[str]:
     for part in analysis.parts:
-        known, counted = paper.SETS.get(part.data.set.name), "usable " * part.usable_only
+        known = paper.SETS.get(part.data.set.name)
+        trials = counted(part.trials, "usable trial" if part.usable_only else "trial")
         total = f" of {len(part.data.trials):,}" * (part.trials < len(part.data.trials))
-        yield f"{part.data.name}: {part.trials:,} {counted}trials{total} on {part.data.set.name}"
+        yield f"{part.data.name}: {trials}{total} on {part.data.set.name}"
         for name in EFFICIENCY if part.trials else ():
             theirs = f"the paper: {_paper_figure(known, name)}" if known else ""
-            ours = interval(part.overall.loc[name], _FORMATS[name])
+            ours = interval(part.overall.loc[name], FORMATS[name])
             yield f"  {TITLES[name]:<22}{ours:<26}{theirs}".rstrip()
         if part.overall["low"].notna().any():
             yield f"  In brackets: 95% intervals, resampled by {part.sample.unit}."

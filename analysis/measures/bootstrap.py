@@ -61,8 +61,13 @@ class Bootstrap:
         drawn = ratio(self.weights @ sums.astype(np.float32), self.weights @ counts.astype(np.float32))
         # A mean that rests on one cluster comes out the same in every resample, which is no interval.
         drawn[:, np.count_nonzero(counts, axis=0) < 2] = np.nan
-        low, high = percentiles(statistic(drawn), (0.025, 0.975))
-        return Estimate(value, np.minimum(low, value), np.maximum(high, value))
+        return middle_95(value, statistic(drawn))
+
+
+def middle_95(value: Floats, samples: Floats) -> Estimate:
+    """The resamples' middle 95%, stretched to the value if rounding or a skew leaves that outside."""
+    low, high = percentiles(samples, (0.025, 0.975))
+    return Estimate(value, np.minimum(low, value), np.maximum(high, value))
 
 
 def percentiles(samples: Floats, shares: tuple[float, ...]) -> list[Floats]:

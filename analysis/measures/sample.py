@@ -22,22 +22,32 @@ def resampling_unit(trials: pd.DataFrame) -> str:
     return "participant" if trials["participant"].nunique() > 1 else "stimulus"
 
 
-class Sample:
-    def __init__(self, data: Dataset, seed: int = SEED) -> None:
-        self.set, self.rules, self.seed = data.set, data.rules, seed
-        self.trials, self.episodes = data.trials, data.episodes
-        self.unit = resampling_unit(self.trials)
-        self.position = data.trial_positions()
-        # Each of these has one entry per trial.
-        self.cluster: Indices = pd.factorize(self.trials[self.unit], use_na_sentinel=False)[0]
-        self.label: Indices = (
-            pd.Index(self.set.classes).get_indexer(pd.Index(self.trials["label"])).astype(np.int64)
-        )
-        self.person: Indices = self.cluster if self.unit == "participant" else np.arange(len(self.trials))
+class Resampled:
+    """Trials with their resamples, which depend on nothing else: the same trials give the same interval."""
+
+    def __init__(self, trials: pd.DataFrame, seed: int = SEED) -> None:
+        self.trials, self.seed = trials, seed
+        self.unit = resampling_unit(trials)
+        self.cluster: Indices = pd.factorize(trials[self.unit], use_na_sentinel=False)[0]
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
         return Bootstrap(int(self.cluster.max(initial=-1)) + 1, np.random.default_rng(self.seed))
+
+    def mean(self, column: str) -> Estimate:
+        return self.bootstrap.means(self.cluster, self.trials[column])
+
+
+class Sample(Resampled):
+    def __init__(self, data: Dataset, seed: int = SEED) -> None:
+        super().__init__(data.trials, seed)
+        self.set, self.rules, self.episodes = data.set, data.rules, data.episodes
+        self.position = data.trial_positions()
+        # Each of these has one entry per trial.
+        self.label: Indices = (
+            pd.Index(self.set.classes).get_indexer(pd.Index(self.trials["label"])).astype(np.int64)
+        )
+        self.person: Indices = self.cluster if self.unit == "participant" else np.arange(len(self.trials))
 
     @cached_property
     def splits(self) -> np.ndarray:

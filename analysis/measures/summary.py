@@ -9,10 +9,10 @@ from scipy import sparse
 from attention_mnist.analysis.columns import CLASS_SEPARATOR
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.measures import comparison, maps
-from attention_mnist.analysis.measures.bootstrap import SEED, Estimate, percentiles
+from attention_mnist.analysis.measures.bootstrap import SEED, Estimate, middle_95
 from attention_mnist.analysis.measures.counts import Counts, count_by
 from attention_mnist.analysis.measures.maps import Floats, ratio
-from attention_mnist.analysis.measures.sample import ALL_CLASSES, PHASES, Phase, Sample, tidy
+from attention_mnist.analysis.measures.sample import ALL_CLASSES, PHASES, Phase, Resampled, Sample, tidy
 
 EFFICIENCY = ("samples_to_recognise", "seconds_to_recognise", "area_seen")
 BY_EPISODE = {
@@ -63,9 +63,7 @@ class Measures:
         """Efficiency and score, indexed by measure. `trials` counts those with a known value."""
         sample = self.sample
         tables = [
-            tidy(sample.bootstrap.means(sample.cluster, sample.trials[name]), measure=name).assign(
-                trials=sample.trials[name].count()
-            )
+            tidy(sample.mean(name), measure=name).assign(trials=sample.trials[name].count())
             for name in (*EFFICIENCY, "score")
         ]
         return pd.concat(tables).set_index("measure")
@@ -118,7 +116,7 @@ class Measures:
         for slot, total in enumerate(made.sum(axis=0)):
             block = picks[slot * len(classes) : (slot + 1) * len(classes)]
             drawn = ratio(block @ by_cluster, drawn_made[slot]).T
-            rows.append([ratio(block.sum(axis=1), total), *percentiles(drawn, (0.025, 0.975))])
+            rows.append(middle_95(ratio(block.sum(axis=1), total), drawn))
         estimate = Estimate(*np.transpose(rows, (1, 0, 2)))
         return tidy(estimate, label=classes, episode=self._episodes, chosen=classes)
 
@@ -180,14 +178,15 @@ class Measures:
     @cached_property
     def without_filter(self) -> pd.DataFrame:
         """Efficiency as the usable filter is relaxed step by step. Trials still running never count."""
-        sample = Sample(self.data, self.sample.seed)
-        trials, tables = sample.trials, []
+        trials, tables = self.data.trials, []
         counted = trials["usable"]
         for step, exclusions in FILTER_STEPS.items():
             counted = counted | (trials["exclusion"].isin(exclusions) & (trials["status"] != "running"))
-            for name in EFFICIENCY:
-                estimate = sample.bootstrap.means(sample.cluster, trials[name].where(counted))
-                tables.append(tidy(estimate, counted=step, measure=name).assign(trials=counted.sum()))
+            sample = Resampled(trials[counted], self.sample.seed)
+            tables += [
+                tidy(sample.mean(name), counted=step, measure=name).assign(trials=counted.sum())
+                for name in EFFICIENCY
+            ]
         return pd.concat(tables, ignore_index=True)
 
     def curve(self, name: str, label: str = ALL_CLASSES) -> pd.DataFrame:

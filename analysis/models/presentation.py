@@ -8,7 +8,8 @@ import pandas as pd
 from attention_mnist.analysis.dataset import KIND_NOTES
 from attention_mnist.analysis.measures.maps import METRICS
 from attention_mnist.analysis.models.evaluation import OBSERVER_MEASURES, Evaluation
-from attention_mnist.analysis.wording import TITLES, UNKNOWN, interval
+from attention_mnist.analysis.wording import FORMATS, TITLES, UNKNOWN, interval
+from attention_mnist.core.wording import counted
 
 PAPERS_RAM = {
     "mnist": (3.7, 0.089),
@@ -34,7 +35,7 @@ METHOD = (
 def figure(evaluation: Evaluation, name: str) -> str:
     if name not in evaluation.figures.index:
         return UNKNOWN
-    spec = ".1%" if name.endswith("area_seen") else ".3f" if "jaccard" in name else ".2f"
+    spec = FORMATS.get(name.removeprefix("source_"), ".3f" if "jaccard" in name else ".2f")
     return interval(evaluation.figures.loc[name], spec)
 
 
@@ -45,15 +46,16 @@ def terminal_lines(evaluation: Evaluation) -> Iterator[str]:
 
     model, people = evaluation.model, evaluation.people
     if evaluation.played:
-        yield f"{model} as an observer: {len(evaluation.played.trials):,} trials on {evaluation.source}"
+        trials = counted(len(evaluation.played.trials), "trial")
+        yield f"{model} as an observer: {trials} on {evaluation.source}"
         for name in OBSERVER_MEASURES:
             theirs = f"{_who(evaluation)}: {figure(evaluation, f'source_{name}')}" if people else ""
-            yield f"  {TITLES[name]:<22}{figure(evaluation, name):<24}{theirs}".rstrip()
+            yield f"  {TITLES[name]:<22}{figure(evaluation, name):<26}{theirs}".rstrip()
         if people:
             yield f"Its click maps against those of {evaluation.source}, mean over classes"
             yield from lines(MAP_TITLES, 40)
     if people and evaluation.predictions is not None:
-        yield f"{model} as a predictor: {len(people.trials):,} usable trials of {evaluation.source}"
+        yield f"{model} as a predictor: {counted(len(people.trials), 'usable trial')} of {evaluation.source}"
         yield from lines(PREDICTOR_TITLES, 50)
     yield "In brackets: 95% intervals."
     if people and people.kind in KIND_NOTES:

@@ -9,6 +9,7 @@ from attention_mnist.analysis.measures.summary import Measures
 from attention_mnist.analysis.report import mosaics, plots, replays
 from attention_mnist.analysis.report.blocks import Block, Chart, Folded, Section
 from attention_mnist.analysis.wording import interval, worded
+from attention_mnist.core.wording import counted
 
 _PHASES = {"all": "All clicks", "before": "Until recognised", "after": "Afterwards"}
 _EPISODE_COLUMNS = {
@@ -86,24 +87,26 @@ def _replays(part: Measures) -> Iterator[Block]:
     if trials := replays.examples(part):
         yield "What was on the screen at each choice. The newest patch is outlined in orange."
         yield replays.players(trials)
-        caption = "The same trials, one picture per episode from the left."
+        caption = "What was shown, one picture per episode from the left."
         yield Chart(f"{part.data.name}-example-trials", replays.filmstrip(part, trials), caption)
 
 
 def _coverage(part: Measures) -> Iterator[Block]:
     counts = part.responses["usable_trials"]
+    most = counted(counts.max(), "usable trial")
+    spread = f"from {counts.min():,} to {most}, {counts.mean():.1f} on average"
     yield Chart(
         f"{part.data.name}-responses",
         plots.responses(part),
-        f"{len(counts):,} stimuli have from {counts.min():,} to {counts.max():,} usable trials, "
-        f"{counts.mean():.1f} on average.",
+        f"{counted(len(counts), 'stimulus has', 'stimuli have')} {spread if counts.nunique() > 1 else most}.",
     )
     if part.left_out.empty:
         yield "Every trial in this source is usable. Any dropped before it was written cannot be counted."
         return
+    unusable = counted(part.left_out["trials"].sum(), "is", "are")
     yield (
-        f"Of {len(part.data.trials):,} trials, these are not usable: {part.reasons_left_out()}. Leaving them "
-        "out flatters efficiency, so each row below lets more of them in. An unfinished trial counts as "
-        "never settled, with the seconds and area that it reached."
+        f"Of {counted(len(part.data.trials), 'trial')}, {unusable} not usable: {part.reasons_left_out()}. "
+        "Leaving such trials out flatters efficiency, so each row below lets more of them in. An unfinished "
+        "trial counts as never settled, with the seconds and area that it reached."
     )
     yield worded(part.without_filter, "counted", "Counted")

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from attention_mnist.analysis.measures.maps import ratio, smooth
 from attention_mnist.analysis.measures.summary import Measures
-from attention_mnist.analysis.report.style import HEAT, WIDTH_IN, new_figure, short
+from attention_mnist.analysis.report.style import HEAT, NARROW_IN, TALLEST_IN, WIDTH_IN, new_figure, short
 from attention_mnist.analysis.sets import SetInfo
 
 MOST_COLUMNS = 13
@@ -55,7 +55,10 @@ def by_episode(part: Measures) -> Figure:
     episodes = np.unique(np.linspace(first, last, MOST_COLUMNS).round().astype(int))
     shown = np.unique(part.sample.label)
     tile_in = min((WIDTH_IN - 0.6) / len(episodes), 0.7) * info.rows / info.cols
-    figure = new_figure(f"Clicks by class and episode: {part.data.name}", 1.15 + len(shown) * tile_in)
+    tile_in = min(tile_in, (TALLEST_IN - 1.15) / len(shown))
+    width_in = max(NARROW_IN, 0.6 + len(episodes) * tile_in * info.cols / info.rows)
+    title = f"Clicks by class and episode: {part.data.name}"
+    figure = new_figure(title, 1.15 + len(shown) * tile_in, width_in)
     axes, tiles = figure.subplots(), _heat(part.click_maps()[shown][:, episodes - 1])
     draw_tiles(axes, tiles, [short(info.classes[index]) for index in shown], list(map(str, episodes)))
     axes.set(xlabel="Episode", ylabel="True class")
@@ -92,7 +95,7 @@ def _heat_scale(figure: Figure, axes: list[Axes]) -> None:
         ScalarMappable(cmap=HEAT),
         ax=axes,
         location="bottom",
-        shrink=0.3,
+        shrink=2.2 / figure.get_figwidth(),
         aspect=30,
         pad=0.06 / figure.get_figheight(),
         ticks=[0, 0.5, 1],

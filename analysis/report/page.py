@@ -12,6 +12,7 @@ import jinja2
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exports.images import file_stem
 from attention_mnist.analysis.overview import Analysis
+from attention_mnist.analysis.report import fitting
 from attention_mnist.analysis.report.blocks import Block, Chart, Section
 from attention_mnist.analysis.report.sections import report_sections
 from attention_mnist.analysis.report.style import styled
@@ -50,6 +51,7 @@ def write_report(
         names=[each.name for each in analysis.datasets],
         made=f"Made on {date.today()} by attention-mnist {version('attention-mnist')}",
         sections=content,
+        fitting=fitting,
         type_of=lambda block: type(block).__name__,
         drawing=lambda chart: drawn[id(chart)],
     )

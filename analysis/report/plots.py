@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from attention_mnist.analysis.measures.summary import EFFICIENCY, Measures
-from attention_mnist.analysis.report.style import COLOURS, WIDTH_IN, look, new_figure, short
+from attention_mnist.analysis.report.style import COLOURS, NARROW_IN, WIDTH_IN, look, new_figure, short
 from attention_mnist.analysis.wording import in_paper, interval
 
 _CURVES = {
@@ -66,7 +66,7 @@ def confusion(part: Measures) -> Figure:
     classes, last = part.data.set.classes, part.data.rules.episodes
     shares = part.confusion["value"].to_numpy().reshape(len(classes), last, len(classes))
     episodes = sorted({1, -(-last // 4), -(-last // 2), -(-3 * last // 4)})
-    is_small = len(classes) <= 13
+    is_small = len(classes) <= 13 and max(map(len, classes)) <= 2
     figure = new_figure(f"Which classes are chosen: {part.data.name}", 2.3 if is_small else WIDTH_IN - 0.3)
     grid = figure.subplots(*((1, 4) if is_small else (2, 2)), sharey=True)
     for axes in grid.flat[len(episodes) :]:
@@ -76,7 +76,7 @@ def confusion(part: Measures) -> Figure:
         axes.set_title(f"Episode {episode}")
         axes.set_yticks(range(len(classes)), map(short, classes))
         _class_ticks(axes, classes, "Chosen class")
-        axes.tick_params(length=0, labelsize=min(7, 200 / len(classes)))
+        axes.tick_params(length=0, labelsize=min(8, (95 if is_small else 185) / len(classes)))
         axes.spines[:].set(visible=True, color="0.8")
     grid.flat[0].set_ylabel("True class")
     figure.colorbar(image, ax=grid, shrink=0.75, label="Share of choices", format=PercentFormatter(1))
@@ -84,7 +84,7 @@ def confusion(part: Measures) -> Figure:
 
 
 def confusion_and_duration(part: Measures) -> Figure:
-    figure = new_figure(f"Doubt and time: {part.data.name}", 2.7, 4.8)
+    figure = new_figure(f"Doubt and time: {part.data.name}", 2.9, NARROW_IN)
     axes = figure.subplots()
     size, time = part.curve("set_size").iloc[:-1], part.curve("duration_s").iloc[1:]
     axes.hlines(time["value"], size["low"], size["high"], color=COLOURS[0], alpha=0.3, linewidth=0.8)
@@ -92,11 +92,11 @@ def confusion_and_duration(part: Measures) -> Figure:
     axes.plot(size["value"].to_numpy(), time["value"].to_numpy(), linestyle="", **look(0))
     for index in sorted({0, 1, 2, len(size) - 1}):
         point = (size["value"].iloc[index], time["value"].iloc[index])
-        axes.annotate(str(index + 1), point, xytext=(3, 3), textcoords="offset points", fontsize=7)
+        axes.annotate(str(index + 1), point, xytext=(3, 3), textcoords="offset points")
     axes.xaxis.set_major_locator(MaxNLocator(5))
     whole, later = map(interval, part.confusion_and_duration.tail(2).to_dict("records"))
     axes.set(
-        title=f"r = {whole}; without episode 1, {later}",
+        title=f"r = {whole}\nWithout episode 1, r = {later}",
         xlabel="Classes chosen in an episode, mean",
         ylabel="Seconds to the next click, mean",
     )
@@ -104,7 +104,7 @@ def confusion_and_duration(part: Measures) -> Figure:
 
 
 def responses(part: Measures) -> Figure:
-    figure = new_figure(f"Responses per stimulus: {part.data.name}", 2.1, 4.8)
+    figure = new_figure(f"Responses per stimulus: {part.data.name}", 2.1, NARROW_IN)
     axes, counts = figure.subplots(), part.responses["usable_trials"]
     step = max(1, (counts.max() - counts.min()) // 25)
     edges = np.arange(counts.min(), counts.max() + step + 1, step) - 0.5
@@ -128,4 +128,4 @@ def _class_ticks(axes: Axes, classes: Sequence[str], title: str) -> None:
 def _legend(figure: Figure, family: Sequence[Measures], more: Sequence[Line2D] = ()) -> None:
     lines = [Line2D([], [], **look(index)) for index in range(len(family))]
     names = [*(short(part.data.name, 42) for part in family), *(str(line.get_label()) for line in more)]
-    figure.legend([*lines, *more], names, loc="outside lower center", ncols=3)
+    figure.legend([*lines, *more], names, loc="outside lower left", ncols=3)

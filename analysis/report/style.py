@@ -9,6 +9,8 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 WIDTH_IN = 7.2
+NARROW_IN = 3.5  # a journal's column, which also fits a phone
+TALLEST_IN = 8.6  # leaves room for the caption on A4 and Letter
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
 MARKERS = "os^Dv<>P"
 HEAT = "magma"
@@ -42,7 +44,8 @@ def styled() -> Iterator[None]:
 
 def new_figure(title: str, height_in: float, width_in: float = WIDTH_IN) -> Figure:
     figure = Figure(figsize=(width_in, height_in), layout="constrained")
-    figure.suptitle(title, wrap=True)
+    # At the left, where a phone shows it without scrolling.
+    figure.suptitle(title, wrap=True, x=0.01, horizontalalignment="left")
     return figure
 
 

@@ -158,6 +158,16 @@ def test_a_study_is_resampled_by_participant(filled_data):
     assert measures.overall.loc["area_seen"].tolist()[:3] == pytest.approx(expected)
 
 
+def test_the_same_trials_have_the_same_interval_in_every_table(filled_data):
+    bounds, measures = ["value", "low", "high"], measure(filled_data)
+    steps_of_filter = measures.without_filter.set_index(["counted", "measure"])[bounds]
+    for step, usable_only in (("usable", True), ("and excluded sessions", False)):
+        overall = measure(filled_data, usable_only=usable_only).overall[bounds]
+        assert steps_of_filter.loc[step].equals(overall.drop("score"))
+    hits = measures.by_episode.query("measure == 'hit_rate' and label != @ALL_CLASSES")
+    np.testing.assert_array_equal(measures.confusion.query("label == chosen")[bounds], hits[bounds])
+
+
 def test_counts_add_up():
     assert accuracy_counts([1, 1, 3], [True, False, True], episodes=3).tolist() == [[1, 0, 1], [2, 0, 1]]
     counts = click_counts([1, 1, 0], [0, 0, 1], [2, 2, 0], classes=2, rows=2, cols=3)
