@@ -1,9 +1,9 @@
 """The steps of a session around its trials. A repeated step changes nothing."""
 
 import json
-import math
 
 from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.sessions.asking import passes, read_answers
 from attention_mnist.core.sessions.record import Session
 from attention_mnist.core.sessions.requests import Advance, CheckAnswers, Events, QuestionnaireAnswers
 from attention_mnist.core.sessions.trials import (
@@ -14,8 +14,7 @@ from attention_mnist.core.sessions.trials import (
     start_practice,
     start_trial,
 )
-from attention_mnist.core.settings.questions import Question
-from attention_mnist.core.task import OutOfOrder, RuleError
+from attention_mnist.core.task import OutOfOrder
 
 MAX_EVENTS_PER_SESSION = 5000
 
@@ -35,7 +34,7 @@ def advance(session: Session, request: Advance) -> None:
         session.move_to("done")
     elif session.stage == "instructions" and settings.session.practice and start_practice(session):
         return
-    elif session.trials_done == session.check_attempts == 0 and settings.check:
+    elif session.trials_done == session.check_attempts == 0 and session.questions.check:
         session.move_to("check")
     elif session.trials_done < session.trials_planned:
         start_trial(session)
@@ -59,9 +58,7 @@ def answer_check(session: Session, request: CheckAnswers) -> None:
     settings = session.study.settings
     if session.stage != "check" or request.attempt != session.check_attempts + 1:
         raise OutOfOrder(f"Attempt {request.attempt} at the comprehension check is not due.")
-    if len(request.answers) != len(settings.check):
-        raise OutOfOrder(f"The check has {len(settings.check)} questions.")
-    passed = request.answers == [each.options.index(each.answer) for each in settings.check]
+    passed = passes(session.questions.check, request.answers)
     session.move_to("rest" if passed else "check", check_attempts=request.attempt)
     if not passed and request.attempt >= settings.session.check_attempts:
         session.settle("failed_check")
@@ -72,30 +69,9 @@ def answer_questionnaire(session: Session, request: QuestionnaireAnswers) -> Non
         return
     if session.stage != "questionnaire":
         raise OutOfOrder("The questionnaire comes after the last trial.")
-    questions = session.study.settings.questionnaire
-    if unknown := request.answers.keys() - {question.id for question in questions}:
-        raise OutOfOrder(f"{min(unknown)!r:.60} is not a question of this study.")
-    given = {question.id: _checked(question, request.answers.get(question.id)) for question in questions}
-    answers = {name: answer for name, answer in given.items() if answer is not None}
+    answers = read_answers(session.questions.questionnaire, request.answers, session.study.settings.texts)
     session.update(answers=json.dumps(answers), feedback=(request.feedback or "").strip() or None)
     session.settle("finished")
-
-
-def _checked(question: Question, answer: str | float | None) -> str | float | None:
-    if answer is None or not str(answer).strip():
-        if question.required:
-            raise RuleError(f"Please answer: {question.question}")
-        return None
-    if question.type == "choice" and answer not in question.options:
-        raise RuleError(f"Please pick one of the options for: {question.question}")
-    if question.type != "number":
-        return str(answer)
-    try:
-        if math.isfinite(number := float(answer)):
-            return number
-    except (ValueError, OverflowError):
-        pass
-    raise RuleError(f"Please give a number for: {question.question}")
 
 
 def end_early(session: Session, outcome: Outcome = "stopped_early") -> None:

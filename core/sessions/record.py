@@ -9,6 +9,7 @@ from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.sessions.asking import Questions, questions_of
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 
@@ -47,6 +48,10 @@ class Session:
     @cached_property
     def batch(self) -> Batch:
         return get_batch(self.tx, self.batch_id)
+
+    @property
+    def questions(self) -> Questions:
+        return questions_of(self.study, self.batch)
 
     def update(self, **columns: Any) -> None:
         self.tx.update("sessions", self.id, **columns)

@@ -58,9 +58,14 @@ class Choose(Request):
     wait_s: Amount | None = None
 
 
+class Pick(Request):
+    question: str
+    option: str
+
+
 class CheckAnswers(Request):
     attempt: Annotated[Count, Field(ge=1)]
-    answers: list[Count] = Field(max_length=20)
+    answers: list[Count | Pick] = Field(max_length=20)
 
 
 class QuestionnaireAnswers(Request):

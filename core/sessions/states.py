@@ -30,12 +30,14 @@ def session_state(session: Session, recruiters: Recruiters) -> State:
     state, settings = _outline(session), session.study.settings
     if session.stage == "check":
         state["check"] = {
-            "questions": [each.model_dump(include={"question", "options"}) for each in settings.check],
+            "questions": [
+                each.model_dump(include={"question", "options"}) for each in session.questions.check
+            ],
             "attempt": session.check_attempts + 1,
             "attempts_allowed": settings.session.check_attempts,
         }
     elif session.stage == "questionnaire":
-        state["questions"] = [question.model_dump() for question in settings.questionnaire]
+        state["questions"] = [question.model_dump() for question in session.questions.questionnaire]
     elif session.stage == "debrief":
         state["debrief_html"] = to_html(filled_document(session.study, session.batch, "debrief.md"))
     elif session.stage == "done":
