@@ -22,10 +22,25 @@ class Column(NamedTuple):
     role: Literal["essential", "recorded", "optional", "derived"] = "recorded"
 
 
+class Asked(NamedTuple):
+    """A row of QUESTIONS."""
+
+    batch: int
+    column: str
+    question: str
+    type: str
+    options: str
+    frozen: bool
+
+
 _PARTICIPANT = "The person's random pseudonym. Empty where the source has no participants."
 _KIND = "pilot, simulated, rehearsal, live, published or model. Only live and published are study data."
 _PROVISIONAL = "1 if the recruiter has not confirmed that this session is one of its participants."
-_USABLE = "1 if the trial is complete, its last choice has the true class and its session is not excluded."
+_USABLE = (
+    "1 if the trial is complete, its last choice has the true class, "
+    "and its session is neither excluded nor provisional."
+)
+_RETIRED = "1 if the stimulus has been retired or taken out of its set. Its trials can still be usable."
 
 TRIALS = (
     Column("trial", "key", "Identifies the trial within this source.", "essential"),
@@ -47,7 +62,8 @@ TRIALS = (
     Column(
         "exclusion",
         "text",
-        "Why the trial is not usable: session_excluded, wrong_last_choice, or its status.",
+        "Why the trial is not usable: session_excluded, session_provisional, wrong_last_choice, "
+        "or its status.",
         "derived",
     ),
     Column("excluded_reason", "text", "The researcher's reason for excluding the session.", "essential"),
@@ -74,6 +90,7 @@ TRIALS = (
     Column("started_at_s", "number", "The server's Unix time at the start."),
     Column("ended_at_s", "number", "The server's Unix time at the end."),
     Column("software_version", "text", "The version of attention-mnist that ran the trial."),
+    Column("retired", "flag", _RETIRED, "derived"),
 )
 
 EPISODES = (
@@ -151,13 +168,27 @@ STIMULI = (
     Column("trials", "key", "Trials of any status."),
     Column("usable_trials", "key", "Usable trials."),
     Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
+    Column("retired", "flag", _RETIRED),
+)
+
+QUESTIONS = (
+    Column("batch", "key", "The batch whose sessions were asked this."),
+    Column("column", "text", "The column of the sessions table that holds the answers."),
+    Column("question", "text", "The question's words."),
+    Column("type", "text", "choice, number or text."),
+    Column("options", "text", "A choice's options in the order shown, joined by |."),
+    Column(
+        "frozen",
+        "flag",
+        "1 if this is as the batch asked it. 0 if it kept no copy, and this is from study.toml.",
+    ),
 )
 
 
 def answer_columns(names: Sequence[str]) -> tuple[Column, ...]:
     """The questionnaire's columns among these names."""
     meanings = {
-        ANSWER_PREFIX: "The answer to the question {}.",
+        ANSWER_PREFIX: "The answer to the question {}, which the questions table words.",
         TEXT_ANSWER_PREFIX: "The answer to the question {}, as typed. Present only on request.",
     }
     return tuple(

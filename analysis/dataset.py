@@ -1,5 +1,6 @@
 """The one data model: every source becomes a Dataset."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,12 +15,14 @@ from attention_mnist.analysis.columns import (
     EPISODES,
     SESSIONS,
     TRIALS,
+    Asked,
     answer_columns,
     conform,
 )
-from attention_mnist.analysis.derived import derive
+from attention_mnist.analysis.derived import derive, is_retired
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.errors import UserError, suggestion
+from attention_mnist.core.itemising import largest_first
 from attention_mnist.core.task import Cell, Progress, Rules
 
 KIND_NOTES = {
@@ -43,6 +46,7 @@ class Dataset:
     protocols: Mapping[int, Rules]
     notes: tuple[str, ...] = ()  # what a reader of any figure from this source must know
     credits: tuple[str, ...] = ()
+    questions: tuple[Asked, ...] = ()
 
     @classmethod
     def build(
@@ -57,6 +61,7 @@ class Dataset:
         sessions: pd.DataFrame | None = None,
         notes: Sequence[str] = (),
         credits: Sequence[str] = (),
+        questions: Sequence[Asked] = (),
     ) -> "Dataset":
         """Checks the recorded columns and works out the derived ones."""
         trials = conform(_sorted(trials, ["trial"]).assign(kind=kind), TRIALS)
@@ -77,6 +82,7 @@ class Dataset:
             protocols,
             tuple(dict.fromkeys(notes)),
             tuple(dict.fromkeys(credits)),
+            tuple(questions),
         )
 
     def select(self, keep: ArrayLike) -> "Dataset":
@@ -137,7 +143,16 @@ class Dataset:
         }
         rows = [(*key, *numbers) for key, numbers in (offered | seen).items()]
         table = pd.DataFrame(rows, columns=[*keys, "trials", "usable_trials"])
+        table["retired"] = is_retired(table, self.sets)
         return table.sort_values(["set", "label", "stimulus"], ignore_index=True)
+
+    def not_usable(self) -> dict[str, int]:
+        """How many trials are not usable, by the reason."""
+        return largest_first(Counter(self.trials["exclusion"].dropna().tolist()))
+
+    def outcomes(self) -> dict[str, int]:
+        """How many sessions have each outcome, or are under way."""
+        return largest_first(Counter(self.sessions["outcome"].astype(object).fillna("under_way").tolist()))
 
     def trial_positions(self) -> np.ndarray:
         """For each episode, the position of its trial in `trials`."""

@@ -47,6 +47,7 @@ def derive(
         samples_to_recognise=samples,
         seconds_to_recognise=seconds if episodes["duration_s"].notna().any() else np.nan,
         area_seen=area_seen,
+        retired=is_retired(trials, sets),
     )
     episodes = episodes.assign(
         usable=trials["usable"].to_numpy()[position],
@@ -58,6 +59,14 @@ def derive(
         area_revealed=area,
     )
     return trials, episodes
+
+
+def is_retired(table: pd.DataFrame, sets: Mapping[str, SetInfo]) -> np.ndarray:
+    """For each row of a table with a set and a stimulus."""
+    retired = np.zeros(len(table), dtype=np.bool_)
+    for name, info in sets.items():
+        retired |= ((table["set"] == name) & table["stimulus"].isin(info.retired)).to_numpy()
+    return retired
 
 
 def _judge_choices(
@@ -113,5 +122,6 @@ def _exclusion(trials: pd.DataFrame, recognised: np.ndarray) -> "pd.Series":
     reason = trials["status"].to_numpy(dtype=object, copy=True)
     complete = reason == "complete"
     reason[complete] = np.where(recognised[complete], np.array(None), "wrong_last_choice")
+    reason[trials["provisional"].to_numpy()] = "session_provisional"
     reason[trials["excluded_reason"].notna().to_numpy()] = "session_excluded"
     return pd.Series(reason, index=trials.index, dtype=object)

@@ -81,7 +81,8 @@ class Analysis:
         notes = [f"{each.name}: {note}" for each in self.datasets for note in each.notes]
         return notes + [
             f"{part.data.name}: No trial is usable yet ({part.reasons_left_out()}). "
-            "A usable trial is complete, with the true class in its last choice."
+            "A usable trial is complete, has the true class in its last choice, "
+            "and is from a session that is neither excluded nor provisional."
             for part in self.parts
             if not part.trials
         ]

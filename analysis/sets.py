@@ -20,6 +20,7 @@ class SetInfo:
     class_means: NDArray[np.float32] | None = field(default=None, repr=False)
     versions: Mapping[str, StimulusSet] = field(default_factory=dict, repr=False)  # oldest first
     missing_images: str = ""  # how to get them, if there are no versions
+    retired: frozenset[str] = frozenset()  # the stimuli that the study no longer gives out
 
     @classmethod
     def of(cls, stimulus_set: StimulusSet) -> "SetInfo":

@@ -9,9 +9,15 @@ from attention_mnist.core.study import Study
 
 Standing = Literal["running", "usable", "failed", "unverified", "void"]
 
-_IN_USE = (
-    "FROM coverage c JOIN stimuli s ON s.id = c.stimulus_id"
-    " WHERE c.kind = :kind AND s.set_id IS NOT NULL AND s.retired = 0"
+# An SQL condition on `stimuli s`: retired on the dashboard, or no longer in any of the study's sets.
+RETIRED = "(s.retired = 1 OR s.set_id IS NULL)"
+
+_IN_USE = f"FROM coverage c JOIN stimuli s ON s.id = c.stimulus_id WHERE c.kind = :kind AND NOT {RETIRED}"
+_WITH_STATE = (
+    "SELECT s.id, s.set_id, s.set_name, s.name, s.label, c.usable, c.running, c.failed, c.unverified,"
+    f" CASE WHEN {RETIRED} THEN 'retired' WHEN c.usable >= :target THEN 'covered'"
+    " WHEN c.usable + c.failed >= :cap THEN 'capped' ELSE 'open' END AS state"
+    " FROM coverage c JOIN stimuli s ON s.id = c.stimulus_id WHERE c.kind = :kind"
 )
 _WANTED = ":target - c.usable - c.running"
 _ALLOWED = ":cap - c.usable - c.running - c.failed"
@@ -24,6 +30,18 @@ class Need(NamedTuple):
     sessions_needed: int  # beyond those under way
 
 
+class Totals(NamedTuple):
+    """Of the stimuli that are not retired."""
+
+    stimuli: int
+    covered: int
+    given_up: list[Row]
+    wanted: int  # responses
+    collected: int  # usable ones, up to each target
+    beyond_target: int
+    to_come: int  # for the stimuli that are still open
+
+
 def attempt_cap(settings: CoverageSettings) -> int:
     return math.ceil(round(settings.target * settings.max_attempts_factor, 6))
 
@@ -34,14 +52,24 @@ def _limits(study: Study) -> dict[str, int]:
 
 def stimulus_coverage(study: Study, tx: Transaction, kind: str) -> list[Row]:
     """Each stimulus of the present sets with its counts, and its state: open, covered, capped or retired."""
-    return tx.all(
-        "SELECT s.id, s.set_id, s.set_name, s.name, s.label, c.usable, c.running, c.failed, c.unverified,"
-        " CASE WHEN s.retired = 1 THEN 'retired' WHEN c.usable >= :target THEN 'covered'"
-        " WHEN c.usable + c.failed >= :cap THEN 'capped' ELSE 'open' END AS state"
-        " FROM coverage c JOIN stimuli s ON s.id = c.stimulus_id"
-        " WHERE c.kind = :kind AND s.set_id IS NOT NULL ORDER BY s.id",
-        kind=kind,
-        **_limits(study),
+    return tx.all(f"{_WITH_STATE} AND s.set_id IS NOT NULL ORDER BY s.id", kind=kind, **_limits(study))
+
+
+def coverage_of(study: Study, tx: Transaction, kind: str, stimulus_id: int) -> Row | None:
+    """The same for one stimulus, which may since have been taken out of its set."""
+    return tx.one(f"{_WITH_STATE} AND s.id = :id", kind=kind, id=stimulus_id, **_limits(study))
+
+
+def totals(stimuli: list[Row], target: int) -> Totals:
+    in_use = [each for each in stimuli if each["state"] != "retired"]
+    return Totals(
+        stimuli=len(in_use),
+        covered=sum(each["state"] == "covered" for each in in_use),
+        given_up=[each for each in in_use if each["state"] == "capped"],
+        wanted=len(in_use) * target,
+        collected=sum(min(each["usable"], target) for each in in_use),
+        beyond_target=sum(max(each["usable"] - target, 0) for each in in_use),
+        to_come=sum(target - each["usable"] for each in in_use if each["state"] == "open"),
     )
 
 

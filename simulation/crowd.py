@@ -57,7 +57,7 @@ def simulate(
     with Study.open(folder) as study, nullcontext(url) if url else local_server(study.folder) as server:
         require_served_at(study, server)
         batch = study.open_batch("simulated", crowd.participants)
-        people = _recruit(study, crowd, make_observer)
+        people = _recruit(study, batch, crowd, make_observer)
         started_s = time.perf_counter()
         try:
             endings = _run_waves(
@@ -70,7 +70,9 @@ def simulate(
         return _summary(people, endings, time.perf_counter() - started_s)
 
 
-def _recruit(study: Study, crowd: Crowd, make_observer: ObserverMaker | None) -> list[SimulatedParticipant]:
+def _recruit(
+    study: Study, batch: Batch, crowd: Crowd, make_observer: ObserverMaker | None
+) -> list[SimulatedParticipant]:
     rng, everyone = random.Random(crowd.seed), range(crowd.participants)
     careless, leavers = (
         set(rng.sample(everyone, round(share * crowd.participants)))
@@ -81,7 +83,7 @@ def _recruit(study: Study, crowd: Crowd, make_observer: ObserverMaker | None) ->
         SimulatedParticipant(
             study,
             Manner(index in careless, crowd.think_s, rng.randrange(episodes) if index in leavers else None),
-            seed=rng.getrandbits(64),
+            seed=rng.getrandbits(64) + batch.id,  # or a second crowd would repeat the first one's clicks
             make_observer=make_observer,
         )
         for index in everyone

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from attention_mnist.core.task import View
 
 _PIXEL_NOISE = 110.0  # generous, since neighbouring cells are far from independent evidence
+# A class this likely, as a share of the likeliest, stays chosen. Someone who never hedged would be right at
+# the first glimpse, or wrong at the last, often enough to be flagged.
+_DOUBT = 0.15
 
 
 class Attentive:
@@ -23,8 +26,8 @@ class Attentive:
 
     def choose(self, view: View) -> list[str]:
         belief = self._belief(view)
-        nearly_as_likely = belief >= belief.max() * self._rng.uniform(0.85, 1)
-        return [view.board.classes[index] for index in np.flatnonzero(nearly_as_likely)]
+        likeliest = np.argsort(-belief)[: max(1, len(belief) // 4)]
+        return [view.board.classes[index] for index in likeliest if belief[index] >= _DOUBT * belief.max()]
 
     def _belief(self, view: View) -> NDArray[np.float32]:
         misfit = np.square(view.board.class_means[:, view.revealed] - view.canvas[view.revealed]).sum(axis=1)

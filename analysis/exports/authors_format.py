@@ -27,6 +27,7 @@ NAME_COLUMNS = (
     Column("label", "text", "The true class. Letter case matters."),
     Column("source", "text", "The data set or folder that the image came from."),
     Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
+    Column("retired", "flag", "1 if the stimulus has been retired or taken out of its set.", "derived"),
 )
 TRIALS_PER_CHUNK = 5000
 

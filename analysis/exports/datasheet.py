@@ -12,7 +12,7 @@ _TABLES = """\
 `data_dictionary.csv` explains every column. `trials` holds every trial with its status and the reason for
 any exclusion; the paper's figures use those with `usable` = 1. `stimuli/` holds the images as they were
 shown, and `sets/` the stimulus sets with their class means. In CSV files, an apostrophe precedes any text
-that a spreadsheet would run as a formula."""
+that a spreadsheet would run as a formula, and the text NA."""
 _AUTHORS_FORMAT = """\
 `Data/` and `Stimuli/` follow the published AttentionMNIST files: usable trials only, with no participants.
 `x-coordinate` is the row and `y-coordinate` is the column, in cells from 0. `stimulus_names.csv` maps each
@@ -25,13 +25,10 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
     sessions = [("Participants", trials["participant"].nunique()), ("Sessions", len(data.sessions))]
     counts = [
         *(pair for pair in sessions if pair[1]),
+        *((f"Sessions: {outcome}", count) for outcome, count in data.outcomes().items()),
         ("Trials", len(trials)),
         ("Usable trials", trials["usable"].sum()),
-        *(
-            (f"Not usable: {why}", count)
-            for why, count in trials["exclusion"].value_counts().items()
-            if count
-        ),
+        *((f"Not usable: {why}", count) for why, count in data.not_usable().items()),
     ]
     sets = [
         (info.name, " ".join(info.classes), f"{info.rows} × {info.cols}", _selection(data, info.name))

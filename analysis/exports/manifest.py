@@ -1,7 +1,7 @@
 """An export's manifest and checksums: what the tables cannot say, and proof that they are whole."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -20,7 +20,17 @@ FORMATS: tuple[Format, ...] = ("csv", "parquet", "attentionmnist")
 
 # Every figure follows from these columns.
 _FINGERPRINTED = {
-    "trials": ("trial", "participant", "set", "protocol", "stimulus", "label", "status", "usable"),
+    "trials": (
+        "trial",
+        "participant",
+        "set",
+        "protocol",
+        "stimulus",
+        "label",
+        "status",
+        "provisional",
+        "usable",
+    ),
     "episodes": ("trial", "episode", "row", "col", "classes", "duration_s"),
 }
 
@@ -41,6 +51,17 @@ def fingerprints(data: Dataset) -> dict[str, dict[str, str]]:
         table: {name: _fingerprint(tables[table][name]) for name in names}
         for table, names in _FINGERPRINTED.items()
     }
+
+
+def changed_columns(data: Dataset, exported: Mapping[str, Mapping[str, str]]) -> Iterator[tuple[str, str]]:
+    """Each table and column whose values are not those with the exported fingerprints."""
+    unchecked = set()
+    if "provisional" not in exported.get("trials", {}):  # written when provisional trials were still usable
+        unchecked = {"provisional", "usable"} if data.trials["provisional"].any() else {"provisional"}
+    for table, found in fingerprints(data).items():
+        for name in found:
+            if name not in unchecked and found[name] != exported.get(table, {}).get(name):
+                yield table, name
 
 
 def write_checksums(folder: Path) -> None:

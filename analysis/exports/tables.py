@@ -1,4 +1,4 @@
-"""Tables as CSV and Parquet files, including CSV that a spreadsheet has saved again."""
+"""Tables as CSV and Parquet files, including CSV that a spreadsheet or R has saved again."""
 
 import csv
 import re
@@ -18,9 +18,9 @@ from attention_mnist.core.errors import UserError
 
 HEADER_SEARCH_LINES = 30
 _LONGEST_HEADER = 100_000  # characters
-# A spreadsheet runs such a cell as a formula unless an apostrophe comes first. Text that starts with an
-# apostrophe gets another, so that reading can always take one off.
-_NEEDS_APOSTROPHE = re.compile(r"(?!-[0-9.]+\Z)(\s*[=+\-@'＝＋－＠]|[\t\r\n])")
+# A spreadsheet runs such a cell as a formula unless an apostrophe comes first, and R reads the text NA as no
+# value. Text that starts with an apostrophe gets another, so that reading can always take one off.
+_NEEDS_APOSTROPHE = re.compile(r"(?!-[0-9.]+\Z)(\s*[=+\-@'＝＋－＠]|[\t\r\n]|NA\Z)")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -89,7 +89,11 @@ def _read_csv(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
             invalid_row_handler=lambda row: "error" if row.text.strip(f"{delimiter} \t") else "skip",
         ),
         pyarrow.csv.ConvertOptions(
-            include_columns=[column.name for column in wanted], column_types=dict.fromkeys(names, pa.string())
+            include_columns=[column.name for column in wanted],
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=["NA"],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
         ),
     )
     cells = {}
@@ -131,6 +135,9 @@ def _convert(path: Path, column: Column, text: Any, above: int) -> "pd.Series":
         )
         return values
     with_point = pc.replace_substring(text, ",", ".")
+    if column.type == "flag" or column.name == "trusted":
+        for word, digit in (("true", "1"), ("false", "0")):
+            with_point = pc.replace_substring_regex(with_point, f"(?i)^{word}$", digit)
     try:
         values = with_point.cast(pa.float64()).to_pandas()
     except pa.ArrowInvalid:

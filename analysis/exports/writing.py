@@ -16,9 +16,11 @@ import pandas as pd
 
 from attention_mnist.analysis.columns import (
     EPISODES,
+    QUESTIONS,
     SESSIONS,
     STIMULI,
     TRIALS,
+    Asked,
     Column,
     answer_columns,
     is_free_text,
@@ -50,6 +52,8 @@ class Export:
     usable_trials: int
     rows: Mapping[str, int]  # by file
     notes: Sequence[str]
+    not_usable: Mapping[str, int]  # trials by the reason; the authors' format leaves them out
+    sessions: Mapping[str, int]  # by outcome, or under_way
 
 
 def export(
@@ -84,7 +88,10 @@ def export(
         if not info.versions
     ]
     trials = usable if format == "attentionmnist" else len(dataset.trials)
-    return Export(folder, format, dataset.kind, trials, usable, rows, [*dataset.notes, *lacking])
+    notes = [*dataset.notes, *lacking]
+    return Export(
+        folder, format, dataset.kind, trials, usable, rows, notes, dataset.not_usable(), dataset.outcomes()
+    )
 
 
 def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, str]) -> dict[str, int]:
@@ -95,7 +102,10 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
         contents = {"data_files": [each._asdict() for each in files]}
     else:
         rows = _write_tables(data, folder, format)
-        contents = {"fingerprints": fingerprints(data)}
+        contents = {
+            "fingerprints": fingerprints(data),
+            "questions": [each._asdict() for each in data.questions],
+        }
     for info in data.sets.values():
         for name, stimulus_set in info.versions.items():
             stimulus_set.save(folder / "sets" / f"{name}.npz")
@@ -115,6 +125,7 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
                 "rows": each.rows,
                 "cols": each.cols,
                 "versions": list(each.versions),
+                "retired": sorted(each.retired),
             }
             for each in data.sets.values()
         ],
@@ -142,6 +153,8 @@ def _write_tables(data: Dataset, folder: Path, suffix: str) -> dict[str, int]:
         "sessions": (data.sessions, SESSIONS + answer_columns(list(data.sessions.columns))),
         "stimuli": (stimuli, STIMULI),
     }
+    if data.questions:
+        tables["questions"] = (pd.DataFrame(data.questions, columns=Asked._fields), QUESTIONS)
     dictionary = []
     for name, (table, allowed) in tables.items():
         columns = [column for column in allowed if column.name in table]

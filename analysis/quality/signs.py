@@ -36,11 +36,12 @@ class Signs(NamedTuple):
     mouse_jumps: int  # those with next to no movement in between
 
 
-def signs_of(plays: Plays) -> list[Signs]:
+def signs_of(plays: Plays, *, simulated: bool = False) -> list[Signs]:
+    """A simulated participant neither waits nor holds a device, so it is judged on what it acts out."""
     path = (plays.row * plays.board.cols + plays.col)[:, plays.free]
     empty, size, classes = _empty_cells(plays.board), plays.chosen.sum(axis=2), len(plays.board.classes)
     columns = (
-        _seconds_per_episode(plays),
+        _seconds_per_episode(plays, simulated),
         _patterned(plays, path),
         empty[path].sum(axis=1),
         np.full(len(path), empty.mean() * path.shape[1]),
@@ -50,7 +51,7 @@ def signs_of(plays: Plays) -> list[Signs]:
         plays.exact[:, 0],
         _chance_at_once(plays),
         np.full(len(path), plays.rules.episodes),
-        *_pointer_counts(plays),
+        *_pointer_counts(plays, simulated),
     )
     return [
         Signs(seconds, tuple(cells), *rest)
@@ -58,12 +59,12 @@ def signs_of(plays: Plays) -> list[Signs]:
     ]
 
 
-def _seconds_per_episode(plays: Plays) -> Floats:
+def _seconds_per_episode(plays: Plays, simulated: bool) -> Floats:
     """By whichever clock gives less: a client can report any time, but cannot slow the server's."""
     durations = plays.duration_s[:, 1:]
     with np.errstate(invalid="ignore"):
         seconds = np.nansum(durations, axis=1) / np.isfinite(durations).sum(axis=1)
-        if plays.clicked_at_s is not None:
+        if plays.clicked_at_s is not None and not simulated:
             elapsed = plays.clicked_at_s[:, -1] - plays.clicked_at_s[:, 0]
             seconds = np.fmin(seconds, elapsed / durations.shape[1])
     return np.asarray(seconds)
@@ -106,10 +107,11 @@ def _chance_at_once(plays: Plays) -> Floats:
     return np.asarray(np.maximum(posterior, 0.25 + 0.5 * posterior))
 
 
-def _pointer_counts(plays: Plays) -> list[Integers]:
+def _pointer_counts(plays: Plays, simulated: bool) -> list[Integers]:
     if plays.pointer is None or plays.pointer_moves is None or plays.trusted is None:
         return [np.zeros(len(plays.label), dtype=np.int64)] * 4
     distance = np.hypot(np.diff(plays.row, axis=1), np.diff(plays.col, axis=1))
     travels = (plays.pointer[:, 1:] == "mouse") & (distance >= TRAVEL_CELLS)
     jumps = travels & (np.nan_to_num(plays.pointer_moves[:, 1:]) < FEWEST_MOVES)
-    return [each.sum(axis=1) for each in (plays.trusted == 0, plays.pointer == "", travels, jumps)]
+    pointerless = (plays.pointer == "") & (not simulated)
+    return [each.sum(axis=1) for each in (plays.trusted == 0, pointerless, travels, jumps)]

@@ -14,6 +14,7 @@ from attention_mnist.analysis.quality.rules import (
 )
 from attention_mnist.analysis.quality.signs import signs_of
 from attention_mnist.core.privacy import PRESENT
+from attention_mnist.core.recruiting.batches import KINDS
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 
@@ -43,24 +44,29 @@ def flag_backlog(tx: Transaction, kind: str | None = None) -> int:
 
 def refresh_flags(study: Study, kind: str | None = None) -> None:
     """Brings the stored flags up to date. Safe beside a running server, and beside another call of itself."""
-    # Twice, since clearing a withdrawn session leaves any that shared its clicks to be judged again.
-    for _ in range(2):
+    for each in [kind] if kind else KINDS:
+        # Twice, since clearing a withdrawn session leaves any that shared its clicks to be judged again.
+        if _refresh_stale(study, each):
+            _refresh_stale(study, each)
+
+
+def _refresh_stale(study: Study, kind: str) -> bool:
+    with study.database.read() as tx:
+        stale = [row[0] for row in tx.tuples(f"SELECT s.id {_STALE} ORDER BY s.id", kind=kind)]
+    for start in range(0, len(stale), SESSIONS_PER_READ):
         with study.database.read() as tx:
-            stale = [row[0] for row in tx.tuples(f"SELECT s.id {_STALE} ORDER BY s.id", kind=kind)]
-        for start in range(0, len(stale), SESSIONS_PER_READ):
-            with study.database.read() as tx:
-                verdicts = _judge(study, tx, stale[start : start + SESSIONS_PER_READ])
-            with study.database.write() as tx:  # brief, since participants wait for it
-                _store(tx, verdicts)
-        if not stale:
-            return
+            verdicts = _judge(study, tx, kind, stale[start : start + SESSIONS_PER_READ])
+        with study.database.write() as tx:  # brief, since on SQLite participants wait for it
+            _store(tx, verdicts)
+    return bool(stale)
 
 
-def _judge(study: Study, tx: Transaction, session_ids: list[int]) -> list[_Verdict]:
+def _judge(study: Study, tx: Transaction, kind: str, session_ids: list[int]) -> list[_Verdict]:
     these, ids = listed(session_ids)
     trials, spells = defaultdict(list), defaultdict(list)
     for plays in read_plays(study, tx, session_ids):
-        for session_id, signs in zip(plays.session.tolist(), signs_of(plays), strict=True):
+        judged = signs_of(plays, simulated=kind == "simulated")
+        for session_id, signs in zip(plays.session.tolist(), judged, strict=True):
             trials[session_id].append(signs)
     for session_id, seconds in tx.tuples(
         f"SELECT session_id, duration_s FROM events WHERE session_id IN ({these})"
@@ -75,9 +81,8 @@ def _judge(study: Study, tx: Transaction, session_ids: list[int]) -> list[_Verdi
             flags_of(Conduct(trials[session_id], spells[session_id], bool(webdriver))),
             path_digests(kind, trials[session_id]),
         )
-        for session_id, kind, webdriver, progress in tx.tuples(
-            f"SELECT s.id, s.kind, s.webdriver, {_PROGRESS} FROM sessions s"
-            f" WHERE s.id IN ({these}) ORDER BY s.id",
+        for session_id, webdriver, progress in tx.tuples(
+            f"SELECT s.id, s.webdriver, {_PROGRESS} FROM sessions s WHERE s.id IN ({these}) ORDER BY s.id",
             **ids,
         )
     ]
@@ -86,10 +91,9 @@ def _judge(study: Study, tx: Transaction, session_ids: list[int]) -> list[_Verdi
 def _store(tx: Transaction, verdicts: list[_Verdict]) -> None:
     tx.lock("flags")
     these, ids = listed([verdict.session_id for verdict in verdicts])
-    # Asked again under the lock, so that nothing is written about someone who has just been forgotten.
-    gone = dict(
-        tx.tuples(f"SELECT s.id, {_GONE} FROM sessions s WHERE s.id IN ({these}){tx.for_update}", **ids)
-    )
+    # Asked again, so that nothing is written about someone who has just been forgotten. The sessions' rows
+    # are not locked, since their steps would wait. The next pass clears whoever goes during this commit.
+    gone = dict(tx.tuples(f"SELECT s.id, {_GONE} FROM sessions s WHERE s.id IN ({these})", **ids))
     for table in ("flags", "flag_checks", "click_paths"):
         tx.run(f"DELETE FROM {table} WHERE session_id IN ({these})", **ids)
     present = [verdict for verdict in verdicts if not gone[verdict.session_id]]

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ValidationError
 
-from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS
+from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS, Asked
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exports.authors_format import NAME_COLUMNS, NAMES_FILE
-from attention_mnist.analysis.exports.manifest import FORMAT_VERSION, MANIFEST, DataFile, fingerprints
+from attention_mnist.analysis.exports.manifest import FORMAT_VERSION, MANIFEST, DataFile, changed_columns
 from attention_mnist.analysis.exports.tables import read_table
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.analysis.sources.manifest import ListedSet, Manifest
@@ -19,6 +19,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.task import Rules
+from attention_mnist.core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class _Export:
     rows: dict[str, int]
     fingerprints: dict[str, dict[str, str]]
     data_files: list[DataFile]
+    questions: list[Asked]
 
     def dataset(
         self, trials: pd.DataFrame, episodes: pd.DataFrame, sessions: pd.DataFrame | None = None
@@ -48,13 +50,15 @@ class _Export:
             protocols=self.protocols,
             notes=self.notes,
             credits=self.credits,
+            questions=self.questions,
         )
         return replace(built, name=self.name)
 
     def miscount(self, file: str, found: int) -> str:
         if found == self.rows.get(file):
             return ""
-        return f"{self.folder / file} has {found:,} records, but {self.rows.get(file, 0):,} were exported."
+        exported = counted(self.rows.get(file, 0), "was", "were")
+        return f"{self.folder / file} has {counted(found, 'record')}, but {exported} exported."
 
 
 def load_export(folder: Path, given: Path, kind: str | None = None) -> Dataset:
@@ -78,13 +82,12 @@ def _load_tables(export: _Export) -> Dataset:
         raise UserError(
             f"{miscounts} Export again; to leave trials out, exclude their session in the dashboard."
         )
-    for table, found in fingerprints(data).items():
-        if changed := [name for name in found if found[name] != export.fingerprints.get(table, {}).get(name)]:
-            raise UserError(
-                f"{export.folder / files[table]}: the values of {changed[0]} are not those exported. "
-                "A spreadsheet may have rounded them, misread the decimal point or sorted one column alone. "
-                "Export again."
-            )
+    for table, column in changed_columns(data, export.fingerprints):
+        raise UserError(
+            f"{export.folder / files[table]}: the values of {column} are not those exported. "
+            "A spreadsheet or R may have rounded them, misread the decimal point, read names as numbers "
+            "or sorted one column alone. Export again."
+        )
     return data
 
 
@@ -146,7 +149,7 @@ def _read_manifest(folder: Path) -> _Export:
 
 
 def _read_set(folder: Path, listed: ListedSet) -> SetInfo:
-    info = SetInfo(listed.name, listed.classes, listed.rows, listed.cols)
+    info = SetInfo(listed.name, listed.classes, listed.rows, listed.cols, retired=listed.retired)
     paths = {name: folder / "sets" / f"{name}.npz" for name in listed.versions}
     if not paths or not all(path.is_file() for path in paths.values()):
         return without_images(

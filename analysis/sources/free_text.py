@@ -1,42 +1,78 @@
-"""What people typed: kept out unless asked for, and cleared of ids and codes."""
+"""The questionnaire's answers. Typed ones are kept out unless asked for, and cleared of ids and codes."""
 
-import json
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
-from attention_mnist.analysis.columns import ANSWER_PREFIX, TEXT_ANSWER_PREFIX
+from attention_mnist.analysis.answers import questionnaire_of, stored_answers
+from attention_mnist.analysis.columns import ANSWER_PREFIX, TEXT_ANSWER_PREFIX, Asked
+from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.settings.questions import Question
+from attention_mnist.core.study import Study
 
 
-def answer_table(
-    stored: "pd.Series", questions: Sequence[Question], redact: Callable[[str], str] | None
-) -> tuple[pd.DataFrame, int]:
-    """A column for each question, and a count of the answers left out because they no longer fit theirs.
+class Answers(NamedTuple):
+    table: pd.DataFrame  # a row for each session, and a column for each question
+    questions: list[Asked]
+    notes: list[str]
 
-    Without `redact` there is no free text. A question's type can be edited, so only an answer that is a
-    number or one of the present options is taken to be safe.
-    """
-    by_id = {question.id: question for question in questions}
+
+def gather_answers(
+    study: Study, batches: Sequence[Batch], sessions: pd.DataFrame, redact: Callable[[str], str] | None
+) -> Answers:
+    """Without `redact` there is no free text."""
+    batches = [batch for batch in batches if (sessions["batch"] == batch.id).any()]
+    asked = {batch.id: questionnaire_of(study, batch) for batch in batches}
     rows, withheld = [], 0
-    for text in stored:
+    for batch_id, stored in zip(sessions["batch"], sessions["answers"], strict=True):
         row = {}
-        for key, answer in (json.loads(text) if pd.notna(text) else {}).items():
-            if answer in ("", None):
-                continue
-            if _is_closed(by_id.get(key), answer):
-                row[ANSWER_PREFIX + key] = str(answer)
+        for answer in stored_answers(stored if pd.notna(stored) else None, asked[batch_id]):
+            if not answer.is_typed:
+                row[ANSWER_PREFIX + answer.id] = str(answer.value)
             elif redact:
-                row[TEXT_ANSWER_PREFIX + key] = redact(str(answer))
-            elif key not in by_id or by_id[key].type != "text":
+                row[TEXT_ANSWER_PREFIX + answer.id] = redact(str(answer.value))
+            elif not answer.question or answer.question.type != "text":
                 withheld += 1
         rows.append(row)
-    asked = [ANSWER_PREFIX + each.id for each in questions if each.type != "text"]
-    asked += [TEXT_ANSWER_PREFIX + each.id for each in questions if redact and each.type == "text"]
-    columns = list(dict.fromkeys([*asked, *(name for row in rows for name in row)]))
-    return pd.DataFrame(rows, columns=columns, index=stored.index), withheld
+    offered = [
+        _column(each) for own in asked.values() for each in own.values() if redact or each.type != "text"
+    ]
+    columns = list(dict.fromkeys([*offered, *(name for row in rows for name in row)]))
+    questions = [
+        Asked(
+            batch.id,
+            _column(each),
+            each.question,
+            each.type,
+            "|".join(each.options),
+            bool(batch.terms.questions),
+        )
+        for batch in batches
+        if not batch.trials_only
+        for each in asked[batch.id].values()
+    ]
+    return Answers(
+        pd.DataFrame(rows, columns=columns, index=sessions.index), questions, _notes(questions, withheld)
+    )
 
 
-def _is_closed(question: Question | None, answer: Any) -> bool:
-    return isinstance(answer, int | float) or (question is not None and answer in question.options)
+def _column(question: Question) -> str:
+    return (TEXT_ANSWER_PREFIX if question.type == "text" else ANSWER_PREFIX) + question.id
+
+
+def _notes(questions: Sequence[Asked], withheld: int) -> list[str]:
+    forms = defaultdict(set)
+    for each in questions:
+        forms[each.column].add((each.question, each.type, frozenset(each.options.split("|"))))
+    notes = []
+    if reworded := [column for column, own in forms.items() if len(own) > 1]:
+        notes.append(
+            f"Not asked alike in all batches (see an export's questions table): {', '.join(reworded)}."
+        )
+    if withheld:
+        notes.append(
+            f"Answers left out as possible free text, because their question has changed since: {withheld:,}."
+        )
+    return notes

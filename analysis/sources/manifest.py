@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from attention_mnist.analysis.columns import Asked
 from attention_mnist.analysis.exports.manifest import DataFile, Format
 from attention_mnist.core.task import Rules
 
@@ -16,6 +17,7 @@ class ListedSet(BaseModel):
     rows: _Side
     cols: _Side
     versions: list[Annotated[str, Field(pattern=r"^\w{1,64}$")]]
+    retired: frozenset[str] = frozenset()
 
 
 class Manifest(BaseModel):
@@ -29,6 +31,7 @@ class Manifest(BaseModel):
     rows: dict[str, int]
     fingerprints: dict[str, dict[str, str]] = {}
     data_files: list[DataFile] = []
+    questions: list[Asked] = []
 
     @model_validator(mode="after")
     def _lists_what_its_files_need(self) -> Self:

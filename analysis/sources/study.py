@@ -1,6 +1,7 @@
 """A study's database, read in one snapshot."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,13 @@ from attention_mnist.analysis.columns import (
 )
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.quality.stored import refresh_flags
-from attention_mnist.analysis.sets import gather, version_of
-from attention_mnist.analysis.sources.free_text import answer_table
+from attention_mnist.analysis.sets import SetInfo, gather, version_of
+from attention_mnist.analysis.sources.free_text import gather_answers
+from attention_mnist.core.counts import count
+from attention_mnist.core.coverage import RETIRED
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.privacy import PRESENT, study_redactor
+from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
@@ -37,33 +41,29 @@ def load_study(
     if flags:
         refresh_flags(study, kind=kind)
     with study.database.read() as tx:
-        counts = _trial_counts(tx)
+        by_kind, counts, batches = _trial_counts(tx), count(tx, kind), list_batches(tx)
         trials, episodes, sessions = _trials(tx, kind), _episodes(tx, kind), _sessions(tx, kind)
         versions = {key: study.stored_set(tx, key) for key in sorted(trials["set_id"].unique().tolist())}
-        gone = tx.value(
-            f"SELECT count(*) FROM sessions s WHERE s.kind = :kind AND NOT ({PRESENT})", kind=kind
-        )
+        retired = tx.tuples(f"SELECT set_name, name, digest FROM stimuli s WHERE {RETIRED}")
         redact = study_redactor(tx)
         if flags:
             sessions = sessions.join(_flags(tx), on="session")
-    sets = gather(versions.values())
+    sets = {name: _with_retired(info, retired) for name, info in gather(versions.values()).items()}
     set_of = {version: info.name for info in sets.values() for version in info.versions}
     set_version = trials["set_id"].map({key: version_of(each) for key, each in versions.items()})
     rules = {text: Rules.from_json(text) for text in trials["rules"].unique()}
     numbers = {each: number for number, each in enumerate(dict.fromkeys(rules.values()), start=1)}
     protocol = trials["rules"].map({text: numbers[each] for text, each in rules.items()})
-    answers, withheld = answer_table(
-        sessions["answers"], study.settings.questionnaire, redact if free_text else None
-    )
+    answers = gather_answers(study, batches, sessions, redact if free_text else None)
     for table, column in ((trials, "excluded_reason"), (sessions, "excluded_reason"), (sessions, "feedback")):
         table[column] = table[column].astype(object).map(redact, na_action="ignore")
     notes = {
-        "Sessions left out because the person withdrew or asked to be forgotten": gone,
-        "Sessions marked provisional, which the recruiter has yet to confirm": sessions["provisional"].sum(),
-        "Answers left out as possible free text, because their question has changed since": withheld,
+        "Sessions left out because the person withdrew or asked to be forgotten": counts.gone,
+        "Provisional sessions, not usable until the recruiter confirms them": counts.provisional,
+        "Usable trials of retired stimuli, included and marked": counts.usable_on_retired,
     } | {
         f"Trials of {other} sessions in the study, not included": n
-        for other, n in counts.items()
+        for other, n in by_kind.items()
         if other != kind
     }
     return Dataset.build(
@@ -71,12 +71,24 @@ def load_study(
         kind,
         trials=trials.assign(set=set_version.map(set_of), set_version=set_version, protocol=protocol),
         episodes=episodes,
-        sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(answers),
+        sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(answers.table),
         sets=sets,
         protocols={number: each for each, number in numbers.items()},
-        notes=[f"{what}: {count:,}." for what, count in notes.items() if count],
+        notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes],
         credits=[each.provenance.credit for each in versions.values()],
+        questions=answers.questions,
     )
+
+
+def _with_retired(info: SetInfo, retired: Sequence[tuple[str, str, str]]) -> SetInfo:
+    """The digest tells an image from another that has since taken its name."""
+    own = {version.name for version in info.versions.values()}
+    names = [
+        name
+        for set_name, name, digest in retired
+        if set_name in own and (item := info.item(name)) and item.digest == digest
+    ]
+    return replace(info, retired=frozenset(names))
 
 
 def _trial_counts(tx: Transaction) -> dict[str, int]:
@@ -91,7 +103,7 @@ def _trial_counts(tx: Transaction) -> dict[str, int]:
 def _choose_kind(name: str, counts: Mapping[str, int], asked: str | None) -> str:
     if not counts:
         raise UserError(f"The study {name} has no trials yet. Try one with `attention-mnist pilot`.")
-    held = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+    held = ", ".join(f"{number:,} {kind}" for kind, number in counts.items())
     if asked is not None and asked not in counts:
         raise UserError(f"The study {name} has no {asked} trials. It has {held}.")
     if asked is None and "live" not in counts and len(counts) > 1:

@@ -6,6 +6,8 @@ import click
 
 from attention_mnist.cli.options import data_option, json_option, kind_option
 from attention_mnist.cli.output import print_json
+from attention_mnist.core.itemising import itemised
+from attention_mnist.core.wording import counted
 
 
 @click.command()
@@ -35,9 +37,16 @@ def command(study: Path, out: Path, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(asdict(done))
         return
-    click.echo(f"Exported {done.trials:,} {done.kind} trials ({done.usable_trials:,} usable) to {out}")
+    click.echo(
+        f"Exported {counted(done.trials, f'{done.kind} trial')} ({done.usable_trials:,} usable) to {out}"
+    )
     for file, rows in done.rows.items():
-        click.echo(f"  {file:<28}{rows:>10,} records")
+        click.echo(f"  {file:<28}{rows:>10,} record{'s' * (rows != 1)}")
+    if done.sessions:
+        click.echo(f"Sessions: {itemised(done.sessions)}.")
+    if done.not_usable:
+        left_out = ", and left out of this format" * (done.format == "attentionmnist")
+        click.echo(f"Not usable{left_out}: {itemised(done.not_usable)}.")
     for note in done.notes:
         click.echo(note)
     click.echo("DATASHEET.md in that folder describes the files.")

@@ -6,6 +6,7 @@ import click
 
 from attention_mnist.cli.options import data_option, json_option, study_argument
 from attention_mnist.cli.output import print_json, progress_bar
+from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
     from attention_mnist.simulation.crowd import CrowdResult
@@ -45,7 +46,7 @@ def command(
         _print(result)
     if result.errors:
         raise click.ClickException(
-            f"{result.errors} participants could not go on. The first: {result.first_error}"
+            f"{counted(result.errors, 'participant')} could not go on. The first: {result.first_error}"
         )
 
 
@@ -65,8 +66,8 @@ def _print(result: "CrowdResult") -> None:
     click.echo(f"Simulated participants: {result.finished:,} finished, {result.dropped_out:,} dropped out.")
     for reason, count in result.turned_away.items():
         hint = " Raise coverage.target to admit more." if reason == "full" else ""
-        click.echo(f"{count:,} were turned away because the study was {reason}.{hint}")
+        click.echo(f"{counted(count, 'was', 'were')} turned away because the study was {reason}.{hint}")
     click.echo(
-        f"{result.trials:,} trials and {result.episodes:,} episodes in {result.seconds:.1f} s "
-        f"({result.episodes_per_s:,.0f} episodes per second)."
+        f"{counted(result.trials, 'trial')} and {counted(result.episodes, 'episode')} "
+        f"in {result.seconds:.1f} s ({result.episodes_per_s:,.0f} episodes per second)."
     )

@@ -7,6 +7,8 @@ import click
 from attention_mnist.cli.fieldwork import MOST_SHOWN, opened, show_attention, show_rows
 from attention_mnist.cli.options import json_option, kind_option, study_argument
 from attention_mnist.cli.output import print_json, program_name
+from attention_mnist.core.itemising import itemised
+from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.overview import KindStatus
@@ -23,18 +25,24 @@ def command(study: Path, kind: "Kind | None", as_json: bool) -> None:
     It calls no recruiter: `sync` does that.
     """
     from attention_mnist.core.fieldwork import status
+    from attention_mnist.core.oversight import is_entry_paused
 
     with opened(study) as (found, _):
         kinds = status(found, kind=kind)
+        with found.database.read() as tx:
+            paused = is_entry_paused(tx)
     if as_json:
-        print_json({"title": found.settings.title, "kinds": {name: _as_json(kinds[name]) for name in kinds}})
+        by_kind = {name: _as_json(each) for name, each in kinds.items()}
+        print_json({"title": found.settings.title, "entry_paused": paused, "kinds": by_kind})
         return
     click.echo(found.settings.title)
+    if paused:
+        click.secho("Entry is paused: newcomers are turned away. Resume it on the dashboard.", bold=True)
     if not kinds:
         click.echo(f"No sessions yet. Try it with `{program_name()} pilot {study}`.")
     for name, each in kinds.items():
         click.secho(f"\n{name.capitalize()}", bold=True)
-        show_rows([*_progress_rows(each), *_money_rows(each)])
+        show_rows([*_count_rows(each), *_coverage_rows(each), *_money_rows(each), *_batch_rows(each)])
         if each.money:
             show_attention(each.attention, each.money.currency, study)
 
@@ -46,22 +54,35 @@ def _as_json(status: "KindStatus") -> dict[str, Any]:
     return result
 
 
-def _progress_rows(status: "KindStatus") -> list[tuple[str, str]]:
-    sessions = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in status.sessions.items())
+def _count_rows(status: "KindStatus") -> list[tuple[str, str]]:
+    def aside(numbers: dict[str, int], form: str) -> str:
+        return form.format(itemised(numbers)) if any(numbers.values()) else ""
+
     marks = {"provisional": status.provisional, "excluded": status.excluded}
-    marked = ", ".join(f"{count:,} {name}" for name, count in marks.items() if count)
+    spare = {"beyond a target": status.coverage.beyond_target, "on retired stimuli": status.usable_on_retired}
+    rows = {
+        "Arrivals": aside(status.no_session, f"{status.arrivals:,}: {status.began:,} consented, {{}}"),
+        "Sessions": (itemised(status.sessions) or "none") + aside(marks, " ({})"),
+        "Responses": f"{status.usable_trials:,} usable of {counted(status.trials, 'trial')}"
+        + aside(spare, " ({})"),
+        "Not usable": itemised(status.not_usable),
+        "Not counted": f"the trials of {counted(status.gone, 'session')} withdrawn or forgotten"
+        * bool(status.gone),
+    }
+    return [(label, text) for label, text in rows.items() if text]
+
+
+def _coverage_rows(status: "KindStatus") -> list[tuple[str, str]]:
     coverage = status.coverage
-    given_up = f", {coverage.given_up:,} given up" if coverage.given_up else ""
-    rows = [
-        ("Sessions", (sessions or "none") + (f" ({marked})" if marked else "")),
-        ("Responses", f"{coverage.usable_responses:,} usable"),
-        (
-            "Coverage",
-            f"{coverage.covered:,} of {coverage.stimuli:,} stimuli have {coverage.target}{given_up}",
-        ),
-    ]
+    stimuli = counted(coverage.stimuli, "stimulus", "stimuli")
+    have = "has" if coverage.covered == 1 else "have"
+    rows = [("Coverage", f"{coverage.covered:,} of {stimuli} {have} {coverage.target:,}")]
+    if names := coverage.given_up_stimuli:
+        more = f" and {len(names) - MOST_SHOWN:,} more, which --json lists" if names[MOST_SHOWN:] else ""
+        rows += [("Given up", f"{len(names):,}, missed too often: {', '.join(names[:MOST_SHOWN])}{more}")]
     if status.money:
-        rows += [("Still needed", f"at least {coverage.sessions_needed:,} sessions")]
+        needed = coverage.sessions_needed
+        rows += [("Still needed", f"at least {counted(needed, 'session')}" if needed else "no more sessions")]
     if status.hourly:
         rows += [("Median time", f"{status.hourly.median_minutes:.1f} minutes")]
     return rows
@@ -83,19 +104,28 @@ def _money_rows(status: "KindStatus") -> list[tuple[str, str]]:
             ("Pay per hour", f"{money(hourly.base_cents)}, or {money(hourly.total_cents)} with the bonus")
         ]
     if funds.budget_cents or funds.committed_cents:
+        unexplained = (
+            f"{money(funds.unexplained_cents)} of that is in the marketplace's books, but not sent from here"
+        )
         rows += [
             ("Spent", f"{money(funds.spent_cents)}, fees included"),
+            *([("Unexplained", unexplained)] if funds.unexplained_cents else []),
             *([("On its way", money(funds.in_doubt_cents))] if funds.in_doubt_cents else []),
             ("Owed", money(funds.owed_cents)),
             ("Held for places", money(funds.held_cents)),
             ("Budget left", f"{money(funds.left_cents)} of {money(funds.budget_cents)}"),
         ]
+    return rows
+
+
+def _batch_rows(status: "KindStatus") -> list[tuple[str, str]]:
     recent = status.batches[-MOST_SHOWN:]
-    return rows + [
+    return [
         (
             f"Batch {batch.id}",
-            f"{batch.recruiter}, {batch.places:,} places, {batch.sessions:,} sessions, {batch.state}",
+            f"{batch.recruiter}, {counted(batch.places, 'place')}, {batch.sessions:,} taken, {batch.state}"
+            + ": its identities are erased, so nothing more can be paid" * (batch.state == "sealed"),
         )
         for batch in status.batches
-        if batch in recent or batch.state != "closed"
+        if status.money and (batch in recent or batch.state not in ("closed", "sealed"))
     ]

@@ -1,10 +1,11 @@
 """The state of a study, by kind of session. It reads the database and calls no recruiter."""
 
-from collections import Counter
 from dataclasses import dataclass
 
-from attention_mnist.core.coverage import sessions_needed, stimulus_coverage
+from attention_mnist.core.counts import Counts, count
+from attention_mnist.core.coverage import sessions_needed, stimulus_coverage, totals
 from attention_mnist.core.fieldwork.stopping import is_withdrawn
+from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.attention import Attention, needing_attention
 from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, Batch, Kind, list_batches, places_taken
 from attention_mnist.core.recruiting.budget import Money, money
@@ -19,7 +20,7 @@ class BatchSummary:
     recruiter: str
     state: str
     places: int
-    sessions: int
+    sessions: int  # those that hold a place
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,15 @@ class Coverage:
     target: int
     covered: int
     given_up: int
-    usable_responses: int
+    given_up_stimuli: list[str]
+    usable_responses: int  # all of them, as in an export
+    beyond_target: int
     sessions_needed: int
 
 
 @dataclass(frozen=True)
-class KindStatus:
-    sessions: dict[str, int]  # by outcome, or under_way
-    provisional: int
-    excluded: int
+class KindStatus(Counts):
+    entry_paused: bool
     coverage: Coverage
     money: Money | None
     hourly: HourlyPay | None
@@ -53,16 +54,11 @@ def status(study: Study, *, kind: Kind | None = None) -> dict[Kind, KindStatus]:
 
 
 def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]) -> KindStatus:
-    rows = tx.tuples(
-        "SELECT coalesce(outcome, 'under_way'), count(*), sum(provisional), count(excluded_reason)"
-        " FROM sessions WHERE kind = :kind GROUP BY 1 ORDER BY 2 DESC",
-        kind=kind,
-    )
+    counts = count(tx, kind)
     return KindStatus(
-        sessions={outcome: count for outcome, count, _, _ in rows},
-        provisional=sum(int(row[2]) for row in rows),
-        excluded=sum(row[3] for row in rows),
-        coverage=_coverage(study, tx, kind),
+        **vars(counts),
+        entry_paused=kind != "pilot" and is_entry_paused(tx),
+        coverage=_coverage(study, tx, kind, counts),
         money=money(tx, study.settings.pay, kind) if kind in PAID_KINDS else None,
         hourly=hourly_pay(tx, kind),
         batches=[
@@ -72,24 +68,30 @@ def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]
     )
 
 
-def _coverage(study: Study, tx: Transaction, kind: Kind) -> Coverage:
-    stimuli = [row for row in stimulus_coverage(study, tx, kind) if row["state"] != "retired"]
-    states = Counter(row["state"] for row in stimuli)
+def _coverage(study: Study, tx: Transaction, kind: Kind, counts: Counts) -> Coverage:
+    target = study.settings.coverage.target
+    summed = totals(stimulus_coverage(study, tx, kind), target)
     return Coverage(
-        stimuli=len(stimuli),
-        target=study.settings.coverage.target,
-        covered=states["covered"],
-        given_up=states["capped"],
-        usable_responses=sum(row["usable"] for row in stimuli),
+        stimuli=summed.stimuli,
+        target=target,
+        covered=summed.covered,
+        given_up=len(summed.given_up),
+        given_up_stimuli=[each["name"] for each in summed.given_up],
+        usable_responses=counts.usable_trials,
+        beyond_target=summed.beyond_target,
         sessions_needed=sessions_needed(study, tx, kind),
     )
 
 
 def _state(batch: Batch) -> str:
+    if batch.is_over:
+        return "closed" if batch.details.get("stand_in_gone") else "sealed"
     if batch.status == "closed":
         return "closed" if is_withdrawn(batch) else "closed, but maybe still on offer: run `stop`"
     if batch.details.get("paused"):
         return "paused"
+    if batch.status == "open" and batch.details.get("limit") == 0:
+        return "paused, because the budget has no room for another place"
     if batch.status == "open" and batch.on_marketplace and batch.details.get("published", 0) < batch.places:
         return "open, but not fully published: run `extend`"
     return batch.status

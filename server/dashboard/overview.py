@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from attention_mnist.core.counts import STATE, Counts
 from attention_mnist.core.privacy import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
@@ -29,7 +30,8 @@ class Step:
     name: str
     reached: int = 0
     here: int = 0
-    left: Counter[str] = field(default_factory=Counter)  # by outcome
+    unanswered: int = 0  # not known to be here, nor to have left
+    left: Counter[str] = field(default_factory=Counter)  # by state or reason
 
 
 class UnderWay(NamedTuple):
@@ -38,26 +40,19 @@ class UnderWay(NamedTuple):
     latest: list[Row]
 
 
-def funnel(study: Study, tx: Transaction, kind: str) -> list[Step]:
+def funnel(study: Study, tx: Transaction, kind: str, counts: Counts) -> list[Step]:
     steps = [Step(name) for name in STEPS]
-    for furthest, outcome, count in tx.tuples(
-        f"SELECT {_STEP}, CASE WHEN {PRESENT} THEN s.outcome ELSE 'withdrew' END, count(*)"
-        " FROM sessions s WHERE s.kind = :kind GROUP BY 1, 2",
-        kind=kind,
+    steps[0].reached, steps[0].left = counts.arrivals, Counter(counts.no_session)
+    steps[0].unanswered = steps[0].left.pop("unanswered", 0)
+    for furthest, state, count in tx.tuples(
+        f"SELECT {_STEP}, {STATE}, count(*) FROM sessions s WHERE s.kind = :kind GROUP BY 1, 2", kind=kind
     ):
-        for step in steps[: furthest + 1]:
+        for step in steps[1 : furthest + 1]:
             step.reached += count
-        if outcome is None:
+        if state == "under_way":
             steps[furthest].here += count
-        elif outcome != "finished":
-            steps[furthest].left[outcome] += count
-    visits = tx.value(
-        "SELECT sum(visits) FROM arrivals a JOIN batches b ON b.id = a.batch_id WHERE b.kind = :kind",
-        kind=kind,
-    )
-    if (unconsenting := int(visits or 0) - steps[0].reached) > 0:
-        steps[0].reached += unconsenting
-        steps[0].left["did_not_consent"] = unconsenting
+        elif state != "finished":
+            steps[furthest].left[state] += count
     whole = tx.value("SELECT 1 FROM batches WHERE kind = :kind AND trials_only = 0 LIMIT 1", kind=kind)
     in_use = {1: whole, 2: whole and study.settings.session.practice, 3: whole and study.settings.check}
     return [step for place, step in enumerate(steps) if in_use.get(place, True) or step.here or step.left]

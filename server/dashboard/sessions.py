@@ -1,23 +1,24 @@
 """Finding sessions, and what may be shown of each."""
 
-import json
 import re
-from typing import Any
 
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed
 from attention_mnist.analysis.quality.rules import FLAGS
-from attention_mnist.core.privacy import PRESENT, redactor
+from attention_mnist.core.counts import GONE, STATE
+from attention_mnist.core.privacy import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 
 PER_PAGE = SESSIONS_PER_READ
 
-_FLAGGED = f"{PRESENT} AND s.id IN (SELECT session_id FROM flags"
+# An excluded session has been dealt with, so the overview does not count its flags either.
+_FLAGGED = f"{PRESENT} AND s.excluded_reason IS NULL AND s.id IN (SELECT session_id FROM flags"
 FILTERS = {
     "all": "true",
-    "under_way": "s.outcome IS NULL",
-    "finished": f"{PRESENT} AND s.outcome = 'finished'",
+    **{state: f"{STATE} = '{state}'" for state in ("under_way", "finished")},
     "left_early": f"{PRESENT} AND s.outcome <> 'finished'",
+    **{state: f"{STATE} = '{state}'" for state in GONE},
     "with_feedback": f"{PRESENT} AND s.feedback IS NOT NULL",
+    "provisional": f"{PRESENT} AND s.provisional = 1",
     "excluded": f"{PRESENT} AND s.excluded_reason IS NOT NULL",
     "flagged": f"{_FLAGGED})",
 } | {flag: f"{_FLAGGED} WHERE flag = '{flag}')" for flag in FLAGS}
@@ -28,10 +29,9 @@ _MATCHES = (
     " OR lower(s.completion_code) LIKE :pattern ESCAPE '!'))"
 )
 _SELECT = (
-    "SELECT s.id, s.kind, p.pseudonym, s.completion_code, s.batch_id, s.stage, s.outcome, s.left_from,"
+    "SELECT s.id, s.kind, p.pseudonym, s.completion_code, s.batch_id, s.stage, s.left_from,"
     " s.trials_done, s.trials_planned, s.score, s.check_attempts, s.provisional, s.excluded_reason,"
-    " s.answers, s.feedback, s.started_at_s, s.ended_at_s, s.withdrawn_at_s, s.forgotten_at_s, i.worker_id,"
-    f" i.assignment_id {_FROM} LEFT JOIN identities i ON i.session_id = s.id"
+    f" s.answers, s.feedback, s.started_at_s, s.ended_at_s, {STATE} AS status {_FROM}"
 )
 
 
@@ -80,22 +80,7 @@ def _for_showing(tx: Transaction, rows: list[Row]) -> list[Row]:
 
 def _shown(row: Row, flags: dict[str, str]) -> Row:
     """Leaving data out here, not in the templates, keeps it off every page."""
-    bare = {"id": row["id"], "kind": row["kind"], "present": False}
-    if row["forgotten_at_s"] is not None:
-        return bare | {"name": f"Session {row['id']}", "status": "forgotten"}
-    if row["withdrawn_at_s"] is not None:
-        return bare | {"name": row["pseudonym"], "status": "withdrew"}
-    redact = redactor([row.pop("worker_id") or "", row.pop("assignment_id") or ""])
-
-    def without_ids(words: Any) -> Any:
-        # People often sign their feedback with their id.
-        return redact(words) if isinstance(words, str) else words
-
-    return row | {
-        "present": True,
-        "name": row["pseudonym"],
-        "status": row["outcome"] or "under_way",
-        "flags": flags,
-        "feedback": without_ids(row["feedback"]),
-        "answers": {key: without_ids(answer) for key, answer in json.loads(row["answers"] or "{}").items()},
-    }
+    if row["status"] not in GONE:
+        return row | {"present": True, "name": row["pseudonym"], "flags": flags}
+    name = row["pseudonym"] if row["status"] == "withdrew" else f"Session {row['id']}"
+    return {"id": row["id"], "kind": row["kind"], "status": row["status"], "present": False, "name": name}

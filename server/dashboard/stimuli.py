@@ -1,7 +1,5 @@
 """Coverage as the dashboard shows it."""
 
-from typing import NamedTuple
-
 from attention_mnist.core.privacy import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
@@ -9,27 +7,6 @@ from attention_mnist.core.task import Image
 
 FEWEST_MISSES = 3
 MISSED_SHARE = 0.4
-
-
-class Totals(NamedTuple):
-    stimuli: int  # without the retired
-    covered: int
-    capped: int
-    collected: int  # usable responses, up to each target
-    wanted: int
-    to_come: int  # for the stimuli that are still open
-
-
-def totals(stimuli: list[Row], target: int) -> Totals:
-    in_use = [each for each in stimuli if each["state"] != "retired"]
-    return Totals(
-        stimuli=len(in_use),
-        covered=sum(each["state"] == "covered" for each in in_use),
-        capped=sum(each["state"] == "capped" for each in in_use),
-        collected=sum(min(each["usable"], target) for each in in_use),
-        wanted=len(in_use) * target,
-        to_come=sum(target - each["usable"] for each in in_use if each["state"] == "open"),
-    )
 
 
 def is_often_missed(stimulus: Row) -> bool:
@@ -44,6 +21,12 @@ def often_missed(stimuli: list[Row]) -> list[Row]:
 
 def image_of(study: Study, tx: Transaction, stimulus: Row) -> Image:
     return study.stored_set(tx, stimulus["set_id"]).by_name[stimulus["name"]].image
+
+
+def last_shown_from(tx: Transaction, stimulus_id: int) -> int | None:
+    """The stored set in which a stimulus can still be seen, once no present set holds it."""
+    set_id: int | None = tx.value("SELECT max(set_id) FROM trials WHERE stimulus_id = :id", id=stimulus_id)
+    return set_id
 
 
 def last_choices(tx: Transaction, kind: str, stimulus_id: int) -> list[Row]:

@@ -116,7 +116,7 @@ def _present(tx: Transaction, kind: str, only: int | None = None) -> dict[int, _
     rows = tx.tuples(
         f"SELECT id / {BLOCK}, sum(CAST(1 AS BIGINT) << (id % {BLOCK})), sum(trials_done) FROM sessions s"
         " WHERE id BETWEEN :first AND :last AND kind = :kind AND trials_done > 0 AND excluded_reason IS NULL"
-        f" AND {PRESENT} GROUP BY 1",
+        f" AND provisional = 0 AND {PRESENT} GROUP BY 1",
         kind=kind,
         first=(only or 0) * BLOCK,
         last=2**31 - 1 if only is None else (only + 1) * BLOCK - 1,

@@ -1,15 +1,17 @@
 """The dashboard's pages. Each shows one kind of session."""
 
+from functools import cache
 from typing import Any
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue, RouteCallable
 
-from attention_mnist.core.coverage import need, stimulus_coverage
+from attention_mnist.analysis.answers import questionnaire_of, stored_answers
+from attention_mnist.core.counts import count
+from attention_mnist.core.coverage import coverage_of, need, stimulus_coverage, totals
 from attention_mnist.core.oversight import is_entry_paused
-from attention_mnist.core.privacy import PRESENT
-from attention_mnist.core.recruiting.attention import needing_attention
-from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, list_batches
+from attention_mnist.core.privacy import PRESENT, study_redactor
+from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, get_batch, list_batches
 from attention_mnist.core.recruiting.budget import money
 from attention_mnist.core.recruiting.hourly import hourly_pay
 from attention_mnist.core.recruiting.owed import format_money
@@ -19,6 +21,7 @@ from attention_mnist.server.dashboard import overview as figures
 from attention_mnist.server.dashboard import pictures, stimuli, wording
 from attention_mnist.server.dashboard import sessions as found
 from attention_mnist.server.dashboard.jobs import Jobs
+from attention_mnist.server.dashboard.payments import waiting_by_advice
 from attention_mnist.server.dashboard.replay import replay_of, trials_of
 from attention_mnist.server.dashboard.tallies import read_tallies
 
@@ -66,24 +69,26 @@ class _Views:
         with study.database.read() as tx:
             coverage, paid = stimulus_coverage(study, tx, kind), kind in PAID_KINDS
             flagged, by_flag = figures.flag_counts(tx, kind)
+            counts = count(tx, kind)
             return self._page(
                 tx,
                 "overview",
                 fresh=fresh,
                 batches=list_batches(tx, kind),
-                funnel=figures.funnel(study, tx, kind),
+                counts=counts,
+                funnel=figures.funnel(study, tx, kind, counts),
                 under_way=figures.under_way(study, tx, kind),
                 active_within_s=figures.ACTIVE_WITHIN_S,
                 per_hour=figures.responses_per_hour(study, tx, kind),
                 need=need(study, tx, kind),
-                totals=stimuli.totals(coverage, study.settings.coverage.target),
+                totals=totals(coverage, study.settings.coverage.target),
                 missed=len(stimuli.often_missed(coverage)),
                 flagged=flagged,
                 by_flag=by_flag,
                 feedback=found.find_sessions(tx, kind, show="with_feedback", size=3),
                 money=money(tx, study.settings.pay, kind) if paid else None,
                 hourly=hourly_pay(tx, kind) if paid else None,
-                payments=len(needing_attention(tx, kind)),
+                waiting=waiting_by_advice(tx, kind),
             )
 
     def coverage(self) -> str:
@@ -100,8 +105,9 @@ class _Views:
                 "coverage",
                 sets=names,
                 set_name=name,
-                totals=stimuli.totals(chosen, self.study.settings.coverage.target),
+                totals=totals(chosen, self.study.settings.coverage.target),
                 missed=stimuli.often_missed(everything),
+                given_up=totals(everything, self.study.settings.coverage.target).given_up,
                 is_often_missed=stimuli.is_often_missed,
                 shown=chosen[(page - 1) * STIMULI_PER_PAGE : page * STIMULI_PER_PAGE],
                 page=page,
@@ -110,14 +116,14 @@ class _Views:
 
     def stimulus(self, stimulus_id: int) -> str:
         with self.study.database.read() as tx:
-            matches = [
-                each for each in stimulus_coverage(self.study, tx, g.kind) if each["id"] == stimulus_id
-            ]
-            stimulus = matches[0] if matches else abort(404)
+            stimulus = coverage_of(self.study, tx, g.kind, stimulus_id) or abort(404)
+            if removed := stimulus["set_id"] is None:
+                stimulus["set_id"] = stimuli.last_shown_from(tx, stimulus_id) or abort(404)
             return self._page(
                 tx,
                 "stimulus",
                 stimulus=stimulus,
+                removed=removed,
                 often_missed=stimuli.is_often_missed(stimulus),
                 choices=stimuli.last_choices(tx, g.kind, stimulus_id),
             )
@@ -153,12 +159,23 @@ class _Views:
         fresh = self.jobs.catch_up("flags", g.kind)
         with self.study.database.read() as tx:
             session = found.get_session(tx, session_id) or abort(404)
-            trials = trials_of(tx, session_id) if session["present"] else []
+            if not session["present"]:
+                return self._page(tx, "session", visit=session)
+            trials, batch = trials_of(tx, session_id), get_batch(tx, session["batch_id"])
             # Practice only when there is nothing else, or on request.
             number = request.args.get("trial", min(1, trials[-1]["number"]) if trials else 0, type=int)
             trial = next((each for each in trials if each["number"] == number), None)
             replay = trial and replay_of(self.study, tx, session_id, trial)
-            return self._page(tx, "session", fresh=fresh, visit=session, trials=trials, replay=replay)
+            return self._page(
+                tx,
+                "session",
+                fresh=fresh,
+                visit=session,
+                answers=stored_answers(session["answers"], questionnaire_of(self.study, batch)),
+                questions_kept=batch.terms.questions is not None,
+                trials=trials,
+                replay=replay,
+            )
 
     def trial(self, trial_id: int) -> ResponseReturnValue:
         with self.study.database.read() as tx:
@@ -187,6 +204,7 @@ class _Views:
 
     def _page(self, tx: Transaction, name: str, *, fresh: bool = True, **values: Any) -> str:
         in_use = {g.kind, *(kind for (kind,) in tx.tuples("SELECT DISTINCT kind FROM batches"))}
+        redactor = cache(lambda: study_redactor(tx))  # it reads every id, so only a page with typed text asks
         return render_template(
             f"dashboard/{name}.html",
             settings=self.study.settings,
@@ -194,6 +212,7 @@ class _Views:
             kinds=[kind for kind in reversed(KINDS) if kind in in_use],
             paused=is_entry_paused(tx),
             fresh=fresh,
+            masked=lambda typed: redactor()(typed) if typed else "",
             say=wording,
             draw=pictures,
             format_money=format_money,

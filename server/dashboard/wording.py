@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from attention_mnist.core.itemising import in_words as in_words
 from attention_mnist.core.wording import counted as counted
 
 
@@ -16,6 +17,10 @@ def number(value: float) -> str:
 def percent(part: float, whole: float) -> str:
     """Never 100% while something is missing."""
     return f"{min(round(100 * part / whole), 99 + (part >= whole))}%" if whole else "–"
+
+
+def answer(value: str | float) -> str:
+    return value if isinstance(value, str) else f"{value:.15g}"
 
 
 def duration(seconds: float) -> str:

@@ -75,7 +75,7 @@ def test_every_file_has_its_checksum_and_the_datasheet_its_facts(exported, forma
 
 def test_the_dictionary_explains_every_column(exported, digits):
     dictionary = pd.read_csv(exported["csv"] / "data_dictionary.csv")
-    for table in ("trials", "episodes", "sessions", "stimuli"):
+    for table in ("trials", "episodes", "sessions", "stimuli", "questions"):
         assert (
             dictionary.query("table == @table")["column"].tolist()
             == read_rows(exported["csv"] / f"{table}.csv")[0]
@@ -200,6 +200,60 @@ def test_saving_in_a_spreadsheet_changes_no_figure(csv_export, filled_data, deli
         write_rows(path, as_a_spreadsheet_saves(read_rows(path)), "utf-8-sig", delimiter=delimiter)
     again = measure(load(csv_export / "episodes.csv"))
     pd.testing.assert_frame_equal(again.overall, measure(filled_data).overall, rtol=0, atol=1e-12)
+
+
+def as_r_saves(path, separator, decimal):
+    """What `write.csv` and `write.csv2` make of a table whose yes-or-no columns are logical."""
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    logical = table.columns.intersection(["usable", "provisional", "trusted", "hit", "retired"])
+
+    def cell(name, value):
+        if pd.isna(value):
+            return "NA"
+        if name in logical:
+            return "TRUE" if value else "FALSE"
+        return f'"{value}"' if isinstance(value, str) else f"{value:.15g}".replace(".", decimal)
+
+    lines = [[f'"{name}"' for name in ("", *table)]]
+    for number, row in enumerate(table.to_dict("records"), start=1):
+        lines.append([f'"{number}"', *(cell(*pair) for pair in row.items())])
+    path.write_text("".join(separator.join(line) + "\n" for line in lines))
+
+
+@pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", ",")])
+def test_saving_in_r_changes_no_value(csv_export, filled_data, separator, decimal):
+    for path in csv_export.glob("*.csv"):
+        as_r_saves(path, separator, decimal)
+    assert separator.join(["FALSE", "NA"]) in (csv_export / "sessions.csv").read_text()
+    again = load(csv_export)
+    for table in ("trials", "episodes", "sessions"):
+        pd.testing.assert_frame_equal(getattr(again, table), getattr(filled_data, table), rtol=1e-12)
+
+
+def test_the_text_na_is_not_a_missing_value(tmp_path):
+    path, columns = tmp_path / "table.csv", [Column("key", "key", ""), Column("words", "text", "")]
+    write_table(pd.DataFrame({"key": [1, 2], "words": ["NA", None]}), path)
+    write_rows(path, [*read_rows(path), ["3", "NA"]])  # unquoted, as spreadsheets save
+    path.write_text(path.read_text() + '4,"NA"\n')
+    assert read_table(path, columns)["words"].astype(object).fillna("").tolist() == ["NA", "", "", "NA"]
+
+
+def test_an_export_from_when_provisional_trials_were_usable_still_opens(csv_export, filled_data):
+    rows = read_rows(csv_export / "trials.csv")
+    first_usable = int(filled_data.trials["usable"].argmax()) + 1
+    write_rows(
+        csv_export / "trials.csv", [row[:-1] for row in setting("provisional", "1", first_usable)(rows)]
+    )
+    with pytest.raises(UserError, match="the values of provisional are not those exported"):
+        load(csv_export)
+    manifest = json.loads((csv_export / "manifest.json").read_text())
+    del (
+        manifest["fingerprints"]["trials"]["provisional"],
+        manifest["questions"],
+        manifest["sets"][0]["retired"],
+    )
+    (csv_export / "manifest.json").write_text(json.dumps(manifest))
+    assert load(csv_export).not_usable() == filled_data.not_usable() | {"session_provisional": 1}
 
 
 def setting(column, value, row=2):

@@ -55,7 +55,7 @@ def test_the_export_holds_what_was_clicked_and_chosen(make_study, database_setti
     person.do("events", {"events": events})
 
     result = run("export", study.folder, "--format", "csv", "--out", tmp_path / "out")
-    assert "1 pilot trials (0 usable)" in result.stdout
+    assert "1 pilot trial (0 usable)" in result.stdout
     assert "Pilot data" in result.stdout
     episodes = pd.read_csv(tmp_path / "out" / "episodes.csv", dtype=str, keep_default_na=False)
     wanted = ["episode", "row", "col", "x_px", "y_px", "classes", "duration_s", "wait_s", "pointer"]
@@ -140,7 +140,7 @@ def test_who_counts(make_study):
         "",
         "wrong_last_choice",
         "session_excluded",
-        "",
+        "session_provisional",
     ]
     assert data.trials["excluded_reason"][2] == "Asleep"
     assert data.trials["provisional"].tolist() == [False, False, False, True]
@@ -217,13 +217,16 @@ def test_free_text_leaves_only_on_request(recruited, tmp_path):
     assert "elm street" not in everything_in(tmp_path / "converted")
 
 
-def test_changing_a_question_does_not_let_its_text_out(recruited):
+def test_a_batch_that_kept_no_questions_lets_no_text_out_when_one_changes(recruited):
     study, _ = recruited
+    with study.database.write() as tx:
+        tx.run("UPDATE batches SET questions = NULL")
     settings = study.folder / "study.toml"
     settings.write_text(settings.read_text().replace('\ntype = "text"', '\ntype = "number"'))
     data = load(study.folder)
     assert data.sessions["answer_story"].isna().all()
     assert any("possible free text" in note for note in data.notes)
+    assert [each.frozen for each in data.questions] == [False] * 3
 
 
 def test_an_export_is_one_snapshot(make_study, database_setting, monkeypatch):

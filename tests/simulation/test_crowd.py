@@ -4,6 +4,7 @@ import random
 import pytest
 from click.testing import CliRunner
 
+from attention_mnist.analysis import load
 from attention_mnist.cli.main import main
 from attention_mnist.core.coverage import stimulus_coverage
 from attention_mnist.core.errors import UserError
@@ -56,6 +57,17 @@ def test_the_command_reports_what_it_stored(make_study, serve):
     with study.database.read() as tx:
         assert tx.tuples("SELECT DISTINCT kind, outcome FROM sessions") == [("simulated", "finished")]
         assert tx.value("SELECT count(*) FROM choices JOIN trials ON id = trial_id WHERE number > 0") == 72
+
+
+def test_the_careless_are_flagged_and_the_attentive_are_not(make_study, digits, serve):
+    study = make_study(stimulus_set=few_stimuli(digits, 4), session={"trials": 4, "practice": False})
+    url = serve(study).url
+    # The second and third crowds have one seed and the same few images, yet share no clicks.
+    for careless in (1, 0, 0):
+        simulate(study.folder, Crowd(3, careless=careless), url=url)
+    data = load(study.folder)
+    assert data.kind == "simulated"
+    assert data.sessions["flags"].notna().tolist() == [True] * 3 + [False] * 6
 
 
 def test_slow_participants_really_wait(make_study, serve):

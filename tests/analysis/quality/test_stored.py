@@ -6,6 +6,7 @@ import pytest
 from attention_mnist.analysis import export
 from attention_mnist.analysis.quality.stored import flag_backlog, refresh_flags
 from attention_mnist.core.forget import forget_participant
+from attention_mnist.core.sessions.record import open_session
 from support import conduct
 from support.conduct import play_trial, take_part
 from support.studies import Clock, Person
@@ -76,6 +77,25 @@ def test_clicks_are_not_compared_across_kinds(study, batch):
     take_part(study, study.open_batch("pilot", 1, trials_only=True), original)
     take_part(study, batch, conduct.Replayer(1, original))
     assert stored(study) == []
+
+
+@pytest.mark.parametrize("kind", ["pilot", "rehearsal", "live"])
+def test_only_a_simulated_batch_is_let_off_the_servers_clock_and_the_device(study, batch, kind):
+    for each in (batch, study.open_batch(kind, 1, trials_only=True)):
+        person, habits = Person(study, each).join(), conduct.Attentive(each.id)
+        habits.begin(study.sets[0].by_name[person.trial["stimulus"]], person.state["trial"]["classes"])
+        for episode in range(1, 13):
+            person.click(*habits.cell(episode), duration_s=6)  # while the server's clock stands still
+            person.choose(str(habits.choice(episode)[0]))
+    assert stored(study) == [(2, "automation"), (2, "too_fast")]
+
+
+def test_a_refresh_takes_no_lock_that_a_step_needs(study, batch):
+    if study.database.path:
+        pytest.skip("SQLite has one writer at a time")
+    person = take_part(study, batch, conduct.Speeder(0), trials=1)
+    with ThreadPoolExecutor(1) as pool, open_session(study, session_id=person.id):
+        assert pool.submit(stored, study).result() == [(1, "too_fast")]
 
 
 def test_refreshes_at_the_same_time_agree(study, batch):

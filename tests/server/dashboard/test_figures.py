@@ -54,7 +54,7 @@ def test_funnel_and_who_is_active(study, batch, researcher):
     study.clock.now_s += 7
     page = researcher.read()
     assert (
-        "Arrived 7 1 did not consent Consented 6 1 here now 1 withdrew Practice 4 Check 4 1 failed check"
+        "Arrived 7 1 without an answer Consented 6 1 here now 1 withdrew Practice 4 Check 4 1 failed check"
         " First image 3 1 here now Halfway 2 1 stopped early Finished 1"
     ) in page
     assert "Active now 1 2 sessions under way Finished 1 of 6 who began" in page
@@ -71,7 +71,8 @@ def test_time_to_finish_and_money(study, batch, researcher):
         funds = money(tx, study.settings.pay, "live")
     page = researcher.read()
     # 8 responses in 10 minutes, and 292 to come.
-    assert "Collected 3% 8 of 300 usable responses Time to finish 6.1 h at 48 responses an hour" in page
+    assert "Collected 3% 8 usable responses; the targets lack 292" in page
+    assert "Time to finish 6.1 h at 48 responses an hour" in page
     assert (
         f"Spent $0.00 Committed ${funds.committed_cents / 100:.2f} Left ${funds.left_cents / 100:.2f}" in page
     )

@@ -1,0 +1,26 @@
+"""The payments that wait for the researcher, as the money card lists them."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from attention_mnist.core.recruiting.attention import needing_attention
+from attention_mnist.core.recruiting.batches import Kind
+from attention_mnist.core.recruiting.dues import claim_name
+from attention_mnist.core.store.database import Transaction
+
+
+class Waiting(NamedTuple):
+    claim: str
+    session_id: int | None
+    amount_cents: int
+
+
+def waiting_by_advice(tx: Transaction, kind: Kind) -> dict[str, list[Waiting]]:
+    if not (attention := needing_attention(tx, kind)):
+        return {}
+    rows = tx.tuples("SELECT id, session_id FROM claims")
+    sessions = {claim_name(claim_id): session_id for claim_id, session_id in rows}
+    groups = defaultdict(list)
+    for each in attention:
+        groups[each.advice].append(Waiting(each.claim, sessions.get(each.claim), each.amount_cents))
+    return dict(groups)

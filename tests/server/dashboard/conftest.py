@@ -1,0 +1,1 @@
+from support.fieldwork import make_lab  # noqa: F401
