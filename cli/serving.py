@@ -78,9 +78,12 @@ def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_sessio
 
 def _tended_app(study: "Study", home: str | None = None) -> "Flask":
     from attention_mnist.cli.recruiters import recruiters_for
+    from attention_mnist.core.integrity import require_whole
     from attention_mnist.server.app import create_app
     from attention_mnist.server.caretaker import Caretaker
 
+    if study.database.path:
+        require_whole(study.database)  # a step stored in a damaged file may never be read back
     app = create_app(study, recruiters_for(study), home=home)
     Caretaker(study).start()
     return app

@@ -1,13 +1,14 @@
 """Checks that a study is fit to be served."""
 
 import shutil
-import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.health import require_served_at
+from attention_mnist.core.home import DATABASE_FILE, SQLITE, look_at
+from attention_mnist.core.integrity import require_whole
 from attention_mnist.core.proofreading import text_faults
 from attention_mnist.core.study import Study
 
@@ -41,7 +42,7 @@ def examine(folder: str | Path) -> list[Finding]:
 def _run(subject: str, check: Callable[[Study], tuple[Verdict, str]], study: Study) -> Finding:
     try:
         return Finding(subject, *check(study))
-    except (UserError, sqlite3.DatabaseError) as error:
+    except UserError as error:
         return Finding(subject, "fault", str(error))
 
 
@@ -63,18 +64,19 @@ def _stimuli(study: Study) -> tuple[Verdict, str]:
 
 
 def _database(study: Study) -> tuple[Verdict, str]:
+    require_whole(study.database)
     with study.database.write() as tx:
         tx.run("UPDATE facts SET value = value WHERE name = 'study_id'")
     with study.database.read() as tx:
         if tx.is_postgresql and tx.value("SHOW fsync") != "on":
             return "fault", "PostgreSQL runs with fsync off, so a power cut can lose acknowledged data."
-        if not tx.is_postgresql and (damage := tx.value("PRAGMA quick_check(1)")) != "ok":
-            return "fault", f"The database file is damaged ({damage}). Restore a backup."
         sessions = tx.value("SELECT count(*) FROM sessions")
-        return (
-            "ok",
-            f"{'PostgreSQL' if tx.is_postgresql else 'SQLite'}, writable, with {sessions:,} sessions.",
+    if tx.is_postgresql and look_at(study.folder, SQLITE).in_use:
+        return "note", (
+            f"The study is on PostgreSQL, but its folder still has data in {DATABASE_FILE}, which no command "
+            "reads. To see whether anyone there is owed money, move it into a new study and run `status`."
         )
+    return "ok", f"{'PostgreSQL' if tx.is_postgresql else 'SQLite'}, writable, with {sessions:,} sessions."
 
 
 def _disk(study: Study) -> tuple[Verdict, str]:

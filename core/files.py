@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -27,11 +28,32 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
+        write_through(scratch)
         scratch.replace(path)
+        write_through(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_through(path: Path) -> None:
+    """Makes a file's content, or the names in a folder, outlast a power cut."""
+    if not path.is_dir():
+        _sync(os.open(path, os.O_RDWR))
+        return
+    with suppress(OSError):  # Windows and some network disks cannot sync a folder
+        _sync(os.open(path, os.O_RDONLY))
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+        if sys.platform == "darwin":  # where that stops at the drive's cache
+            import fcntl
+
+            with suppress(OSError):  # not every file system can go further
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    finally:
+        os.close(descriptor)
 
 
 def read_text(path: Path) -> str:

@@ -1,6 +1,7 @@
 """A study: its folder, settings, stimulus sets and database."""
 
 import shutil
+import sqlite3
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -10,6 +11,8 @@ from typing import Any, Self
 from attention_mnist.core.catalogue import publish_sets
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
+from attention_mnist.core.home import changed_database, locate, note_home, require_home
+from attention_mnist.core.integrity import load_stored_set, require_whole
 from attention_mnist.core.recruiting.batches import Batch, BatchStatus, Kind, Terms, create_batch
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.read import read_settings
@@ -20,8 +23,9 @@ from attention_mnist.core.store.facts import get_fact
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.task import Rules
 
-DATABASE_FILE = "study.db"
 DOCUMENTS = ("consent.md", "debrief.md")
+# What garbled or missing rows raise, where SQLite itself has noticed nothing.
+_SIGNS_OF_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, sqlite3.Error)
 _GITIGNORE = """# Participants' data, and the tokens and link codes stored with it, stay out of git.
 *.db
 *.db-*
@@ -42,24 +46,24 @@ class Study:
         self.clock = clock
         self._stored_sets: dict[int, StimulusSet] = {}
         self._published: list[StimulusSet] = []
+        self._database_setting: str | None = None
         self._read_files()
-        location = self.settings.server.database
-        self.database = Database(folder / DATABASE_FILE if location == "sqlite" else location)
+        self._database_setting = self.settings.server.database
+        require_home(folder, self._database_setting)
+        self.database = Database(locate(folder, self._database_setting))
 
     @classmethod
     def open(cls, folder: str | Path, *, clock: Callable[[], float] = time.time) -> Self:
         """Reads and checks the study's files, and brings its database up to date."""
         folder = Path(folder)
-        if not (folder / "study.toml").is_file():
-            raise UserError(
-                f"{folder} is not a study: it has no study.toml. Make one with `attention-mnist init`."
-            )
+        require_study(folder)
         study = cls(folder, clock)
         try:
             migrate(study.database)
             study.refresh()
-        except BaseException:
-            study.close()
+            note_home(folder, study.settings.server.database, study.id)
+        except BaseException as error:
+            study.__exit__(type(error), error, None)
             raise
         return study
 
@@ -91,8 +95,12 @@ class Study:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        try:
+            if isinstance(error, _SIGNS_OF_DAMAGE) and self.database.path:
+                require_whole(self.database)
+        finally:
+            self.close()
 
     def refresh(self) -> None:
         """Takes up edits to the study's files. After a faulty edit it raises, and keeps what it had."""
@@ -104,7 +112,7 @@ class Study:
 
     @cached_property
     def id(self) -> str:
-        """Tells this study's database from any other."""
+        """Tells this study from any other. Its copies and backups share it."""
         with self.database.read() as tx:
             return str(get_fact(tx, "study_id"))
 
@@ -147,8 +155,7 @@ class Study:
     def stored_set(self, tx: Transaction, set_id: int) -> StimulusSet:
         """A set as it was when a trial used it."""
         if set_id not in self._stored_sets:
-            content = tx.value("SELECT content FROM stimulus_sets WHERE id = :id", id=set_id)
-            self._stored_sets[set_id] = StimulusSet.from_bytes(content)
+            self._stored_sets[set_id] = load_stored_set(self.database, tx, set_id)
         return self._stored_sets[set_id]
 
     def _set_files(self) -> list[Path]:
@@ -161,6 +168,8 @@ class Study:
     def _read_files(self) -> None:
         stamps = self._file_stamps()
         settings = read_settings(self.folder / "study.toml")
+        if self._database_setting not in (None, settings.server.database):
+            raise changed_database(self.folder, str(self._database_setting), settings.server.database)
         sets = [StimulusSet.load(path) for path in self._set_files()]
         _check_sets(self.folder, sets, settings.task)
         for name in DOCUMENTS:
@@ -170,6 +179,13 @@ class Study:
                 )
         self.documents = {name: read_text(self.folder / name) for name in DOCUMENTS}
         self.settings, self.sets, self._stamps = settings, sets, stamps
+
+
+def require_study(folder: Path) -> None:
+    if not (folder / "study.toml").is_file():
+        raise UserError(
+            f"{folder} is not a study: it has no study.toml. Make one with `attention-mnist init`."
+        )
 
 
 def _check_sets(folder: Path, sets: list[StimulusSet], rules: Rules) -> None:

@@ -4,6 +4,7 @@ Granian serves from a second process. The study is opened only there, so that th
 heavy imports are paid for once.
 """
 
+import atexit
 import logging
 import multiprocessing
 import os
@@ -85,8 +86,18 @@ def _load(build: Callable[[], Site], host: str, port: int, log_level: int) -> Ca
         site = build()
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
+    atexit.register(_leave, site)
     threading.Thread(target=_announce_when_listening, args=(site, host, port), daemon=True).start()
     return Gateway(site.app, site.database)
+
+
+def _leave(site: Site) -> None:
+    """Skips the interpreter's teardown, in which a thread of granian's that still wants it would panic."""
+    try:
+        site.database.close()  # which leaves an SQLite study in one file
+        logging.shutdown()
+    finally:
+        os._exit(0)
 
 
 def _exit_with_parent() -> None:

@@ -15,7 +15,8 @@ from statistics import median
 
 import psycopg
 
-from attention_mnist.core.study import DATABASE_FILE, Study
+from attention_mnist.core.home import DATABASE_FILE
+from attention_mnist.core.study import Study
 from benchmarks.drills.audit import audit
 from benchmarks.drills.processes import COMMAND, Cluster, Server
 from benchmarks.drills.report import PATIENCE_S, CannotRun, Report

@@ -16,16 +16,42 @@ from typing import Any
 import sqlalchemy as sa
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.store.postgresql import begin, postgresql_engine
+from attention_mnist.core.store.sqlite_file import SqliteFile
 
 Row = dict[str, Any]
 
 LOCK_WAIT_S = 5
-# A server that loses power or its network sends no goodbye, and would keep its locks for hours.
-_BEGIN_WRITING = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{2 * LOCK_WAIT_S}s'"
+RETIRED = "The study has moved to another database. Stop this command, and start it again."
+
+_WRITING = {
+    "synchronous_commit": "on",
+    "lock_timeout": f"{LOCK_WAIT_S}s",
+    # A server that loses power or its network sends no goodbye, and would keep its locks for hours.
+    "idle_in_transaction_session_timeout": f"{2 * LOCK_WAIT_S}s",
+}
+_BEGIN_WRITING = begin(**_WRITING)
+# Shared writes lock sessions in no set order. Giving up before PostgreSQL looks for a deadlock, at 1 s,
+# makes them the ones to try again, and never a researcher's command.
+_BEGIN_SHARING = begin(**_WRITING | {"lock_timeout": "500ms"})
+_BEGIN_READING = begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", lock_timeout=f"{LOCK_WAIT_S}s")
 
 
 class StoreUnavailable(UserError):
     """The database is locked, full or out of reach. Trying again is safe."""
+
+
+class StoreDisplaced(StoreUnavailable):
+    """What this process has open is no longer the study's database. The message names no path."""
+
+
+class StoreDamaged(StoreUnavailable):
+    def __init__(self, where: object, damage: str) -> None:
+        super().__init__(
+            f"The database {where} is damaged ({damage}). "
+            "Put a backup in its place with `attention-mnist restore`, which keeps the damaged file."
+        )
+        self.damage = damage
 
 
 class Transaction:
@@ -78,12 +104,30 @@ class Transaction:
     def insert(self, table: str, /, **values: Any) -> None:
         self._execute(_insert_sql(table, tuple(values)), values)
 
+    def insert_many(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        self.changes += 1
+        into = f"{table} ({', '.join(columns)})"
+        if self.is_postgresql:
+            with self._cursor.copy(f"COPY {into} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            self._cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", rows)
+
     def insert_for_id(self, table: str, /, **values: Any) -> int:
         return int(self.value(_insert_sql(table, tuple(values)) + " RETURNING id", **values))
 
     def update(self, table: str, row_id: int, /, **values: Any) -> None:
         assignments = ", ".join(f"{name} = :{name}" for name in values)
         self.run(f"UPDATE {table} SET {assignments} WHERE id = :id", id=row_id, **values)
+
+    def tables(self) -> set[str]:
+        sql = (
+            "SELECT tablename FROM pg_tables WHERE schemaname = ANY (current_schemas(false))"
+            if self.is_postgresql
+            else "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        )
+        return {name for (name,) in self.tuples(sql)}
 
     def lock(self, name: str) -> None:
         """Until commit, keeps out every other writer that asks for this name, on any server."""
@@ -107,8 +151,11 @@ class Database:
 
     def __init__(self, location: Path | str) -> None:
         self.path = location if isinstance(location, Path) else None
-        self.engine = _sqlite_engine(location) if isinstance(location, Path) else _postgresql_engine(location)
+        self._file = SqliteFile(self.path, LOCK_WAIT_S) if self.path else None
+        self.engine = self._file.engine if self._file else postgresql_engine(str(location), LOCK_WAIT_S)
+        self.name = str(self.path or sa.make_url(str(location)))  # without a password
         driver = self.engine.dialect.loaded_dbapi
+        self.driver_error: type[Exception] = driver.Error
         # That timeout, and a standby that is still read-only after a failover, come as InternalError.
         self._faults = (
             driver.OperationalError,
@@ -123,16 +170,12 @@ class Database:
 
     def write(self) -> AbstractContextManager[Transaction]:
         """A transaction that is durable when the block ends. Never call a network inside it."""
-        return self._part_of(self._shared.tx) if self._shared.tx else self._own_write()
+        return self._part_of(self._shared.tx) if self._shared.tx else self._own_write(_BEGIN_WRITING)
 
     @contextmanager
     def together(self) -> Iterator[None]:
         """This thread's writes share one commit, when this block ends. Acknowledge none of them before."""
-        with self._own_write() as tx:
-            if tx.is_postgresql:
-                # These writes lock sessions in no set order. Giving up before PostgreSQL looks for a
-                # deadlock, at 1 s, makes them the ones to try again, and never a researcher's command.
-                tx.value("SELECT set_config('lock_timeout', '500ms', true)")
+        with self._own_write(_BEGIN_SHARING) as tx:
             self._shared.tx, self._shared.fault = tx, None
             try:
                 yield
@@ -150,16 +193,16 @@ class Database:
         try:
             yield tx
         except BaseException as error:
-            if tx.changes != changes or isinstance(error, self.engine.dialect.loaded_dbapi.Error):
+            if tx.changes != changes or isinstance(error, self.driver_error):
                 self._shared.fault = error
-            if isinstance(error, self._faults):
-                raise _unavailable(error) from error
+            if explained := self.explained(error):
+                raise explained from error
             raise
 
     @contextmanager
-    def _own_write(self) -> Iterator[Transaction]:
+    def _own_write(self, on_postgresql: str) -> Iterator[Transaction]:
         try:
-            with self._turn(), self._transaction("BEGIN IMMEDIATE" if self.path else _BEGIN_WRITING) as tx:
+            with self._turn(), self._transaction(on_postgresql, writing=True) as tx:
                 yield tx
         except StoreUnavailable:
             self.last_write_failed = True
@@ -179,77 +222,67 @@ class Database:
 
     def read(self) -> AbstractContextManager[Transaction]:
         """One consistent snapshot, which holds up no writer."""
-        return self._transaction("BEGIN" if self.path else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        return self._transaction(_BEGIN_READING, writing=False)
+
+    def copy_to(self, path: Path) -> None:
+        """Writes one snapshot of an SQLite database to a new file, and holds up no writer."""
+        path.touch(mode=0o600)  # it stays private when it is copied back
+        with self._connection() as live, closing(sqlite3.connect(path)) as copy:
+            live.backup(copy)
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def explained(self, error: BaseException, *, opening: bool = False) -> StoreUnavailable | None:
+        """The plain form of a driver's error. None for one that is a fault of the statement."""
+        cause = str(error).strip().partition("\n")[0]
+        if isinstance(error, self.driver_error) and cause == RETIRED:
+            return StoreDisplaced(RETIRED)
+        if type(error) is sqlite3.DatabaseError:  # its subclasses are the other kinds of trouble
+            return StoreDamaged(self.name, cause)
+        if isinstance(error, sqlite3.OperationalError) and cause.startswith("Could not decode"):
+            return StoreDamaged(self.name, "a text is garbled")  # the cause would quote it
+        if isinstance(error, self._faults) and opening:
+            return StoreUnavailable(f"Cannot open the database {self.name}: {cause}")
+        if isinstance(error, self._faults):
+            return StoreUnavailable(f"The database cannot be used right now: {cause}")
+        return None
+
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Transaction]:
-        connection = None
+    def _transaction(self, on_postgresql: str, *, writing: bool) -> Iterator[Transaction]:
+        # While a cursor lives, even a closed SQLite connection keeps its lock.
+        with self._connection() as connection, closing(connection.cursor()) as cursor:
+            file = self._file if writing else None
+            if file:
+                file.checkpoint_if_due(connection)
+            cursor.execute("BEGIN IMMEDIATE" if file else "BEGIN" if self._file else on_postgresql)
+            yield (tx := Transaction(cursor, self.engine.dialect))
+            if file and tx.changes:
+                file.raise_serial(connection)
+            cursor.execute("COMMIT")
+            if file:
+                self._require_in_place(connection)  # it may have gone while we wrote
+
+    @contextmanager
+    def _connection(self) -> Iterator[Any]:
+        pooled = None
         try:
-            connection = self.engine.raw_connection()
-            # While a cursor lives, even a closed SQLite connection keeps its lock.
-            with closing(connection.cursor()) as cursor:
-                cursor.execute(begin)
-                yield Transaction(cursor, self.engine.dialect)
-                cursor.execute("COMMIT")
-        except self._faults as error:
-            if connection is not None:
-                connection.invalidate()
-            raise _unavailable(error) from error
+            pooled = self.engine.raw_connection()
+            self._require_in_place(pooled.dbapi_connection)
+            yield pooled.dbapi_connection
+        except (self.driver_error, sa.exc.TimeoutError) as error:
+            if (explained := self.explained(error, opening=pooled is None)) is None:
+                raise
+            if pooled is not None:
+                pooled.invalidate()
+            raise explained from error
         finally:
-            if connection is not None:
-                connection.close()  # the pool rolls back whatever was not committed
+            if pooled is not None:
+                pooled.close()  # the pool rolls back whatever was not committed
 
-
-def _unavailable(error: BaseException) -> StoreUnavailable:
-    cause = str(error).strip().partition("\n")[0]
-    return StoreUnavailable(f"The database cannot be used right now: {cause}")
-
-
-def _sqlite_engine(path: Path) -> sa.Engine:
-    if not path.exists():
-        path.touch(mode=0o600)  # it will hold tokens and recruiters' ids; SQLite gives its log the same mode
-
-    def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
-        try:
-            connection.executescript(
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON"
-            )
-            connection.execute("PRAGMA secure_delete=ON")  # what `forget` erases must not linger in the file
-        except sqlite3.Error:
-            connection.close()
-            raise
-        return connection
-
-    return sa.create_engine(
-        "sqlite://",
-        creator=connect,
-        paramstyle="named",
-        poolclass=sa.QueuePool,
-        pool_use_lifo=True,
-        max_overflow=-1,
-    )
-
-
-def _postgresql_engine(url: str) -> sa.Engine:
-    options = f"-c synchronous_commit=on -c lock_timeout={LOCK_WAIT_S}s"
-    return sa.create_engine(
-        sa.make_url(url).set(drivername="postgresql+psycopg"),
-        connect_args={
-            "autocommit": True,
-            "connect_timeout": LOCK_WAIT_S,
-            "options": options,
-            "keepalives_idle": 2 * LOCK_WAIT_S,  # so that no thread waits on a database that has vanished
-            "keepalives_interval": LOCK_WAIT_S,
-            "tcp_user_timeout": 30_000,
-        },
-        pool_size=16,
-        pool_timeout=LOCK_WAIT_S,
-        pool_use_lifo=True,
-    )
+    def _require_in_place(self, connection: Any) -> None:
+        if self._file and (problem := self._file.problem(connection)):
+            raise StoreDisplaced(problem)
 
 
 @lru_cache(maxsize=1024)

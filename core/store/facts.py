@@ -18,5 +18,9 @@ def set_fact(tx: Transaction, name: str, value: str) -> None:
     )
 
 
+def drop_fact(tx: Transaction, name: str) -> None:
+    tx.run("DELETE FROM facts WHERE name = :name", name=name)
+
+
 def log_action(tx: Transaction, action: str, subject: str = "", reason: str = "") -> None:
     tx.insert("actions", done_at_s=time.time(), action=action, subject=subject, reason=reason)

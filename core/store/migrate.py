@@ -5,7 +5,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.store.database import Database
+from attention_mnist.core.store.database import LOCK_WAIT_S, Database, StoreUnavailable
+from attention_mnist.core.store.postgresql import begin
 
 _ENVIRONMENT = Path(__file__).parent / "migrations"
 STUDY_VERSIONS = _ENVIRONMENT / "versions"
@@ -29,24 +30,26 @@ def migrate(
     config.set_main_option("script_location", str(_ENVIRONMENT).replace("%", "%%"))
     config.set_main_option("path_separator", "newline")
     config.set_main_option("version_locations", str(versions).replace("%", "%%"))
-    with database.engine.connect() as connection:
-        # One transaction under a lock: processes that start together migrate once, and wholly or not at all.
-        connection.exec_driver_sql(
-            "BEGIN IMMEDIATE" if database.path else "BEGIN; SELECT pg_advisory_xact_lock(1)"
-        )
-        config.attributes.update(connection=connection, version_table=version_table)
-        command.upgrade(config, "head")
-        connection.commit()
+    # One transaction under a lock: processes that start together migrate once, and wholly or not at all.
+    on_postgresql = begin(synchronous_commit="on", lock_timeout=f"{LOCK_WAIT_S}s")
+    try:
+        with database.engine.connect() as connection:
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if database.path else f"{on_postgresql}; SELECT pg_advisory_xact_lock(1)"
+            )
+            config.attributes.update(connection=connection, version_table=version_table)
+            command.upgrade(config, "head")
+            connection.commit()
+    except sa.exc.DBAPIError as error:
+        cause = error.orig or error
+        raise database.explained(cause) or StoreUnavailable(
+            f"Cannot set up the database {database.name}: {str(cause).splitlines()[0]}"
+        ) from error
 
 
 def _current_revision(database: Database, version_table: str) -> str | None:
-    try:
-        exists = sa.inspect(database.engine).has_table(version_table)
-    except sa.exc.DBAPIError as error:
-        where = database.path or database.engine.url.render_as_string()
-        raise UserError(f"Cannot open the database {where}: {str(error.orig).splitlines()[0]}") from error
-    if not exists:
-        return None
     with database.read() as tx:
+        if version_table not in tx.tables():
+            return None
         revision: str | None = tx.value(f"SELECT version_num FROM {version_table}")
         return revision

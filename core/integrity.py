@@ -1,0 +1,24 @@
+"""Finds damage in a study's database."""
+
+from attention_mnist.core.stimuli.stimulus_set import StimulusSet
+from attention_mnist.core.store.database import Database, StoreDamaged, Transaction
+
+
+def require_whole(database: Database) -> None:
+    """Reads every page, index, reference and stored image. The database must be migrated."""
+    with database.read() as tx:
+        if not tx.is_postgresql:
+            if (report := tx.value("PRAGMA integrity_check(1)")) != "ok":
+                raise StoreDamaged(database.name, report.splitlines()[-1])
+            if table := tx.value("PRAGMA foreign_key_check"):
+                raise StoreDamaged(database.name, f"rows of {table} refer to rows that are gone")
+        for (set_id,) in tx.tuples("SELECT id FROM stimulus_sets"):
+            load_stored_set(database, tx, set_id)
+
+
+def load_stored_set(database: Database, tx: Transaction, set_id: int) -> StimulusSet:
+    content = tx.value("SELECT content FROM stimulus_sets WHERE id = :id", id=set_id)
+    try:
+        return StimulusSet.from_bytes(content)
+    except Exception as error:  # zipfile, zlib and numpy each have their own
+        raise StoreDamaged(database.name, f"its stimulus set {set_id} cannot be read") from error

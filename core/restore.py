@@ -1,0 +1,172 @@
+"""Puts a backup's database in the place of a study's own.
+
+The backup is checked, upgraded and amended in a scratch folder, and takes the study's place only when it is
+ready. What it replaces is kept among the backups.
+"""
+
+import shutil
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from attention_mnist.core.backup import BACKUP_TIME, copy_missing_files, set_database_aside, time_in_name
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.files import write_through
+from attention_mnist.core.home import BACKUPS, DATABASE_FILE, HOME_FILE, SQLITE, look_at, note_home, read_home
+from attention_mnist.core.integrity import require_whole
+from attention_mnist.core.settings.read import read_settings
+from attention_mnist.core.store.database import Database, StoreDamaged, Transaction
+from attention_mnist.core.store.facts import get_fact, log_action, set_fact
+from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.store.retirement import bring_into_use
+from attention_mnist.core.store.sqlite_file import files_of, is_in_use
+from attention_mnist.core.study import Study
+from attention_mnist.core.wishes import Repeated, read_wishes, repeat_wishes
+
+_UNREAD = (
+    "The earlier database could not be read, so withdrawals and erasures since the backup are undone. "
+    "Run `forget` again for anyone who has asked since."
+)
+
+
+class Restored(NamedTuple):
+    backup_at_s: float
+    sessions: int
+    kept: Path | None  # the folder that holds the replaced database, if there was one
+    files: list[str]  # those that the study lacked, and now has from the backup
+    withdrawn_again: int
+    forgotten_again: int
+    to_do: list[str]  # what only a person can see to
+
+
+def restore(folder: str | Path, backup: str | Path) -> Restored:
+    """`backup` is a backup's folder or its database file. The study may be damaged, or gone altogether."""
+    folder, backup = Path(folder), Path(backup)
+    source = backup / DATABASE_FILE if backup.is_dir() else backup
+    _require_restorable(folder, source)
+    as_found = _idle_state(folder)
+    # On the study's own disk, so that the last step is a rename.
+    beside = folder if folder.exists() else next(filter(Path.exists, folder.absolute().parents))
+    with tempfile.TemporaryDirectory(dir=beside, prefix=".partial-") as scratch:
+        staged, replaced = Path(scratch) / "staged", Path(scratch) / "replaced"
+        _copy_database(source, staged)
+        _copy_database(folder / DATABASE_FILE, replaced)
+        backup_at_s = _make_ready(staged / DATABASE_FILE, source)
+        for files in (folder, source.parent):
+            copy_missing_files(files, staged)
+        with Study.open(staged) as restored:
+            _require_same_study(folder, replaced, restored.id, backup)
+            repeated = _carry_over(replaced, restored)
+            with restored.database.read() as tx:
+                sessions = tx.value("SELECT count(*) FROM sessions")
+        write_through(staged / DATABASE_FILE)
+        if _idle_state(folder) != as_found:
+            raise UserError(f"{folder} was used just now, so nothing was restored. Run this again.")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        note_home(folder, SQLITE, restored.id)
+        added = copy_missing_files(staged, folder)
+        kept = set_database_aside(folder, "replaced")
+        (staged / DATABASE_FILE).rename(folder / DATABASE_FILE)
+        write_through(folder)
+    return Restored(backup_at_s, sessions, kept, added, *repeated)
+
+
+def _carry_over(replaced: Path, restored: Study) -> Repeated:
+    """Takes from the replaced database, if it can be read, what must not be undone by going back."""
+    with closing(Database(replaced / DATABASE_FILE)) as database:
+        try:
+            if not look_at(replaced, SQLITE).in_use:
+                return Repeated(0, 0, [_UNREAD])
+            _upgrade(database)
+            with database.read() as since:
+                wishes = read_wishes(since)
+        except StoreDamaged:
+            return Repeated(0, 0, [_UNREAD])
+    return repeat_wishes(restored, wishes)
+
+
+def _require_restorable(folder: Path, source: Path) -> None:
+    if not source.is_file():
+        raise UserError(f"There is no {source}. Give a folder that `attention-mnist backup` wrote.")
+    if (folder / DATABASE_FILE).exists() and source.samefile(folder / DATABASE_FILE):
+        raise UserError(f"{source} is the study's own database. Give a backup of it.")
+    ours = any((folder / name).exists() for name in ("study.toml", DATABASE_FILE, HOME_FILE, BACKUPS))
+    if not ours and any(folder.glob("[!.]*")):
+        raise UserError(f"{folder} holds files but no study. Give the study's folder, or a new one.")
+    settings = next(filter(Path.exists, (folder / "study.toml", source.with_name("study.toml"))), None)
+    if settings is None:
+        raise UserError(f"Neither {folder} nor the backup has a study.toml. Copy the study's files there.")
+    home = read_home(folder)
+    if read_settings(settings).server.database != SQLITE or (home and home.database != SQLITE):
+        raise UserError(
+            "This study is on PostgreSQL, so use pg_restore. If that database is lost for good, restore an "
+            "SQLite backup into a new folder."
+        )
+
+
+def _idle_state(folder: Path) -> tuple[int, int] | None:
+    """The database's size and time, which change if anything uses it."""
+    path = folder / DATABASE_FILE
+    if is_in_use(path):
+        raise UserError(
+            f"{path} is in use, so nothing was restored. Stop `serve` and whatever else has the study open."
+        )
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _copy_database(source: Path, into: Path) -> None:
+    """Byte for byte, so that the original is never opened. A folder copied by hand may have a log too."""
+    into.mkdir()
+    for file in files_of(source):
+        copy = into / (DATABASE_FILE + file.name.removeprefix(source.name))
+        copy.touch(mode=0o600)
+        shutil.copyfile(file, copy)
+
+
+def _upgrade(database: Database) -> None:
+    with database.write() as tx:
+        bring_into_use(tx)  # it may be what `move-database` left behind
+    migrate(database)
+
+
+def _make_ready(path: Path, source: Path) -> float:
+    """Returns the time of the backup."""
+    try:
+        if look_at(path.parent, SQLITE).study_id is None:
+            raise UserError(f"{source} holds no study, so nothing was restored.")
+        with closing(Database(path)) as database:
+            _upgrade(database)
+            require_whole(database)
+            with database.write() as tx:
+                at_s = float(get_fact(tx, BACKUP_TIME) or time_in_name(source.parent) or _last_active_s(tx))
+                set_fact(tx, BACKUP_TIME, repr(at_s))
+                tx.run("DELETE FROM logins")  # they may have been used or ended since
+                log_action(tx, "restore")
+    except StoreDamaged as error:
+        raise UserError(
+            f"{source} is damaged ({error.damage}), so nothing was restored. Try another backup."
+        ) from error
+    return at_s
+
+
+def _last_active_s(tx: Transaction) -> float:
+    """The backup is no older than this."""
+    times = tx.tuples(
+        "SELECT max(created_at_s) FROM batches UNION SELECT max(done_at_s) FROM actions"
+        " UNION SELECT max(coalesce(ended_at_s, started_at_s)) FROM sessions"
+    )
+    return float(max(float(get_fact(tx, "heartbeat_at_s") or 0), *(at_s or 0 for (at_s,) in times)))
+
+
+def _require_same_study(folder: Path, replaced: Path, study_id: str, backup: Path) -> None:
+    """A folder that has never collected anything may take any study's backup."""
+    home = read_home(folder)
+    own_id = home.study_id if home else None
+    with suppress(StoreDamaged):
+        if (found := look_at(replaced, SQLITE)).study_id:
+            own_id = found.study_id if found.in_use else None
+    if own_id not in (None, study_id):
+        raise UserError(
+            f"{backup} is a backup of another study, so nothing was restored. Restore it into a new folder."
+        )

@@ -1,0 +1,73 @@
+"""Copies a study's tables from one database to another, of either kind."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.store.database import Database, Transaction
+from attention_mnist.core.store.migrate import migrate
+
+_ROWS_AT_ONCE = 2000
+
+
+def study_tables() -> list[sa.Table]:
+    """As the migrations make them, parents first. A real database may also hold other people's tables."""
+    with tempfile.TemporaryDirectory() as scratch, closing(Database(Path(scratch) / "model.db")) as model:
+        migrate(model)
+        (schema := sa.MetaData()).reflect(model.engine)
+    return schema.sorted_tables
+
+
+def hold_writers(tx: Transaction, tables: Sequence[sa.Table]) -> None:
+    """Until commit, however long that takes. SQLite's one writer needs nothing."""
+    if tx.is_postgresql:
+        tx.run("SET LOCAL idle_in_transaction_session_timeout = 0")
+        tx.run(f"LOCK TABLE {', '.join(table.name for table in tables)} IN EXCLUSIVE MODE")
+
+
+def drop_tables(tx: Transaction, tables: Sequence[sa.Table]) -> None:
+    for table in reversed(tables):
+        tx.run(f"DROP TABLE IF EXISTS {table.name}")
+
+
+def copy_tables(source: Transaction, target: Transaction, tables: Sequence[sa.Table]) -> int:
+    """Replaces the target's rows, reads both sides again to compare them, and returns how many there are."""
+    for table in reversed(tables):
+        target.run(f"DELETE FROM {table.name}")
+    for table in tables:
+        target.insert_many(table.name, _columns(table), _rows(source, table))
+        if target.is_postgresql and (key := table.autoincrement_column) is not None:
+            target.value(
+                f"SELECT setval(pg_get_serial_sequence(:table, :key), max({key.name})) FROM {table.name}",
+                table=table.name,
+                key=key.name,
+            )
+    total = 0
+    for table in tables:
+        count, _ = summary = _summary(source, table)
+        if _summary(target, table) != summary:
+            raise UserError(f"The copy of the table {table.name} differs from it, so nothing was moved.")
+        total += count
+    return total
+
+
+def _columns(table: sa.Table) -> list[str]:
+    return [f'"{column.name}"' for column in table.columns]
+
+
+def _rows(tx: Transaction, table: sa.Table) -> Iterator[tuple[Any, ...]]:
+    for chunk in tx.chunks(f"SELECT {', '.join(_columns(table))} FROM {table.name}", _ROWS_AT_ONCE):
+        yield from chunk
+
+
+def _summary(tx: Transaction, table: sa.Table) -> tuple[int, int]:
+    """The count and a checksum that ignores order, since the two databases sort text differently."""
+    count = checksum = 0
+    for row in _rows(tx, table):
+        count, checksum = count + 1, checksum + hash(row)
+    return count, checksum
