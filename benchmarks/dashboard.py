@@ -50,6 +50,9 @@ def make_study(folder: Path, trials: int) -> Path:
         tx.run("DELETE FROM coverage WHERE kind = :kind", kind=KIND)
         for table in ("batches", "sessions", "coverage"):
             tx.run(f"UPDATE {table} SET kind = :kind WHERE kind = 'simulated'", kind=KIND)
+        # Everyone has ids and has typed something, so that the pages have them all to mask.
+        tx.run("INSERT INTO identities SELECT id, 'link', token, visit, '{}' FROM sessions")
+        tx.run("UPDATE sessions SET feedback = 'Thank you. My id is ' || token")
     return folder
 
 

@@ -76,6 +76,7 @@ def _add_sessions(
         **{
             "trials_planned": per_session,
             "trials_done": per_session,
+            "trials_finished": per_session,
             "answers": json.dumps({"vision": "Yes"}),
         },
         score=score.reshape(len(ids), -1).sum(axis=1),

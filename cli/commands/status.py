@@ -62,9 +62,9 @@ def _count_rows(status: "KindStatus") -> list[tuple[str, str]]:
     spare = {"beyond a target": status.coverage.beyond_target, "on retired stimuli": status.usable_on_retired}
     rows = {
         "Arrivals": aside(status.no_session, f"{status.arrivals:,}: {status.began:,} consented, {{}}"),
-        "Sessions": (itemised(status.sessions) or "none") + aside(marks, " ({})"),
+        "Sessions": (itemised(status.sessions) or "none") + aside(marks, "; of all these, {}"),
         "Responses": f"{status.usable_trials:,} usable of {counted(status.trials, 'trial')}"
-        + aside(spare, " ({})"),
+        + aside(spare, "; of the usable, {}"),
         "Not usable": itemised(status.not_usable),
         "Not counted": f"the trials of {counted(status.gone, 'session')} withdrawn or forgotten"
         * bool(status.gone),

@@ -1,6 +1,5 @@
 """The dashboard's pages. Each shows one kind of session."""
 
-from functools import cache
 from typing import Any
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
@@ -10,7 +9,7 @@ from attention_mnist.analysis.answers import questionnaire_of, stored_answers
 from attention_mnist.core.counts import count
 from attention_mnist.core.coverage import coverage_of, need, stimulus_coverage, totals
 from attention_mnist.core.oversight import is_entry_paused
-from attention_mnist.core.privacy import PRESENT, study_redactor
+from attention_mnist.core.privacy import PRESENT
 from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, get_batch, list_batches
 from attention_mnist.core.recruiting.budget import money
 from attention_mnist.core.recruiting.hourly import hourly_pay
@@ -21,6 +20,7 @@ from attention_mnist.server.dashboard import overview as figures
 from attention_mnist.server.dashboard import pictures, stimuli, wording
 from attention_mnist.server.dashboard import sessions as found
 from attention_mnist.server.dashboard.jobs import Jobs
+from attention_mnist.server.dashboard.masking import Masking
 from attention_mnist.server.dashboard.payments import waiting_by_advice
 from attention_mnist.server.dashboard.replay import replay_of, trials_of
 from attention_mnist.server.dashboard.tallies import read_tallies
@@ -61,7 +61,7 @@ def kind_asked_for(study: Study) -> str:
 
 class _Views:
     def __init__(self, study: Study, jobs: Jobs) -> None:
-        self.study, self.jobs = study, jobs
+        self.study, self.jobs, self.masking = study, jobs, Masking()
 
     def overview(self) -> str:
         study, kind = self.study, g.kind
@@ -204,7 +204,6 @@ class _Views:
 
     def _page(self, tx: Transaction, name: str, *, fresh: bool = True, **values: Any) -> str:
         in_use = {g.kind, *(kind for (kind,) in tx.tuples("SELECT DISTINCT kind FROM batches"))}
-        redactor = cache(lambda: study_redactor(tx))  # it reads every id, so only a page with typed text asks
         return render_template(
             f"dashboard/{name}.html",
             settings=self.study.settings,
@@ -212,7 +211,7 @@ class _Views:
             kinds=[kind for kind in reversed(KINDS) if kind in in_use],
             paused=is_entry_paused(tx),
             fresh=fresh,
-            masked=lambda typed: redactor()(typed) if typed else "",
+            masked=self.masking.for_page(tx),
             say=wording,
             draw=pictures,
             format_money=format_money,

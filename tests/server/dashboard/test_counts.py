@@ -81,7 +81,8 @@ def test_every_trial_and_session_is_counted_once_and_alike(study, batch, tmp_pat
         1,
     )
     assert live["usable_trials"] == live["coverage"]["usable_responses"] == 9
-    assert f"9 usable of 21 trials (2 beyond a target, 3 on retired stimuli) Not usable {reasons}" in words
+    assert "9 usable of 21 trials; of the usable, 2 beyond a target, 3 on retired stimuli" in words
+    assert f"Not usable {reasons}" in words
     assert "the trials of 2 sessions withdrawn or forgotten" in words
 
     done = json.loads(run("export", study.folder, "--out", tmp_path / "out", "--json").stdout)
@@ -175,7 +176,7 @@ def test_an_image_taken_out_of_its_set_keeps_its_page_and_is_marked(make_study, 
     [link] = re.findall(r'href="/dashboard/(stimuli/\d+)', researcher.get("sessions/1").text)
     assert f"{taken_out} retired" in researcher.read(link)
     assert "No longer in the set" in researcher.read(link)
-    assert "2 usable of 2 trials (1 on retired stimuli)" in status(study)[0]
+    assert "2 usable of 2 trials; of the usable, 1 on retired stimuli" in status(study)[0]
     for format in FORMATS:
         again = load(export(study.folder, tmp_path / format, format).folder)
         assert dict(again.trials[["stimulus", "retired"]].to_numpy()) == {taken_out: True, kept: False}

@@ -80,3 +80,11 @@ def test_another_persons_id_and_code_are_masked_on_every_page(study):
         assert page.count("[id removed] lent me [id removed]") == times, view
         assert "A1WOR" not in page.upper()
         assert code[:6] not in page
+
+
+def test_an_id_is_masked_as_soon_as_its_owner_arrives(study):
+    batch, researcher = study.open_batch("live", 2), Researcher(study)
+    answer(study, batch, "A1WORKER77", {}, feedback="I will tell B2WORKER88")
+    assert "I will tell B2WORKER88" in researcher.read()
+    answer(study, batch, "B2WORKER88", {})
+    assert "I will tell [id removed]" in researcher.read()

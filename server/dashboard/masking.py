@@ -1,0 +1,29 @@
+"""Keeps recruiters' ids and completion codes out of the typed text that pages show."""
+
+from collections.abc import Callable
+from functools import cache
+
+from attention_mnist.core.privacy import study_redactor
+from attention_mnist.core.store.database import Transaction
+
+# Changes whenever an id or a code is added or erased, and takes a thirtieth of the time of reading them.
+_STAMP = (
+    "SELECT count(*), max(session_id), sum(length(worker_id) + length(assignment_id)) FROM identities"
+    " UNION ALL SELECT count(*), max(id), count(forgotten_at_s) FROM sessions"
+)
+
+
+class Masking:
+    def __init__(self) -> None:
+        self._kept: tuple[object, Callable[[str], str]] | None = None
+
+    def for_page(self, tx: Transaction) -> Callable[[str | None], str]:
+        """A page without typed text reads nothing."""
+        redactor = cache(lambda: self._redactor(tx))
+        return lambda typed: redactor()(typed) if typed else ""
+
+    def _redactor(self, tx: Transaction) -> Callable[[str], str]:
+        stamp, kept = tx.tuples(_STAMP), self._kept
+        if kept is None or kept[0] != stamp:
+            self._kept = kept = stamp, study_redactor(tx)
+        return kept[1]
