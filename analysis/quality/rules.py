@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from attention_mnist.analysis.quality.signs import FEWEST_STEPS, Signs
+from attention_mnist.core.wording import counted
 
 RULES_VERSION = 2  # raise it with any change to a rule, and stored flags are worked out again
 
@@ -127,14 +128,13 @@ def _away_from_tab(conduct: Conduct) -> str | None:
 
 def _automation(conduct: Conduct) -> str | None:
     trials = conduct.trials
-    clicks, travels = sum(each.clicks for each in trials), sum(each.mouse_travels for each in trials)
+    clicks = counted(sum(each.clicks for each in trials), "click")
+    travels = sum(each.mouse_travels for each in trials)
     found = ["The browser said that software controls it."] if conduct.webdriver else []
     if untrusted := sum(each.untrusted_clicks for each in trials):
-        found.append(f"The browser said that a script made {untrusted} of {clicks} clicks.")
+        found.append(f"The browser said that a script made {untrusted} of {clicks}.")
     if pointerless := sum(each.pointerless_clicks for each in trials):
-        found.append(
-            f"{pointerless} of {clicks} clicks named no input device, which the task's page always does."
-        )
+        found.append(f"{pointerless} of {clicks} named no input device, which the task's page always does.")
     if (jumps := sum(each.mouse_jumps for each in trials)) >= max(FEWEST_STEPS, SCRIPTED_SHARE * travels):
         found.append(f"The mouse reached {jumps} of {travels} new places without travelling there.")
     return " ".join(found)

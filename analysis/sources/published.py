@@ -21,6 +21,7 @@ from attention_mnist.core.stimuli.datasets import CLASSES
 from attention_mnist.core.stimuli.published import set_of_published
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
 from attention_mnist.core.task import Rules
+from attention_mnist.core.wording import counted
 
 # The x-coordinate is the row, despite its name.
 KEYS = {
@@ -75,7 +76,7 @@ def read_records(file: Path, episodes: int) -> tuple[pd.DataFrame, pd.DataFrame]
         except (KeyError, TypeError) as error:
             raise UserError(f"{file}: {_name(number, record)} {_lack(record, glimpses)}.") from error
         if len(record["Data"]) > episodes:
-            raise UserError(f"{file}: {_name(number, record)} has more than {episodes} glimpses.")
+            raise UserError(f"{file}: {_name(number, record)} has more than {counted(episodes, 'glimpse')}.")
     del records
     raw = pd.DataFrame({name: _as_text(column) for name, column in values.items()}).assign(
         trial=np.repeat(np.arange(1, len(trials) + 1), episodes),
