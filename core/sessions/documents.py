@@ -1,17 +1,41 @@
 """The terms, the consent text and the debrief, as a participant reads them."""
 
 import hashlib
+import math
 import re
 from functools import lru_cache
 from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.owed import bonus_cents, format_money, largest_bonus_cents
+from attention_mnist.core.sessions.phrasing import offers_pay, texts_for
+from attention_mnist.core.settings.model import default_texts
 from attention_mnist.core.study import Study
+
+# What each placeholder of a document is filled with, where that is one of the study's texts.
+_PASSAGES = {"leaving": "consent_leaving", "background": "debrief_background"}
+PLACEHOLDERS = (
+    "title",
+    "contact",
+    "ethics_reference",
+    "minutes",
+    "idle_minutes",
+    "trials",
+    "pay",
+    *_PASSAGES,
+)
+# Studies made before these placeholders hold our own sentences in their place.
+_WRITTEN_OUT = {"leaving": "consent_leaving_if_earlier_terms", "background": "debrief_background"}
+_MARKERS = re.compile(r"(?m)^([^\S\n]*(#{1,6}|[-*+>]|\d+[.)])[^\S\n]+)+")
 
 
 def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
     settings, terms, rules = study.settings, batch.terms, batch.terms.rules
+    cents = {
+        "base_pay": terms.base_pay_cents,
+        "largest_bonus": largest_bonus_cents(terms),
+        "bonus_per_100_points": bonus_cents(terms, 100),
+    }
     return {
         "title": settings.title,
         "contact": settings.contact,
@@ -26,38 +50,50 @@ def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
         "extra_class_cost": rules.extra_class_cost,
         "feedback": "answer" if batch.kind == "pilot" else rules.feedback,
         "first_glimpse": rules.first_glimpse,
-        "practice": settings.session.practice,
+        "practice": settings.session.practice
+        and any(item.role == "practice" for each in study.sets for item in each.items),
         "trials_only": batch.trials_only,
-        "paid": terms.base_pay_cents + largest_bonus_cents(terms) > 0,
-        "base_pay": format_money(terms.base_pay_cents, terms.currency),
-        "largest_bonus": format_money(largest_bonus_cents(terms), terms.currency),
-        "bonus_per_100_points": format_money(bonus_cents(terms, 100), terms.currency),
+        "paid": offers_pay(batch),
+        "pays_finished_trials": terms.pays_finished_trials,
+        "currency": terms.currency,
+        "cents": cents,
+        **{name: format_money(amount, terms.currency) for name, amount in cents.items()},
     }
 
 
 def filled_document(study: Study, batch: Batch, name: str) -> str:
     """The researcher's Markdown with each known {placeholder} filled in."""
-    terms = shown_terms(study, batch)
-    pay = terms["base_pay"] if terms["paid"] else "no payment"
-    if largest_bonus_cents(batch.terms):
-        pay += f", plus a bonus of up to {terms['largest_bonus']}"
+    terms, texts = shown_terms(study, batch), texts_for(study, batch)
     values = {
         "title": terms["title"],
         "contact": terms["contact"],
         "ethics_reference": study.settings.ethics_reference,
-        "minutes": f"{terms['minutes']:g}",
+        "minutes": str(math.ceil(terms["minutes"])),
         "idle_minutes": f"{terms['idle_limit_s'] / 60:.4g}",
         "trials": str(terms["trials"]),
-        "pay": pay,
     }
-    return re.sub(
-        r"\{(\w+)\}", lambda found: _as_text(values.get(found[1])) or found[0], study.documents[name]
-    )
+    pay = "pay_none" if not terms["paid"] else "pay_with_bonus" if terms["cents"]["largest_bonus"] else "pay"
+    for placeholder, key in (_PASSAGES | {"pay": pay}).items():
+        values[placeholder] = _filled(texts[key], terms | values)
+    return _filled(as_meant(study.documents[name]), {key: _as_text(value) for key, value in values.items()})
 
 
-def _as_text(value: str | None) -> str | None:
+def as_meant(markdown: str) -> str:
+    """Any space counts after `##` or a bullet, and a sentence of ours stands for its placeholder."""
+    markdown = _MARKERS.sub(lambda found: re.sub(r"[^\S\t]", " ", found[0]), markdown)
+    for placeholder, key in _WRITTEN_OUT.items():
+        sentence = r"\s+".join(map(re.escape, default_texts()[key].split()))
+        markdown = re.sub(sentence, f"{{{placeholder}}}", markdown)
+    return markdown
+
+
+def _filled(text: str, values: dict[str, Any]) -> str:
+    return re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), text)
+
+
+def _as_text(value: str) -> str:
     """Escaped, so that an underscore in an e-mail address is not read as emphasis."""
-    return value if value is None else re.sub(r"([\\`*_\[\]<>&#!])", r"\\\1", value) or " "
+    return re.sub(r"([\\`*_\[\]<>&#!])", r"\\\1", value)
 
 
 def version_of(markdown: str) -> str:

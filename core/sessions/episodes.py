@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from attention_mnist.core.sessions.outages import is_out_of_time
 from attention_mnist.core.sessions.record import lock_session
 from attention_mnist.core.sessions.requests import Choose, Click
 from attention_mnist.core.sessions.states import State, rest_state, trial_state
@@ -9,7 +10,7 @@ from attention_mnist.core.sessions.trials import CLASS_SEPARATOR, end_trial, rea
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
-from attention_mnist.core.task import OutOfOrder, Progress, Rules, add_choice, add_click, is_overdue
+from attention_mnist.core.task import OutOfOrder, Progress, Rules, add_choice, add_click
 from attention_mnist.core.task.steps import as_choice
 
 
@@ -32,7 +33,7 @@ def click(study: Study, token: str, request: Click) -> State:
         if 1 <= episode <= len(clicks) and _is_stored(tx, play.trial["id"], request):
             return play.state_at(Progress(clicks[:episode], choices[: episode - 1]))
         now_s = study.clock()
-        _require_open(play, episode, now_s)
+        _require_open(tx, play, episode, now_s)
         progress = add_click(play.rules, board, play.progress, cell)
         tx.insert(
             "clicks",
@@ -64,7 +65,7 @@ def choose(study: Study, token: str, request: Choose) -> State:
             progress = Progress(clicks[:episode], choices[:episode])
         else:
             now_s = study.clock()
-            _require_open(play, episode, now_s)
+            _require_open(tx, play, episode, now_s)
             progress = add_choice(play.rules, board, play.progress, request.classes)
             tx.insert(
                 "choices",
@@ -82,8 +83,8 @@ def choose(study: Study, token: str, request: Choose) -> State:
 
 def _load(study: Study, tx: Transaction, token: str, number: int) -> _Play:
     trial = tx.one(
-        "SELECT s.trials_planned, t.id, t.number, t.set_id, t.stimulus, t.rules, t.status, t.deadline_at_s"
-        " FROM sessions s JOIN trials t ON t.session_id = s.id"
+        "SELECT s.trials_planned, t.id, t.number, t.set_id, t.stimulus, t.rules, t.status,"
+        " t.started_at_s, t.deadline_at_s FROM sessions s JOIN trials t ON t.session_id = s.id"
         f" WHERE s.token = :token AND t.number = :number{tx.for_update}",
         token=token,
         number=number,
@@ -103,10 +104,10 @@ def _is_stored(tx: Transaction, trial_id: int, request: Click) -> bool:
     )
 
 
-def _require_open(play: _Play, episode: int, now_s: float) -> None:
+def _require_open(tx: Transaction, play: _Play, episode: int, now_s: float) -> None:
     if play.trial["status"] != "running":
         raise OutOfOrder("This trial is over.")
-    if is_overdue(deadline_at_s=play.trial["deadline_at_s"], now_s=now_s):
+    if is_out_of_time(tx, play.trial, now_s):
         raise OutOfOrder("The time for this image is up.")
     if episode != play.progress.episode:
         raise OutOfOrder(f"The trial is at episode {play.progress.episode}, not {episode}.")

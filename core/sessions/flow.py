@@ -3,6 +3,7 @@
 import json
 
 from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.recruiting.recruiter import Refusal
 from attention_mnist.core.sessions.asking import passes, read_answers
 from attention_mnist.core.sessions.record import Session
 from attention_mnist.core.sessions.requests import Advance, CheckAnswers, Events, QuestionnaireAnswers
@@ -65,13 +66,14 @@ def answer_check(session: Session, request: CheckAnswers) -> None:
 
 
 def answer_questionnaire(session: Session, request: QuestionnaireAnswers) -> None:
-    if session.outcome:
+    if session.outcome and not session.may_still_answer:
         return
-    if session.stage != "questionnaire":
+    if not session.outcome and session.stage != "questionnaire":
         raise OutOfOrder("The questionnaire comes after the last trial.")
     answers = read_answers(session.questions.questionnaire, request.answers, session.study.settings.texts)
     session.update(answers=json.dumps(answers), feedback=(request.feedback or "").strip() or None)
-    session.settle("finished")
+    if not session.outcome:
+        session.settle("finished")
 
 
 def end_early(session: Session, outcome: Outcome = "stopped_early") -> None:
@@ -84,10 +86,11 @@ def end_early(session: Session, outcome: Outcome = "stopped_early") -> None:
 
 def reopen(session: Session) -> None:
     """Puts someone who vanished back at the last stage that they can go on from."""
-    left_from = session.tx.value("SELECT left_from FROM sessions WHERE id = :id", id=session.id)
+    if session.withdrawn_at_s is not None or session.left_from is None:
+        raise Refusal("cannot_go_on")
     if (trial := latest_trial(session)) and trial["number"] > session.trials_done:
         session.update(trials_done=trial["number"])  # they left it running, and it is behind them now
-    stage = "rest" if left_from in ("practice", "trial") else left_from
+    stage = "rest" if session.left_from in ("practice", "trial") else session.left_from
     session.move_to(stage, outcome=None, left_from=None, ended_at_s=None)
 
 

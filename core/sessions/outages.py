@@ -1,12 +1,13 @@
-"""Notices when no server was able to work, so that participants are not blamed for it."""
+"""Notices when no server was able to work, so that it costs participants neither time nor their place."""
 
 import logging
 
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.task import is_overdue
 
 HEARTBEAT_S = 4
-_LONGEST_QUIET_S = 3 * HEARTBEAT_S
+_LONGEST_QUIET_S = 1.5 * HEARTBEAT_S
 
 log = logging.getLogger("attention_mnist")
 
@@ -17,7 +18,7 @@ def _gap_start(tx: Transaction, now_s: float) -> float | None:
 
 
 def beat(tx: Transaction, now_s: float) -> None:
-    """Records that a server works. A long gap since the last beat was an outage, and is not idle time."""
+    """Records that a server works. A long gap since the last beat was an outage, and is given back."""
     tx.lock("heartbeat")
     if (since_s := _gap_start(tx, now_s)) is not None:
         tx.insert("outages", started_at_s=since_s, ended_at_s=now_s)
@@ -25,13 +26,30 @@ def beat(tx: Transaction, now_s: float) -> None:
             "UPDATE sessions SET expires_at_s = expires_at_s + :gap WHERE outcome IS NULL",
             gap=now_s - since_s,
         )
-        log.info("No server ran for %.0f s; sessions under way keep their places", now_s - since_s)
+        tx.run(
+            "UPDATE trials SET deadline_at_s = deadline_at_s + :now_s"
+            " - CASE WHEN started_at_s > :since_s THEN started_at_s ELSE :since_s END"
+            " WHERE status = 'running' AND deadline_at_s >= :since_s AND started_at_s < :now_s",
+            since_s=since_s,
+            now_s=now_s,
+        )
+        log.info("No server ran for %.0f s; sessions under way keep their places and time", now_s - since_s)
     set_fact(tx, "heartbeat_at_s", repr(now_s))
 
 
-def outage_between(tx: Transaction, start_s: float, end_s: float, *, now_s: float) -> bool:
-    unrecorded_since_s = _gap_start(tx, now_s)  # a request can come before the first beat after an outage
-    return (unrecorded_since_s is not None and unrecorded_since_s < end_s) or bool(
+def is_out_of_time(tx: Transaction, trial: Row, now_s: float) -> bool:
+    """A request can come before the first beat after an outage, which will move the deadline."""
+    if not is_overdue(deadline_at_s=trial["deadline_at_s"], now_s=now_s):
+        return False
+    since_s = _gap_start(tx, now_s)
+    # A trial that began long after the last beat runs on a server that has no upkeep.
+    return (
+        since_s is None or not trial["started_at_s"] - _LONGEST_QUIET_S <= since_s <= trial["deadline_at_s"]
+    )
+
+
+def outage_between(tx: Transaction, start_s: float, end_s: float) -> bool:
+    return bool(
         tx.value(
             "SELECT count(*) FROM outages WHERE started_at_s < :end_s AND ended_at_s > :start_s",
             start_s=start_s,

@@ -33,11 +33,13 @@ class Session:
     kind: str
     stage: str
     outcome: Outcome | None
+    left_from: str | None
     trials_planned: int
     trials_done: int
     trials_finished: int
     score: float
     check_attempts: int
+    answers: str | None
     completion_code: str
     consent_version: str | None
     provisional: bool
@@ -52,6 +54,12 @@ class Session:
     @property
     def questions(self) -> Questions:
         return questions_of(self.study, self.batch)
+
+    @property
+    def may_still_answer(self) -> bool:
+        """Finishing by the idle limit, or by our ending the session, leaves the questionnaire open."""
+        unanswered = self.answers is None and self.withdrawn_at_s is None
+        return self.outcome == "finished" and unanswered and not self.batch.trials_only
 
     def update(self, **columns: Any) -> None:
         self.tx.update("sessions", self.id, **columns)

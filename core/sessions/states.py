@@ -36,12 +36,12 @@ def session_state(session: Session, recruiters: Recruiters) -> State:
             "attempt": session.check_attempts + 1,
             "attempts_allowed": settings.session.check_attempts,
         }
-    elif session.stage == "questionnaire":
-        state["questions"] = [question.model_dump() for question in session.questions.questionnaire]
     elif session.stage == "debrief":
         state["debrief_html"] = to_html(filled_document(session.study, session.batch, "debrief.md"))
     elif session.stage == "done":
         state |= _parting(session, recruiters[session.batch.recruiter])
+    if session.stage == "questionnaire" or (session.stage == "debrief" and session.may_still_answer):
+        state["questions"] = [question.model_dump() for question in session.questions.questionnaire]
     return state
 
 
@@ -60,8 +60,8 @@ def trial_state(trial: Row, stimulus_set: StimulusSet, progress: Progress, trial
             "step": progress.next_step(rules),
             "set": board.name,
             "classes": board.classes,
-            **_geometry(board, rules),
-            "canvas": _encoded(view.canvas),
+            **geometry(board, rules),
+            "canvas": encoded(view.canvas),
             "clicks": [[row, col] for row, col in progress.clicks],
             "selected": progress.last_choice,
             "fixed_cell": [rules.first_row, rules.first_col] if fixed else None,
@@ -90,6 +90,8 @@ def _outline(session: Session) -> State:
     }
     if session.outcome:
         state |= {"outcome": session.outcome, "withdrawn": session.withdrawn_at_s is not None}
+    else:
+        state["expires_at_s"] = session.expires_at_s
     return state
 
 
@@ -104,8 +106,8 @@ def _result(session: Session, trial: Row, feedback: str) -> State:
         stimulus_set = session.study.stored_set(session.tx, trial["set_id"])
         result |= {
             "label": label,
-            "image": _encoded(stimulus_set.by_name[trial["stimulus"]].image),
-            **_geometry(stimulus_set.board, rules),
+            "image": encoded(stimulus_set.by_name[trial["stimulus"]].image),
+            **geometry(stimulus_set.board, rules),
             "episodes": [
                 {"row": row, "col": col, "classes": choice, "score": episode_score(rules, choice, label)}
                 for (row, col), choice in zip(*read_progress(session.tx, trial["id"]), strict=False)
@@ -135,14 +137,17 @@ def _parting(session: Session, recruiter: Recruiter) -> State:
             "base": format_money(amounts.base_cents, terms.currency),
             "bonus": format_money(amounts.bonus_cents, terms.currency),
         },
+        "owed_cents": {"base": amounts.base_cents, "bonus": amounts.bonus_cents},
+        "trials_finished": session.trials_finished,
         "code": completion.code,
+        "code_is_asked_for": completion.code_is_asked_for,
         "return_url": completion.return_url,
         "form_fields": None if completion.form_fields is None else dict(completion.form_fields),
         "consent_html": consent and to_html(consent),
     }
 
 
-def _geometry(board: Board, rules: Rules) -> State:
+def geometry(board: Board, rules: Rules) -> State:
     return {
         "rows": board.rows,
         "cols": board.cols,
@@ -151,5 +156,5 @@ def _geometry(board: Board, rules: Rules) -> State:
     }
 
 
-def _encoded(image: Image) -> str:
+def encoded(image: Image) -> str:
     return base64.b64encode(image.tobytes()).decode()

@@ -1,14 +1,17 @@
 """Starting and ending trials, and what each means for coverage."""
 
 import secrets
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
 from attention_mnist.core.coverage import move_count, next_stimulus, standing_of
-from attention_mnist.core.sessions.outages import outage_between
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.outages import is_out_of_time, outage_between
 from attention_mnist.core.sessions.record import Session
 from attention_mnist.core.store.database import Row, Transaction
-from attention_mnist.core.task import Cell, Progress, Rules, is_overdue, is_usable, trial_score
+from attention_mnist.core.study import Study
+from attention_mnist.core.task import Board, Cell, Progress, Rules, is_usable, trial_score
 
 PRACTICE = 0
 CLASS_SEPARATOR = "|"
@@ -40,8 +43,20 @@ def start_practice(session: Session) -> bool:
     return bool(images)
 
 
+def rules_on(board: Board, study: Study, batch: Batch) -> Rules:
+    """The batch's rules. On images too small for its fixed first glimpse, that moves onto the canvas."""
+    rules = batch.terms.rules
+    if rules.first_glimpse != "fixed":
+        return rules
+    wanted = (Cell(each.first_row, each.first_col) for each in (rules, study.settings.task))
+    centre = Cell(board.rows // 2, board.cols // 2)
+    cell = next((cell for cell in wanted if cell.row < board.rows and cell.col < board.cols), centre)
+    return replace(rules, first_row=cell.row, first_col=cell.col)
+
+
 def _start(session: Session, stage: str, number: int, stimulus: Row) -> None:
-    rules = session.batch.terms.rules
+    study = session.study
+    rules = rules_on(study.stored_set(session.tx, stimulus["set_id"]).board, study, session.batch)
     counts = number != PRACTICE and session.excluded_reason is None
     standing = standing_of(
         "running", recognised=False, session_counts=counts, provisional=session.provisional
@@ -117,7 +132,7 @@ def end_trial(session: Session, trial: Row, status: str, *, done: bool = True) -
 def end_overdue_trial(session: Session, *, present: bool = True) -> None:
     """Ends a trial whose time is up, as interrupted if an outage or a lost connection fell within it."""
     trial = running_trial(session)
-    if trial is None or not is_overdue(deadline_at_s=trial["deadline_at_s"], now_s=session.now_s):
+    if trial is None or not is_out_of_time(session.tx, trial, session.now_s):
         return
     tx = session.tx
     was_offline = tx.value(
@@ -125,7 +140,7 @@ def end_overdue_trial(session: Session, *, present: bool = True) -> None:
         id=session.id,
         number=trial["number"],
     )
-    if was_offline or outage_between(tx, trial["started_at_s"], trial["deadline_at_s"], now_s=session.now_s):
+    if was_offline or outage_between(tx, trial["started_at_s"], trial["deadline_at_s"]):
         end_trial(session, trial, "interrupted")
     else:
         end_trial(session, trial, "timed_out" if present else "abandoned")

@@ -1,6 +1,8 @@
 """Reads study.toml, and explains its mistakes."""
 
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -15,7 +17,7 @@ from attention_mnist.core.settings.model import Settings
 
 def read_settings(path: Path) -> Settings:
     try:
-        table = tomllib.loads(read_text(path))
+        table = _parsed(read_text(path))
     except (ValueError, RecursionError) as error:
         raise UserError(
             f'{path} is not valid TOML: {error}. Text needs "straight quotes", and numbers a decimal point.'
@@ -26,6 +28,20 @@ def read_settings(path: Path) -> Settings:
         raise UserError(
             "\n".join(f"{path}: {_explain(problem)}" for problem in error.errors()[:10])
         ) from error
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """Word processors put in spaces that TOML refuses. Each that it stumbles on is read as a plain one."""
+    while True:
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            if not (place := re.search(r"at line (\d+), column (\d+)\)$", str(error))):
+                raise
+            at = sum(len(line) + 1 for line in text.split("\n")[: int(place[1]) - 1]) + int(place[2]) - 1
+            if text[at] == " " or unicodedata.category(text[at]) not in ("Zs", "Cf"):
+                raise
+            text = f"{text[:at]} {text[at + 1 :]}"
 
 
 def _as_meant(table: Any, section: type, where: str) -> Any:

@@ -19,7 +19,7 @@ MODULES = {
 
 def test_every_module_is_preloaded():
     preloaded = re.search(r'for module in "(.*)"', TEMPLATE)[1].split()
-    assert {"main", *preloaded} == MODULES.keys()
+    assert {"browser", "main", *preloaded} == MODULES.keys()
 
 
 def test_every_text_that_a_page_can_ask_for_exists():

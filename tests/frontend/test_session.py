@@ -89,13 +89,13 @@ def test_a_whole_session_by_keyboard_alone(live, page):
     for stage, keys in [
         ("consent", "Tab Space Tab Enter"),
         ("instructions", "Tab Enter"),
-        ("practice", "Enter wait 5 Enter"),
+        ("practice", "ArrowUp Enter wait 5 Enter"),
         ("rest", "Enter"),
         ("check", "Tab Tab ArrowDown Tab ArrowDown ArrowDown Tab Enter"),
         ("rest", "Enter"),
         ("trial", "ArrowLeft Enter wait 5 Enter"),
         ("rest", "Enter"),
-        ("questionnaire", "Tab Space Tab Tab Tab Enter"),
+        ("questionnaire", "Tab Space Tab Tab Tab Tab Enter"),
         ("debrief", "Tab Enter"),
     ]:
         player.wait(stage)

@@ -12,6 +12,7 @@ from support.player import Player
 from support.scenes import PHONE, enlarged, noise_set
 
 WORDS = ["ankle boot", "apple", "猫", "قطة صغيرة", "<b>bold</b>", "Ёж", "x" * 60]
+CLOTHES = ["Hemd", "Hose", "Mütze", "Schuh", "Socke"]
 
 
 def stored_cells(scene):
@@ -192,7 +193,11 @@ def test_26_classes_and_next_fit_below_a_canvas_that_never_moves(live, new_page,
     [
         (string.ascii_uppercase, "qZww", ["Q", "Z"]),
         ("aAb", "AB", ["A", "b"]),
-        (WORDS, "<aa ", ["apple", "<b>bold</b>"]),
+        (WORDS, "<ankle boot ap", ["ankle boot", "apple", "<b>bold</b>"]),
+        (CLOTHES, "schuh mutze", ["Mütze", "Schuh"]),
+        (CLOTHES, "sm", ["Mütze"]),
+        (CLOTHES, "hemd hose he", ["Hose"]),
+        (["1", "2", "10", "12"], "10 2", ["2", "10"]),
     ],
 )
 def test_typing_toggles_a_class(pilot, page, classes, typed, selected):
@@ -201,6 +206,22 @@ def test_typing_toggles_a_class(pilot, page, classes, typed, selected):
     page.keyboard.type(typed)
     page.keyboard.press("Control+b")
     assert player.selected == selected
+
+
+def test_the_keys_do_what_the_help_says_for_names_that_begin_alike(pilot, new_page):
+    scene = pilot(stimulus_set=noise_set(CLOTHES))
+    page = new_page(viewport={"width": 800, "height": 600})
+    player = Player(page).open(scene.url)
+    expect(page.locator("#keys-help")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#keys-help")).to_contain_text("Type a name until it is chosen, then Enter")
+    player.click(100, 100)
+    page.keyboard.type("s\n")
+    expect(page.locator(".prompt .due")).to_contain_text("Keep typing")
+    assert (page.locator(".fitting").all_text_contents(), player.selected) == (["Schuh", "Socke"], [])
+    page.keyboard.press("ArrowRight")
+    page.keyboard.type("m\n")
+    player.wait_for_step("click", 2)
+    assert scene.column("choices", "classes") == ["Mütze"]
 
 
 def test_any_names_and_any_canvas_size_on_a_phone(pilot, new_page):

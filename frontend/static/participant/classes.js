@@ -2,17 +2,20 @@
 
 import { el } from "./dom.js";
 import { text } from "./texts.js";
+import { namesFitting } from "./typing.js";
 
 const MOST_COLUMNS = 9; // as wide as a phone's own keys on a 360 px screen
 
-const folded = (name) => name.normalize().toLowerCase();
+const NOTHING_TYPED = { letters: "", fitting: [] };
 
 export class ClassButtons {
   constructor(names, { onChange, onTooEarly }) {
-    Object.assign(this, { names, onChange, onTooEarly, enabled: false });
-    this.buttons = names.map((name, index) =>
-      el("button", { type: "button", dir: "auto", value: name, onclick: () => this.toggle(index) }, name),
-    );
+    Object.assign(this, { names, onChange, onTooEarly, enabled: false, typed: NOTHING_TYPED });
+    this.buttons = names.map((name) => {
+      // A double click would choose the class and take it back.
+      const onclick = (event) => event.detail < 2 && this.press(name);
+      return el("button", { type: "button", dir: "auto", value: name, onclick }, name);
+    });
     const short = names.every((name) => [...name].length <= 2);
     this.element = el(
       "div",
@@ -42,31 +45,60 @@ export class ClassButtons {
 
   enable(enabled) {
     this.enabled = enabled;
+    this.setTyped(NOTHING_TYPED);
     for (const button of this.buttons) button.setAttribute("aria-disabled", !enabled);
   }
 
-  toggle(index) {
-    if (!this.enabled) return this.onTooEarly();
-    const button = this.buttons[index];
+  flip(name) {
+    const button = this.buttons[this.names.indexOf(name)];
     button.setAttribute("aria-pressed", button.getAttribute("aria-pressed") !== "true");
+  }
+
+  press(name) {
+    if (!this.enabled) return this.onTooEarly();
+    this.flip(name);
+    this.endWord();
+  }
+
+  /** Toggles a class once the letters fit it alone. The rest of its name changes nothing. */
+  type(character) {
+    const { letters, fitting } = this.typed;
+    const word = [letters + character, character]
+      .map((each) => ({ letters: each, fitting: namesFitting(this.names, each) }))
+      .find((each) => each.fitting.length);
+    if (!word) return false;
+    if (!this.enabled) {
+      this.onTooEarly();
+      return true;
+    }
+    // What fitted before is taken back: "1" may turn out to be the start of "10".
+    if (word.letters !== character && fitting.length === 1) this.flip(fitting[0]);
+    if (word.fitting.length === 1) this.flip(word.fitting[0]);
+    this.setTyped(word);
+    this.onChange();
+    return true;
+  }
+
+  /** The letters so far fit several names, and have chosen none. */
+  get undecided() {
+    return this.typed.fitting.length > 1;
+  }
+
+  endWord() {
+    this.setTyped(NOTHING_TYPED);
     this.onChange();
   }
 
-  /** Toggles the class that a character stands for. Where it starts several names, it goes to each in turn. */
-  type(character) {
-    const matches = [
-      (name) => name === character,
-      (name) => folded(name) === folded(character),
-      (name) => folded(name).startsWith(folded(character)),
-    ]
-      .map((fits) => this.buttons.filter((button) => fits(button.value)))
-      .find((buttons) => buttons.length);
-    if (matches?.length === 1) this.toggle(this.buttons.indexOf(matches[0]));
-    else if (matches && this.enabled) this.moveFocus(1, matches);
-    return Boolean(matches);
+  setTyped(typed) {
+    this.typed = typed;
+    for (const button of this.buttons) {
+      button.classList.toggle("fitting", this.undecided && typed.fitting.includes(button.value));
+    }
   }
 
-  moveFocus(by, among = this.buttons) {
+  /** While letters fit several names, the focus goes among those. */
+  moveFocus(by) {
+    const among = this.buttons.filter((button) => !this.undecided || button.matches(".fitting"));
     const at = among.indexOf(document.activeElement);
     among.at(at < 0 ? Math.min(by, 0) : (at + by) % among.length).focus();
   }

@@ -1,56 +1,77 @@
 // After the task: the debrief, the completion code and the way back to the recruiter.
 
-import {
-  actions,
-  button,
-  card,
-  el,
-  fact,
-  heading,
-  researcherDocument,
-  showPage,
-  submitButton,
-} from "./dom.js";
-import { forgetSession } from "./identity.js";
+import { consentCopy, researcherDocument } from "./documents.js";
+import { actions, button, card, el, fact, heading, showPage, submitButton } from "./dom.js";
+import { showQuestionnaire } from "./forms.js";
+import { forgetSession, namesNobody } from "./identity.js";
 import { withdrawButton } from "./leave.js";
-import { consentCopy } from "./opening.js";
-import { advance, arrive } from "./session.js";
-import { points, text } from "./texts.js";
+import { advance, arrive, step } from "./session.js";
+import { figure, money, text } from "./texts.js";
+import { draftOf, forgetDraft } from "./unsent.js";
+import { notYouButton } from "./whose.js";
+
+const PASSING_REFUSALS = ["busy", "paused", "too_many_arrivals"];
 
 const withdrawnNote = ({ withdrawn }) => withdrawn && el("p", { class: "note" }, text("withdrawn"));
 const footer = (...children) => el("div", { class: "page-foot small" }, children);
 
 export function showDebrief(state) {
-  const { outcome, withdrawn, debrief_html } = state;
+  const { terms, outcome, withdrawn, debrief_html, questions } = state;
+  if (questions && draftOf("questionnaire")) return showQuestionnaire(state);
+  forgetDraft();
   const page = card(
     outcome !== "finished" && el("p", { class: "note warn" }, text(`outcome_${outcome}`)),
     withdrawnNote(state),
-    researcherDocument(debrief_html),
-    actions(button("debrief_continue", advance(state), "primary")),
+    researcherDocument(debrief_html, terms),
+    actions(
+      button("debrief_continue", advance(state), "primary"),
+      questions && button("questionnaire_reopen", () => showQuestionnaire(state)),
+    ),
   );
   showPage("debrief", page, footer(!withdrawn && withdrawButton()));
 }
 
-export function showDone(state) {
+export const showDone = (state) => (state.terms.trials_only ? showPilotDone(state) : showLastPage(state));
+
+/** Someone who cannot go on keeps their last page, with its code. */
+export const showNoRoom = ({ code }, state) =>
+  showLastPage(state, PASSING_REFUSALS.includes(code) ? code : "cannot_go_on");
+
+function showLastPage(state, refusal) {
   const { terms, outcome, withdrawn, consent_html } = state;
-  if (terms.trials_only) return showPilotDone(state);
+  const vanished = outcome === "vanished";
+  forgetDraft();
   const page = card(
-    heading(text("done_title")),
+    heading(text(vanished ? "vanished_title" : "done_title")),
     el("p", {}, text(`outcome_${outcome}`)),
     withdrawnNote(state),
+    vanished && [!withdrawn && goOnOffer(refusal), payOfVanished(state)],
     summary(state),
     wayBack(state),
     el("p", { class: "contact muted small" }, text("done_contact", terms)),
   );
-  const copy = consent_html && consentCopy(consent_html, terms.title);
-  const again = terms.kind === "pilot" && button("play_again", playAgain, "quiet");
-  showPage("done", page, footer(copy, !withdrawn && withdrawButton(), again));
+  const copy = consent_html && consentCopy(consent_html, terms);
+  const next = terms.kind === "pilot" ? button("play_again", playAgain, "quiet") : namesNobody && notYouButton();
+  showPage("done", page, footer(copy, !withdrawn && withdrawButton(), next));
 }
 
-function playAgain() {
-  forgetSession();
-  arrive();
+function goOnOffer(refusal) {
+  const note = refusal && el("p", { class: "note warn", role: "alert" }, text(`refused_${refusal}`));
+  if (refusal === "cannot_go_on") return note;
+  const goOn = step("go-on", () => ({}));
+  return [
+    note || el("p", {}, text("go_on_offer")),
+    el("div", { class: "way-back" }, button("go_on", goOn, "primary")),
+    el("h2", {}, text("go_on_or_end")),
+  ];
 }
+
+const payOfVanished = ({ terms, trials_finished }) =>
+  terms.paid &&
+  terms.pays_finished_trials &&
+  el("p", {}, text(trials_finished ? "vanished_owed" : "vanished_not_owed"));
+
+const playAgain = () => arrive(forgetSession);
 
 function showPilotDone(state) {
   const page = card(
@@ -62,21 +83,26 @@ function showPilotDone(state) {
   showPage("done", page);
 }
 
-function summary({ terms, trials_done, score, owed }) {
+function summary({ terms, outcome, trials_done, trials_finished, score, owed_cents }) {
+  const byFinished = outcome === "vanished" || (terms.pays_finished_trials && outcome === "stopped_early");
+  const amount = (name) => money(owed_cents[name], terms.currency);
   return el(
     "dl",
     { class: "facts" },
-    fact("fact_trials", trials_done),
-    score != null && fact("fact_score", points(score)),
-    terms.paid && owed && [fact("fact_pay", owed.base), fact("fact_bonus", owed.bonus)],
+    fact("fact_trials", figure(byFinished ? trials_finished : trials_done)),
+    fact("fact_score", figure(score)),
+    terms.paid && [fact("fact_pay", amount("base")), fact("fact_bonus", amount("bonus"))],
   );
 }
 
-function wayBack({ code, return_url, form_fields }) {
+function wayBack({ outcome, trials_finished, code, code_is_asked_for, return_url, form_fields }) {
   const back = return_url && (form_fields ? returnForm(return_url, form_fields) : returnLink(return_url));
-  if (!back) return code && [el("p", {}, text("done_code_only")), codeBox(code)];
+  const showsWork = outcome !== "vanished" || trials_finished > 0;
+  const asked = code && code_is_asked_for && (back || showsWork);
+  const say = (key) => el("p", {}, text(key));
   return [
-    el("p", {}, text(code ? "done_return" : "done_return_only")),
+    back ? say(asked ? "done_return" : "done_return_only") : say(asked ? "done_code_only" : "done_nothing_to_submit"),
+    code && !asked && say("done_code_reference"),
     el("div", { class: "way-back" }, code && codeBox(code), back),
   ];
 }

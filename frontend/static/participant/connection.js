@@ -1,19 +1,18 @@
 // Sends a request until the server answers it. Every request is safe to repeat.
 
+import { secondsLeft, setServerTime } from "./clock.js";
 import { token } from "./identity.js";
 import { text } from "./texts.js";
+import { unsentWish } from "./unsent.js";
 
 const SLOW_MS = 2500;
 const TIMEOUT_MS = 10_000;
 const LONGEST_TIMEOUT_MS = 40_000;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 4000;
+const PARTING = ["decline", "stop", "withdraw"]; // the tab may be closed straight after these
 
 const notice = document.getElementById("connection");
-let serverOffsetS = Date.now() / 1000 - performance.now() / 1000;
-
-/** The server's clock, which decides deadlines whatever the participant's own clock says. */
-export const serverNowS = () => serverOffsetS + performance.now() / 1000;
 
 export class Refusal extends Error {
   constructor({ error, message }) {
@@ -31,10 +30,11 @@ async function attempt(path, body, timeoutMs) {
       headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
       body: body && JSON.stringify(body),
       cache: "no-store",
+      keepalive: PARTING.includes(path),
       signal: abort.signal,
     });
     const serverTimeS = Number(response.headers.get("X-Server-Time"));
-    if (serverTimeS) serverOffsetS = serverTimeS - performance.now() / 1000;
+    if (serverTimeS) setServerTime(serverTimeS);
     const reply = await response.json();
     return response.status >= 500 ? { trouble: "server_unavailable" } : { ok: response.ok, reply };
   } catch {
@@ -64,26 +64,34 @@ async function persist(path, body, onTrouble) {
   }
 }
 
-function announce(message) {
+/** "You will go on from this step" holds only while there is time left, and the person means to go on. */
+function announce(trouble) {
+  let key = trouble;
+  if (trouble && unsentWish()) key = `unsent_${unsentWish()}`;
+  else if (trouble && !secondsLeft()) key = "reconnecting_late";
+  const message = key ? text(key) : "";
   if (notice.textContent !== message) notice.textContent = message;
 }
 
 export const requestQuietly = (path, body) => persist(path, body, () => {});
 
+/** For the one request that a repeat would count twice. */
+export const requestOnce = (path, body) => attempt(path, body, TIMEOUT_MS);
+
 /** Tells the participant about any trouble, and `onOutage` how many seconds it lasted. */
 export async function request(path, body, onOutage) {
   const startedAt = performance.now();
-  const slow = setTimeout(() => announce(text("waiting")), SLOW_MS);
-  let failed = false;
+  let trouble = null;
+  const update = () => announce(trouble ?? (performance.now() - startedAt >= SLOW_MS && "waiting"));
+  const ticker = setInterval(update, 500);
   try {
-    return await persist(path, body, (trouble) => {
-      failed = true;
-      clearTimeout(slow);
-      announce(text(trouble));
+    return await persist(path, body, (latest) => {
+      trouble = latest;
+      update();
     });
   } finally {
-    clearTimeout(slow);
-    announce("");
-    if (failed) onOutage((performance.now() - startedAt) / 1000);
+    clearInterval(ticker);
+    announce(null);
+    if (trouble) onOutage((performance.now() - startedAt) / 1000);
   }
 }

@@ -38,18 +38,8 @@ export function form(attributes, submit, ...children) {
     event.preventDefault();
     submit();
   };
-  return el("form", { ...attributes, onsubmit }, children);
-}
-
-/** The consent text or the debrief, which the server made from the researcher's Markdown. */
-export function researcherDocument(html) {
-  const article = el("article");
-  article.innerHTML = html;
-  for (const link of article.querySelectorAll("a[href^='http']")) {
-    Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
-  }
-  article.querySelector("h1")?.setAttribute("tabindex", -1);
-  return article;
+  // The browser's own complaints would be in its language, not the study's.
+  return el("form", { ...attributes, novalidate: true, onsubmit }, children);
 }
 
 export function showPage(stage, ...children) {
@@ -60,9 +50,12 @@ export function showPage(stage, ...children) {
   (main.querySelector("[data-focus]") ?? main.querySelector("h1"))?.focus({ preventScroll: true });
 }
 
-export function showProblem(message) {
-  main.querySelector("[role=alert]")?.remove();
+/** Says what is wrong, below the field that it concerns or at the end of the page. */
+export function showProblem(message, field) {
+  main.querySelector(".problem")?.remove();
   const problem = el("p", { class: "note bad problem", role: "alert" }, message);
-  (main.querySelector(".card") ?? main).append(problem);
+  if (field) field.after(problem);
+  else (main.querySelector(".card") ?? main).append(problem);
+  field?.querySelector("input, select, textarea").focus();
   problem.scrollIntoView({ block: "nearest" });
 }

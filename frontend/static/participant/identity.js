@@ -1,37 +1,40 @@
 // Remembers the session without cookies: in the address, and in local storage where that is allowed.
 
-import { main } from "./dom.js";
+import { tokenInAddress } from "./address.js";
+import { forGood } from "./storage.js";
 
-export const link = main.dataset.link;
-export const query = Object.fromEntries(new URLSearchParams(location.search));
+/** An open link, where only this browser's memory tells one person from the next. */
+export const namesNobody = "namesNobody" in document.querySelector("main").dataset;
 
-// The query is part of the key: it may name someone other than the last person to use this browser.
-function withStorage(name, use) {
-  try {
-    return use(localStorage, `attention-mnist:${link}${location.search}:${name}`);
-  } catch {
-    return null; // blocked, as in a marketplace's frame
-  }
+export let token = tokenInAddress() ?? forGood.recall("token");
+
+/** The session came from this browser's memory, so it may be someone else's. */
+export let inherited = namesNobody && Boolean(token) && !tokenInAddress();
+
+const bareAddress = () => location.pathname + location.search;
+
+/** The session is this person's. */
+export function claim(value = token) {
+  [token, inherited] = [value, false];
+  history.replaceState(null, "", `#${new URLSearchParams({ token })}`);
+  forGood.store("token", token);
 }
 
-const recall = (name) => withStorage(name, (storage, key) => storage.getItem(key));
-const store = (name, value) => withStorage(name, (storage, key) => storage.setItem(key, value));
-const erase = (name) => withStorage(name, (storage, key) => storage.removeItem(key));
-const tokenInAddress = () => new URLSearchParams(location.hash.slice(1)).get("token")?.match(/^[!-~]+$/)?.[0];
+export function inherit(value) {
+  [token, inherited] = [value, true];
+  history.replaceState(null, "", bareAddress());
+}
 
-export let token = tokenInAddress() ?? recall("token");
-
-export function keepToken(value) {
-  token = value;
-  history.replaceState(history.state, "", `#${new URLSearchParams({ token })}`);
-  store("token", token);
+/** Makes way for another person. The last one's session stays in reach until this one has consented. */
+export function startAfresh() {
+  [token, inherited] = [null, false];
+  history.replaceState({ visit: history.state?.visit ?? nonce() }, "", bareAddress());
 }
 
 export function forgetSession() {
-  token = null;
-  history.replaceState(null, "", location.pathname + location.search);
-  erase("token");
-  erase("visit");
+  startAfresh();
+  forGood.erase("token");
+  forGood.erase("visit");
 }
 
 export function nonce() {
@@ -41,13 +44,13 @@ export function nonce() {
 
 /** The same across reloads, so that a consent whose reply was lost starts no second session. */
 export function visit() {
-  const value = history.state?.visit ?? recall("visit") ?? nonce();
-  history.replaceState({ visit: value }, "");
-  store("visit", value);
+  const value = history.state?.visit ?? forGood.recall("visit") ?? nonce();
+  history.replaceState({ ...history.state, visit: value }, "");
+  forGood.store("visit", value);
   return value;
 }
 
 addEventListener("hashchange", () => {
   if ((tokenInAddress() ?? token) !== token) location.reload();
-  else if (token) keepToken(token);
+  else if (token && !inherited) claim();
 });

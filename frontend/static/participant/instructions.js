@@ -1,50 +1,38 @@
-// How to play, with drawings made here: no stimulus is shown before its trial.
+// How to play, drawn from the study's own practice image, classes and rules.
 
 import { actions, button, card, el, fact, heading, showPage } from "./dom.js";
 import { sessionBar } from "./leave.js";
-import { Picture } from "./picture.js";
+import { decodeCells, Picture } from "./picture.js";
 import { advance } from "./session.js";
-import { duration, points, text } from "./texts.js";
+import { amounts, duration, figure, text } from "./texts.js";
 
-const SKETCH = { rows: 25, cols: 27, cell_px: 10, patch_cells: 5 };
-const THREE = "M8 5.5C12 2.5 19 3 18 7.5C17.5 10 14 11.5 12 11.5C21 10.5 20.5 19 14 20.5Q10 21.3 7 19";
-const GLIMPSES = [
-  [5, 16],
-  [11, 13],
-  [16, 18],
-  [20, 10],
-].map(([row, col]) => ({ row, col }));
+const example = JSON.parse(document.getElementById("example").textContent);
 
-function sketchCells(revealed) {
-  const { rows, cols } = SKETCH;
-  const context = el("canvas", { width: cols, height: rows }).getContext("2d");
-  Object.assign(context, { lineWidth: 2.4, lineCap: "round", lineJoin: "round" });
-  context.stroke(new Path2D(THREE));
-  const { data } = context.getImageData(0, 0, cols, rows);
-  const haze = (row, col) => Math.round(44 * Math.exp(-(((row - 12) / 9) ** 4) - ((col - 13) / 6.5) ** 2));
-  return Uint8Array.from({ length: rows * cols }, (_, index) =>
-    revealed.has(index) ? data[index * 4 + 3] : haze(Math.floor(index / cols), index % cols),
-  );
-}
-
-function sketch(glimpses) {
-  const picture = new Picture(SKETCH, {});
-  picture.draw(sketchCells(picture.cellsUnder(glimpses)));
-  picture.outline(glimpses);
+function sketch({ canvas, clicks }) {
+  const picture = new Picture(example, {});
+  picture.draw(decodeCells(canvas));
+  picture.outline(clicks.map(([row, col]) => ({ row, col })));
   return picture.element;
 }
 
+/** A few of the classes, around the one that the drawing shows. */
 function sketchKeys() {
-  const keys = [..."123456789"].map((name) => el("span", { class: "23".includes(name) && "chosen" }, name));
-  return el("div", { class: "sketch-keys" }, keys);
+  const { classes, label } = example;
+  const short = classes.every((name) => [...name].length <= 2);
+  const most = short ? 9 : 3;
+  const first = Math.max(0, Math.min(classes.indexOf(label) - Math.floor(most / 2), classes.length - most));
+  const keys = classes.slice(first, first + most).map((name) => {
+    return el("span", { class: name === label && "chosen", dir: "auto" }, name);
+  });
+  return el("div", { class: `sketch-keys ${short ? "keys" : "words"}`, translate: "no" }, keys);
 }
 
-function illustrated(drawing, key, values) {
+function illustrated(drawing, key, values, ...more) {
   return el(
     "li",
     {},
     el("div", { class: "drawing", "aria-hidden": "true" }, drawing),
-    el("p", {}, el("strong", {}, text(`${key}_title`, values)), text(key, values)),
+    el("p", {}, el("strong", {}, text(`${key}_title`, values)), text(key, values), more),
   );
 }
 
@@ -54,9 +42,9 @@ function scoreTable({ scoring, extra_class_cost }) {
   const examples = [
     ["score_alone", 1],
     ["score_one_extra", withExtra(1)],
-    ["score_three_extra", withExtra(3)],
+    example.classes.length > 3 && ["score_three_extra", withExtra(3)],
     ["score_missed", 0],
-  ];
+  ].filter(Boolean);
   const row = (...cells) => el("tr", {}, cells);
   const number = { class: "number" };
   return el(
@@ -70,34 +58,36 @@ function scoreTable({ scoring, extra_class_cost }) {
     el(
       "tbody",
       {},
-      examples.map(([key, score]) => row(el("td", {}, text(key)), el("td", number, points(score)))),
+      examples.map(([key, score]) => row(el("td", {}, text(key)), el("td", number, figure(score)))),
     ),
   );
 }
 
-const hasBonus = (terms) => terms.paid && /[1-9]/.test(terms.largest_bonus);
+const hasBonus = (terms) => terms.paid && terms.cents.largest_bonus > 0;
 
 export function facts(terms) {
   return el(
     "dl",
     { class: "facts" },
-    fact("fact_trials", terms.trials),
+    fact("fact_trials", figure(terms.trials)),
     fact("fact_time", text("fact_minutes", { minutes: Math.ceil(terms.minutes) })),
-    terms.paid && fact("fact_pay", terms.base_pay),
-    hasBonus(terms) && fact("fact_bonus", text("fact_bonus_limit", terms)),
+    terms.paid && fact("fact_pay", amounts(terms).base_pay),
+    hasBonus(terms) && fact("fact_bonus", text("fact_bonus_limit", amounts(terms))),
   );
 }
 
 export function howToPlay(terms) {
-  const values = { ...terms, time_limit: duration(terms.time_limit_s), cost: points(terms.extra_class_cost) };
+  const time_limit = duration(terms.time_limit_s);
+  const values = { ...terms, ...amounts(terms), time_limit, cost: terms.extra_class_cost };
+  const fixed = terms.first_glimpse === "fixed" && [" ", text("instructions_fixed", values)];
   return [
     el("p", {}, text("instructions_goal", values)),
     el(
       "ol",
       { class: "steps" },
-      illustrated(sketch(GLIMPSES.slice(0, 1)), "instructions_click", values),
+      illustrated(sketch(example.first), "instructions_click", values, fixed),
       illustrated(sketchKeys(), "instructions_choose", values),
-      illustrated(sketch(GLIMPSES), "instructions_repeat", values),
+      illustrated(sketch(example.later), "instructions_repeat", values),
     ),
     el("h2", {}, text("instructions_score_title")),
     el(

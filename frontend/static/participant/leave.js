@@ -1,13 +1,13 @@
 // Stopping early and withdrawing, each after a question.
 
 import { actions, button, el } from "./dom.js";
-import { send } from "./session.js";
+import { leave } from "./session.js";
 import { text } from "./texts.js";
 
 function confirm(title, paragraphs, stay, choices) {
   const choose = (path) => () => {
     dialog.close();
-    if (path) send(path);
+    if (path) leave(path);
   };
   const dialog = el(
     "dialog",

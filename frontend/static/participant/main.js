@@ -1,14 +1,18 @@
 // Shows the page for each stage of a session.
 
-import { showDebrief, showDone } from "./closing.js";
+import "./echoes.js";
+import { showDebrief, showDone, showNoRoom } from "./closing.js";
 import { showProblem } from "./dom.js";
 import { showCheck, showQuestionnaire } from "./forms.js";
+import { inherited } from "./identity.js";
+import { watchIdleLimit } from "./idle.js";
 import { showInstructions } from "./instructions.js";
 import { showConsent, showPreview, showRefusal } from "./opening.js";
 import { showRest } from "./rest.js";
 import { start } from "./session.js";
 import { text } from "./texts.js";
 import { closeTrial, showTrial } from "./trial.js";
+import { askWhose, offerToMakeWay } from "./whose.js";
 
 const PAGES = {
   preview: showPreview,
@@ -25,28 +29,23 @@ const PAGES = {
 
 function show(state, waitS) {
   if (!state.trial) closeTrial();
-  PAGES[state.stage](state, waitS);
+  watchIdleLimit(state);
+  offerToMakeWay(state);
+  if (inherited && state.outcome) askWhose();
+  else PAGES[state.stage](state, waitS);
 }
 
 function refuse(refusal, state) {
   if (state && ["bad_request", "too_large"].includes(refusal.code)) {
     if (state.trial) show(state); // offers the step again; a form stays as it was filled in
     showProblem(text("step_refused", { reason: refusal.message }));
+  } else if (state?.outcome === "vanished" && refusal.code !== "unknown_token") {
+    showNoRoom(refusal, state);
   } else {
     closeTrial();
+    watchIdleLimit(null);
     showRefusal(refusal);
   }
 }
 
-// A held key would otherwise run through steps and pages unseen.
-addEventListener(
-  "keydown",
-  (event) => {
-    if (!event.repeat || event.key !== "Enter" || event.target.matches("textarea")) return;
-    event.preventDefault();
-    event.stopPropagation();
-  },
-  { capture: true },
-);
-
-start({ show, refuse });
+if (document.getElementById("too-old").hidden) start({ show, refuse });

@@ -1,17 +1,10 @@
 // Before a session: the preview, consent, declining and refusals.
 
-import {
-  actions,
-  button,
-  card,
-  el,
-  form,
-  heading,
-  researcherDocument,
-  showPage,
-  submitButton,
-} from "./dom.js";
-import { link, query, visit } from "./identity.js";
+import { link, query } from "./address.js";
+import { requestOnce } from "./connection.js";
+import { consentCopy, researcherDocument } from "./documents.js";
+import { actions, button, card, el, form, heading, showPage, showProblem, submitButton } from "./dom.js";
+import { visit } from "./identity.js";
 import { facts, howToPlay } from "./instructions.js";
 import { arrive, send, step } from "./session.js";
 import { hasText, text } from "./texts.js";
@@ -39,35 +32,33 @@ export function showConsent(state) {
   if (!consent) return send("consent", consentBody());
   const agree = step("consent", () => consentBody(consent.version));
   const adult = el("input", { type: "checkbox", name: "adult", required: true });
+  const box = el("label", { class: "option" }, adult, text("consent_adult"));
   const agreement = form(
     { class: "agreement" },
-    agree,
-    el("label", { class: "option" }, adult, text("consent_adult")),
+    () => (adult.checked ? agree() : showProblem(text("consent_unticked"), box)),
+    box,
     actions(
       submitButton("consent_agree"),
       button("consent_decline", () => showDeclined(state)),
-      consentCopy(consent.html, terms.title),
+      consentCopy(consent.html, terms),
     ),
   );
   const changed = (shownVersion ?? consent.version) !== consent.version;
   shownVersion = consent.version;
   const note = changed && el("p", { class: "note warn", role: "alert" }, text("consent_changed"));
-  showPage("consent", card(note, researcherDocument(consent.html), agreement));
-}
-
-export function consentCopy(html, title) {
-  const head = `<!doctype html><meta charset="utf-8">${el("title", {}, title).outerHTML}`;
-  const href = URL.createObjectURL(new Blob([head, html], { type: "text/html" }));
-  return el("a", { class: "button quiet", href, download: text("consent_file_name") }, text("consent_copy"));
+  showPage("consent", card(note, researcherDocument(consent.html, terms), agreement));
 }
 
 function showDeclined(state) {
+  if (!history.state?.declined) requestOnce("decline", { link, query });
+  history.replaceState({ ...history.state, declined: true }, "");
   const back = button("declined_back", () => showConsent(state));
   showPage("declined", card(heading(text("declined_title")), el("p", {}, text("declined")), actions(back)));
 }
 
-export function showRefusal({ code, message }) {
-  const reason = hasText(`refused_${code}`) ? text(`refused_${code}`) : message;
-  const retry = !FINAL_REFUSALS.includes(code) && actions(button("try_again", arrive, "primary"));
-  showPage("refused", card(heading(document.title), el("p", {}, reason), retry));
+export function showRefusal({ code }) {
+  // Only a mangled link makes an arrival that the server cannot read.
+  const reason = hasText(`refused_${code}`) ? code : "invalid_link";
+  const retry = !FINAL_REFUSALS.includes(reason) && actions(button("try_again", arrive, "primary"));
+  showPage("refused", card(heading(document.title), el("p", {}, text(`refused_${reason}`)), retry));
 }

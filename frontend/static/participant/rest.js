@@ -4,7 +4,7 @@ import { actions, button, card, el, heading, showPage } from "./dom.js";
 import { sessionBar } from "./leave.js";
 import { decodeCells, Picture } from "./picture.js";
 import { advance } from "./session.js";
-import { duration, points, text } from "./texts.js";
+import { duration, figure, text } from "./texts.js";
 
 const MOST_NAMES = 4;
 
@@ -18,9 +18,10 @@ export function showRest(state) {
         heading(text("ready_title")),
         el("p", {}, text("ready", { ...terms, time_limit: duration(terms.time_limit_s) })),
       ];
-  const more = trials_done > 0 && trials_done < trials_planned;
+  // The idle limit has been running since an abandoned image's deadline.
+  const more = trials_done > 0 && trials_done < trials_planned && result.status !== "abandoned";
   const mayRest = text("rest", { idle_limit: duration(terms.idle_limit_s) });
-  const page = card(body, actions(next, more && el("span", { class: "muted small" }, mayRest)));
+  const page = card(body, actions(next, more && el("span", { class: "may-rest muted small" }, mayRest)));
   page.classList.add(result?.image ? "review" : "pause");
   const progress = el(
     "label",
@@ -46,8 +47,8 @@ function outcome(result) {
 }
 
 function scoreLine({ score, max_score }) {
-  const best = text("result_score", { max_score: points(max_score) });
-  return el("p", { class: "score" }, el("strong", {}, points(score)), " ", best);
+  const best = text("result_score", { max_score });
+  return el("p", { class: "score" }, el("strong", {}, figure(score)), " ", best);
 }
 
 function review(result, note, score) {
@@ -86,6 +87,6 @@ function episodeTile({ classes, score }, number, lookBack) {
       onpointerenter: () => lookBack(number),
     },
     el("bdi", { translate: "no" }, choice || "–"),
-    el("small", {}, text("review_points", { points: points(score ?? 0) })),
+    el("small", {}, text("review_points", { points: score ?? 0 })),
   );
 }

@@ -1,8 +1,11 @@
 // Keeps the page at the server's state. Requests go one at a time, so replies never overtake each other.
 
+import { link, query } from "./address.js";
+import { setDeadline } from "./clock.js";
 import { Refusal, request } from "./connection.js";
 import { recordEvent } from "./events.js";
-import { forgetSession, keepToken, link, query, token } from "./identity.js";
+import { claim, forgetSession, inherit, inherited, namesNobody, token } from "./identity.js";
+import { forgetDraft, keepWish, unsentWish, wishHeard } from "./unsent.js";
 
 let state = null;
 let screen = null;
@@ -16,6 +19,8 @@ async function ask(path, body) {
     body,
     (durationS) => (outageReport = recordEvent("offline", state, durationS)),
   );
+  // A consent form left open in an old tab leads into the session that this browser has had since.
+  if (reply.token) (namesNobody && reply.outcome ? inherit : claim)(reply.token);
   if (!outageReport || reply.result?.status !== "timed_out") return reply;
   // Once the server has heard of the outage, it no longer puts the missed deadline down to the participant.
   await outageReport;
@@ -23,13 +28,18 @@ async function ask(path, body) {
   return ask("state");
 }
 
-const position = ({ stage, trials_done, trial, check_attempts, withdrawn }) =>
-  [stage, trials_done, trial?.episode, trial?.step, check_attempts, withdrawn].join();
+// A questionnaire that is still open stays on the screen, even if the session has ended behind it.
+const position = ({ stage, questions, trials_done, trial, check_attempts, withdrawn }) =>
+  questions ? "questions" : [stage, trials_done, trial?.episode, trial?.step, check_attempts, withdrawn].join();
+
+function follow(next) {
+  state = next;
+  setDeadline(next ?? {});
+}
 
 /** `waitS` is given only when this page's own step led to the state, so that its times can be trusted. */
 function adopt(next, waitS) {
-  state = next;
-  if (next.token) keepToken(next.token);
+  follow(next);
   screen.show(next, waitS);
 }
 
@@ -44,7 +54,9 @@ function enqueue(work) {
 
 async function storedSession() {
   try {
-    return { ...(await ask("state")), token };
+    const stored = await ask("state");
+    if (!inherited) claim();
+    return stored;
   } catch (error) {
     if (error.code !== "unknown_token") throw error;
     forgetSession();
@@ -52,12 +64,22 @@ async function storedSession() {
   }
 }
 
+async function sendWish(path) {
+  try {
+    return await ask(path, {});
+  } finally {
+    wishHeard(path);
+  }
+}
+
 async function locate() {
-  return (token && (await storedSession())) || ask("arrive", { link, query });
+  const found = (token && (await storedSession())) || (await ask("arrive", { link, query }));
+  return unsentWish() ? sendWish(unsentWish()) : found;
 }
 
 export function send(path, body = {}) {
   const sentAt = performance.now();
+  if (inherited) claim();
   return enqueue(async () => {
     try {
       adopt(await ask(path, body), (performance.now() - sentAt) / 1000);
@@ -66,6 +88,14 @@ export function send(path, body = {}) {
       adopt(await locate());
     }
   });
+}
+
+/** `path` is "stop" or "withdraw". */
+export function leave(path) {
+  if (inherited) claim();
+  keepWish(path);
+  forgetDraft();
+  enqueue(async () => adopt(await sendWish(path)));
 }
 
 /** A page's main step. Further presses are ignored until it is answered. */
@@ -88,11 +118,15 @@ export function refresh() {
   enqueue(async () => {
     const next = await ask("state");
     if (!state || position(next) !== position(state)) adopt(next);
+    else follow(next); // an outage of ours moves the deadline
   });
 }
 
-export function arrive() {
+/** `settleWho` changes whose session this is, once the last one's requests are answered. */
+export function arrive(settleWho) {
   return enqueue(async () => {
+    settleWho?.();
+    follow(null);
     adopt(await locate());
     recordEvent("reload", state);
   });

@@ -1,17 +1,44 @@
-// The study's wording, from texts.toml and the researcher's [text] table.
+// The study's wording, from texts.toml and the researcher's [text] table, and figures in its language.
 
 const texts = JSON.parse(document.getElementById("texts").textContent);
+
+function knownLocale() {
+  try {
+    return Intl.getCanonicalLocales(document.documentElement.lang)[0];
+  } catch {
+    return undefined; // a mistyped tag leaves the choice to the browser
+  }
+}
+
+const locale = knownLocale();
+const numbers = new Intl.NumberFormat(locale, { maximumFractionDigits: 2 });
+
+export const figure = (number) => numbers.format(number);
+
+export function money(cents, currency) {
+  // A currency without cents would round a bonus away.
+  const digits = cents % 100 ? { minimumFractionDigits: 2, maximumFractionDigits: 2 } : {};
+  return new Intl.NumberFormat(locale, { style: "currency", currency, ...digits }).format(cents / 100);
+}
+
+/** The amounts of a batch's terms, by the names that texts have for them. */
+export const amounts = ({ cents, currency }) =>
+  Object.fromEntries(Object.entries(cents).map(([name, amount]) => [name, money(amount, currency)]));
 
 export const hasText = (key) => Object.hasOwn(texts, key);
 
 export function text(key, values = {}) {
-  return texts[key].replace(/\{(\w+)\}/g, (gap, name) => (Object.hasOwn(values, name) ? values[name] : gap));
+  const shown = (value) => (typeof value === "number" ? figure(value) : value);
+  return texts[key].replace(/\{(\w+)\}/g, (gap, name) =>
+    Object.hasOwn(values, name) ? shown(values[name]) : gap,
+  );
 }
-
-export const points = (score) => String(Math.round(score * 100) / 100);
 
 export function duration(seconds) {
   return seconds >= 120 && seconds % 60 === 0
     ? text("minutes", { count: seconds / 60 })
     : text("seconds", { count: seconds });
 }
+
+export const timeLeft = (seconds) =>
+  text("time_left", { time: `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}` });

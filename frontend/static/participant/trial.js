@@ -1,17 +1,24 @@
 // The task: click, choose, Next.
 
 import { ClassButtons } from "./classes.js";
-import { serverNowS } from "./connection.js";
+import { secondsLeft } from "./clock.js";
 import { el, main, showPage } from "./dom.js";
 import { handleKey, usingKeyboard } from "./keyboard.js";
 import { sessionBar } from "./leave.js";
 import { decodeCells, Picture } from "./picture.js";
 import { refresh, send } from "./session.js";
 import { Stopwatch } from "./stopwatch.js";
-import { text } from "./texts.js";
+import { text, timeLeft } from "./texts.js";
 
 const HURRY_S = 30;
-const PROMPTS = ["prompt_click", "prompt_click_fixed", "prompt_choose", "prompt_next", "prompt_last"];
+const PROMPTS = [
+  "prompt_click",
+  "prompt_click_fixed",
+  "prompt_choose",
+  "prompt_keep_typing",
+  "prompt_next",
+  "prompt_last",
+];
 const GUIDES = [
   "guide_click",
   "guide_choose",
@@ -144,7 +151,9 @@ class TrialView {
     const ready = this.step === "choose" && this.classes.chosen.length > 0;
     this.nextButton.setAttribute("aria-disabled", !ready);
     if (this.step === "wait") return;
-    const due = (this.guided && this.guideKey(ready)) || this.promptKey(ready);
+    const due = this.classes.undecided
+      ? "prompt_keep_typing"
+      : (this.guided && this.guideKey(ready)) || this.promptKey(ready);
     for (const [key, prompt] of this.prompts) prompt.classList.toggle("due", key === due);
   }
 
@@ -218,10 +227,9 @@ class TrialView {
   }
 
   tick() {
-    if (this.trial.deadline_at_s == null) return;
-    const leftS = Math.max(0, Math.ceil(this.trial.deadline_at_s - serverNowS()));
-    const time = `${Math.floor(leftS / 60)}:${String(leftS % 60).padStart(2, "0")}`;
-    this.timeLeft.textContent = text("time_left", { time });
+    const leftS = secondsLeft();
+    if (leftS === Infinity) return;
+    this.timeLeft.textContent = timeLeft(leftS);
     this.timeLeft.classList.toggle("hurry", leftS <= HURRY_S);
     if (leftS === 0) refresh();
   }

@@ -47,15 +47,34 @@ def test_an_abandoned_trial_frees_its_slot_long_before_the_session_ends(study, p
 
 
 @pytest.mark.parametrize("upkeep_comes_first", [True, False])
-def test_an_outage_interrupts_the_trial_and_costs_nobody_their_session(study, person, upkeep_comes_first):
+def test_an_outage_costs_nobody_their_time_their_bonus_or_their_session(study, person, upkeep_comes_first):
     resting = Person(study, study.open_batch("live", 5)).go_to("rest", trials_done=1)
+    pass_time(study, 300)
     study.clock.now_s += 5 * 3600
     if upkeep_comes_first:
         keep_up(study)
-    assert person.do("state")["result"]["status"] == "interrupted"
+    assert person.do("state")["stage"] == "trial"
+    person.click()
     keep_up(study)
-    assert counts(person) == (0, 0)
-    assert person.finish()["outcome"] == resting.finish()["outcome"] == "finished"
+    assert person.do("state")["trial"]["deadline_at_s"] == study.clock() + 60
+    assert (person.finish()["outcome"], person.state["score"]) == ("finished", 4)
+    assert resting.finish()["outcome"] == "finished"
+
+
+def test_an_outage_revives_no_trial_whose_time_was_up_before_it(study, person):
+    pass_time(study, 361)
+    study.clock.now_s += 20
+    assert person.send("click", person.at(x_px=5, y_px=5)).status_code == 409
+    keep_up(study)
+    assert person.do("state")["result"]["status"] == "timed_out"
+
+
+def test_time_runs_out_on_a_server_without_upkeep(study, person):
+    person.play_trial()
+    study.clock.now_s += 100
+    person.advance()
+    study.clock.now_s += 361
+    assert person.do("state")["result"]["status"] == "timed_out"
 
 
 @pytest.mark.parametrize("reported_first", [True, False])
@@ -73,7 +92,50 @@ def test_closing_the_page_after_the_last_trial_is_still_finishing(study, person)
     person.go_to("questionnaire")
     pass_time(study, 1801)
     keep_up(study)
-    assert person.do("state")["outcome"] == "finished"
+    assert person.do("state")["outcome"] == "finished" and person.state["questions"]
+    for vision in ("Yes", "No"):  # late answers are stored, and never overwritten
+        assert "questions" not in person.do("questionnaire", {"answers": {"vision": vision}})
+    assert person.row()["answers"] == '{"vision": "Yes"}'
+
+
+def test_late_answers_are_not_stored_after_a_withdrawal(study, person):
+    person.go_to("questionnaire").do("withdraw")
+    person.do("questionnaire", {"answers": {"vision": "Yes"}, "feedback": "late"})
+    assert (person.row()["answers"], person.row()["feedback"]) == (None, None)
+
+
+@pytest.mark.parametrize("upkeep_closes_the_image", [True, False])
+@pytest.mark.parametrize(
+    ("stage", "trials_done", "owed_cents", "score"),
+    [
+        ("instructions", 0, 0, 4),
+        ("practice", 0, 0, 4),
+        ("check", 0, 0, 4),
+        ("trial", 0, 0, 2),
+        ("rest", 1, 150, 4),
+        ("trial", 1, 150, 2),
+    ],
+)
+def test_whoever_vanished_can_go_on_to_the_end(
+    study, stage, trials_done, owed_cents, score, upkeep_closes_the_image
+):
+    person = Person(study, study.open_batch("live", 5)).go_to(stage, trials_done=trials_done)
+    for seconds in (400, 1761) if upkeep_closes_the_image else (2161,):
+        pass_time(study, seconds)
+        keep_up(study)
+    assert (person.do("state")["outcome"], person.state["owed_cents"]["base"]) == ("vanished", owed_cents)
+    assert person.do("go-on")["stage"] == ("rest" if stage in ("practice", "trial") else stage)
+    assert person.state["expires_at_s"] == study.clock() + 1800
+    done = person.finish()
+    assert (done["outcome"], done["owed_cents"]["base"], done["score"]) == ("finished", 300, score)
+    assert (person.row()["check_attempts"], counts(person)) == (1, (0, 0))
+
+
+def test_nobody_goes_on_after_withdrawing(study, person):
+    pass_time(study, 2161)
+    keep_up(study)
+    person.do("withdraw")
+    assert person.send("go-on").json()["error"] == "cannot_go_on"
 
 
 def test_the_browsers_times_and_the_servers_are_stored_apart(study, person):

@@ -1,0 +1,47 @@
+"""The drawings in the instructions: a few glimpses of a practice image, under the batch's own rules."""
+
+from typing import Any
+
+import numpy as np
+
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.states import encoded, geometry
+from attention_mnist.core.sessions.trials import rules_on
+from attention_mnist.core.study import Study
+from attention_mnist.core.task import Board, Cell, Image, Rules, compose, revealed_mask
+
+_MOST_GLIMPSES = 4
+
+
+def example(study: Study, batch: Batch) -> dict[str, Any]:
+    """Only the glimpses leave the server. Without a practice image, they show the mean of the whole set."""
+    stimulus_set = next((each for each in study.sets if each.with_role("practice")), study.sets[0])
+    board, practice = stimulus_set.board, stimulus_set.with_role("practice")
+    rules = rules_on(board, study, batch)
+    item = practice[len(practice) // 3] if practice else None
+    image = item.image if item else np.rint(board.mean_of()).astype(np.uint8)
+    label = item.label if item else board.classes[0]
+    cells = _telling_cells(board, image, rules)
+
+    def drawing(clicks: list[Cell], choice: tuple[str, ...]) -> dict[str, Any]:
+        revealed = revealed_mask(clicks, rules.patch_cells, rows=board.rows, cols=board.cols)
+        canvas = compose(board, image, revealed, choice, rules.background_strength)
+        return {"canvas": encoded(canvas), "clicks": clicks}
+
+    return {
+        **geometry(board, rules),
+        "classes": board.classes,
+        "label": label,
+        "first": drawing(cells[:1], ()),
+        "later": drawing(cells, (label,) if cells[1:] else ()),
+    }
+
+
+def _telling_cells(board: Board, image: Image, rules: Rules) -> list[Cell]:
+    """Where the image stands out most from its usual grey, with no two glimpses overlapping."""
+    cells = [Cell(rules.first_row, rules.first_col)] if rules.first_glimpse == "fixed" else []
+    contrast = np.abs(image - np.median(image))
+    while len(cells) < min(rules.episodes, _MOST_GLIMPSES):
+        near = revealed_mask(cells, 2 * rules.patch_cells + 1, rows=board.rows, cols=board.cols)
+        cells.append(Cell(*divmod(int(np.where(near, -1, contrast).argmax()), board.cols)))
+    return cells
