@@ -113,12 +113,15 @@ def test_declining_stores_nothing_and_the_form_can_be_kept(live, page):
     assert "<h1>Écriture 手書き</h1>" in copy
     assert "Board 17" in copy
 
-    player.press("consent_decline")
+    with page.expect_response("**/api/decline"):
+        player.press("consent_decline")
     expect(page.locator("main")).to_contain_text("Nothing about you has been stored")
     assert scene.rows("sessions") == scene.rows("participants") == []
     assert page.evaluate("localStorage.length") == 0
     player.press("declined_back")
-    assert player.stage == "consent"
+    player.reload().press("consent_decline")
+    player.reload()
+    assert scene.column("arrivals", "declined") == [1]
 
 
 def test_a_consent_text_that_changed_is_shown_again(live, page):

@@ -46,6 +46,23 @@ def test_the_front_door_gives_no_link_away(make_study):
     assert browse(study, "/join/guess").status_code == 404
 
 
+def test_a_notice_knows_its_language_and_its_rehearsal_while_the_database_is_down(make_study, monkeypatch):
+    study = make_study(text={"language": "pt_BR", "server_unavailable": "Espere"})
+    client, path = (
+        create_app(study, {"link": OpenLink()}).test_client(),
+        study.open_batch("rehearsal", 1).path,
+    )
+    assert client.get(path + ").").status_code == 200
+
+    def down():
+        raise StoreUnavailable("down")
+
+    monkeypatch.setattr(study.database, "read", down)
+    notice = client.get(path)
+    assert notice.status_code == 503
+    assert all(words in notice.text for words in ('lang="pt-BR"', "Espere", "Nobody is paid"))
+
+
 def test_static_files_are_compressed_and_revalidated(make_study):
     study = make_study()
     plain = browse(study, "/static/base.css")

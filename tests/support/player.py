@@ -11,6 +11,15 @@ import io
 import numpy as np
 from PIL import Image
 
+from attention_mnist.core.upkeep import keep_up
+from support.studies import pass_time
+
+
+def let_pass(study, seconds):
+    """The participant does nothing for so long, while the server keeps up."""
+    pass_time(study, seconds)
+    keep_up(study)
+
 
 class Player:
     def __init__(self, view):
@@ -130,8 +139,8 @@ class Player:
         self.button("leave").click()
         self.press("leave_withdraw" if withdraw else "leave_stop")
 
-    def play_session(self, until="done"):
-        """Does whatever each page asks until a stage is reached."""
+    def step(self):
+        """Does whatever this page asks."""
         steps = {
             "consent": self.consent,
             "instructions": self.advance,
@@ -142,7 +151,10 @@ class Player:
             "questionnaire": lambda: self.press("questionnaire_submit"),
             "debrief": self.advance,
         }
-        while (stage := self.stage) != until:
-            assert stage in steps, f"stuck at {stage}: {self.view.inner_text('main')}"
-            steps[stage]()
+        assert (stage := self.stage) in steps, f"stuck at {stage}: {self.view.inner_text('main')}"
+        steps[stage]()
+
+    def play_session(self, until="done"):
+        while self.stage != until:
+            self.step()
         return self

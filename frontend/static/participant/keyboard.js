@@ -14,8 +14,8 @@ let doubled = false;
 addEventListener(
   "keydown",
   (event) => {
-    doubled = event.key === lastKey?.key && event.timeStamp - lastKey.timeStamp < DOUBLE_PRESS_MS;
-    lastKey = event;
+    doubled = event.key === lastKey?.key && event.timeStamp - lastKey.at < DOUBLE_PRESS_MS;
+    lastKey = { key: event.key, at: event.timeStamp };
   },
   { capture: true },
 );
