@@ -21,12 +21,12 @@ UNKNOWN = "–"
 
 
 def number(value: float, spec: str = ".2f") -> str:
-    return UNKNOWN if pd.isna(value) else format(value, spec)
+    return UNKNOWN if pd.isna(value) else format(value, f"z{spec}")  # never -0.00
 
 
 def interval(row: Any, spec: str = ".2f") -> str:
     """A row's value, with its interval if it has one."""
-    bounds = "" if pd.isna(row["low"]) else f" [{row['low']:{spec}}, {row['high']:{spec}}]"
+    bounds = "" if pd.isna(row["low"]) else f" [{number(row['low'], spec)}, {number(row['high'], spec)}]"
     return number(row["value"], spec) + bounds
 
 
