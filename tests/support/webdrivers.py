@@ -65,6 +65,8 @@ def started(name, folder, proxy):
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TMPDIR": str(folder), "LANG": "C.UTF-8"}
     start = {"firefox": _firefox, "webkit": _webkit}[name]
     with (folder / "browser.log").open("w") as log, start(env, log, proxy.server_address[1]) as driver:
+        # WebKit's client has no limit, so a stuck browser would hang the run.
+        driver.command_executor.client_config.timeout = 120
         yield driver
 
 
@@ -89,7 +91,7 @@ def _webkit(env, log, proxy_port):
     proxy = f"127.0.0.1:{proxy_port}"
     options.proxy = webdriver.Proxy({"httpProxy": proxy, "sslProxy": proxy, "noProxy": ["127.0.0.1"]})
     with _screen() as display:
-        env = env | {"DISPLAY": display, "NO_AT_BRIDGE": "1", "WEBKIT_DISABLE_COMPOSITING_MODE": "1"}
+        env = env | {"DISPLAY": display, "NO_AT_BRIDGE": "1"}
         service = webdriver.WebKitGTKService(program, log_output=log, env=env)
         with webdriver.WebKitGTK(options, service) as driver:
             yield driver
