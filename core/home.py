@@ -77,17 +77,9 @@ def require_home(folder: Path, database: str) -> None:
     elif home:
         raise _missing(folder, database, folder / HOME_FILE)
     elif database != SQLITE and look_at(folder, SQLITE).in_use:
-        raise changed_database(folder, SQLITE, database)
+        raise _changed(folder, SQLITE, database)
     elif database == SQLITE and found.study_id is None and (trace := _trace_of_a_database(folder)):
         raise _missing(folder, database, trace)
-
-
-def changed_database(folder: Path, earlier: str, now: str) -> UserError:
-    return UserError(
-        f"{folder / 'study.toml'}: server.database is now {now}, but the study's data is in "
-        f"{locate(folder, earlier)}. Change it back, or take the data along with "
-        f"`attention-mnist move-database {folder}`."
-    )
 
 
 def _require_nothing_left(folder: Path, home: Home, database: str, found: Contents) -> None:
@@ -107,7 +99,7 @@ def _require_nothing_left(folder: Path, home: Home, database: str, found: Conten
     elif left.in_use and not (
         same_study and (left.successor or _records(folder, home.database) <= _records(folder, database))
     ):
-        raise changed_database(folder, left.successor or home.database, database)
+        raise _changed(folder, left.successor or home.database, database)
 
 
 def _records(folder: Path, database: str) -> int:
@@ -130,4 +122,12 @@ def _missing(folder: Path, database: str, trace: Path) -> UserError:
     return UserError(
         f"This study had a database, but {locate(folder, database)} is missing or empty. Put it back, or use "
         f"{remedy}. To start again with no data, move {trace} out of the folder."
+    )
+
+
+def _changed(folder: Path, earlier: str, now: str) -> UserError:
+    return UserError(
+        f"{folder / 'study.toml'}: server.database is now {now}, but the study's data is in "
+        f"{locate(folder, earlier)}. Change it back, or take the data along with "
+        f"`attention-mnist move-database {folder}`."
     )

@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from attention_mnist.core.backup import set_database_aside
@@ -42,11 +43,19 @@ def move_database(folder: str | Path, to: str | None = None) -> Moved:
     """`to` is "sqlite" or a URL. By default it is where an interrupted move was going, or the setting."""
     folder = Path(folder)
     require_study(folder)
+    try:
+        with FileLock(folder / ".move.lock", blocking=False):
+            return _move(folder, to)
+    except Timeout:
+        raise UserError(f"Another command is moving {folder}. Wait for it to finish.") from None
+
+
+def _move(folder: Path, to: str | None) -> Moved:
     setting = read_settings(folder / "study.toml").server.database
     source = _where_the_data_is(folder, setting)
     successor = look_at(folder, source).successor
     target = _checked(to) if to else successor or setting
-    settings_text = _with_database(folder / "study.toml", target)
+    settings_text = _with_database(folder / "study.toml", target) if setting != target else None
     if successor not in (None, target):
         raise UserError(
             f"A move to {successor} has begun. Finish it with `attention-mnist move-database {folder}` first."
@@ -58,7 +67,7 @@ def move_database(folder: str | Path, to: str | None = None) -> Moved:
             moved = _copy(folder, source, target)
     if source != target:
         _hand_over(folder, source, target)
-    if setting != target:
+    if settings_text:
         with replacing(folder / "study.toml") as scratch:
             scratch.write_text(settings_text, encoding="utf-8")
             shutil.copymode(folder / "study.toml", scratch)
@@ -109,7 +118,9 @@ def _copy(folder: Path, source: str, target: str) -> Moved:
             with old.write() as original:
                 hold_writers(original, tables)
                 set_fact(original, "move_id", secrets.token_hex(8))  # fails if another move came first
-                _require_vacant(folder, target, new, names, get_fact(original, "study_id"))
+                study_id = str(get_fact(original, "study_id"))
+                _require_vacant(folder, target, new, names, study_id)
+                note_home(folder, source, study_id)  # so that a second try knows the original from the copy
                 log_action(original, "move-database", f"to {'SQLite' if new.path else 'PostgreSQL'}")
                 with new.write() as copy:
                     drop_tables(copy, tables)
@@ -124,7 +135,7 @@ def _copy(folder: Path, source: str, target: str) -> Moved:
             raise UserError(f"Nothing was moved: {str(error).splitlines()[0]}") from error
 
 
-def _require_vacant(folder: Path, target: str, new: Database, names: list[str], study_id: str | None) -> None:
+def _require_vacant(folder: Path, target: str, new: Database, names: list[str], study_id: str) -> None:
     """What an earlier move of this study left behind may be written over."""
     found = look_at(folder, target)
     remedy = "Move that file out of the folder." if new.path else "Give an empty database."

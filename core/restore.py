@@ -16,7 +16,7 @@ from attention_mnist.core.files import write_through
 from attention_mnist.core.home import BACKUPS, DATABASE_FILE, HOME_FILE, SQLITE, look_at, note_home, read_home
 from attention_mnist.core.integrity import require_whole
 from attention_mnist.core.settings.read import read_settings
-from attention_mnist.core.store.database import Database, StoreDamaged, Transaction
+from attention_mnist.core.store.database import Database, StoreDamaged, StoreUnavailable, Transaction
 from attention_mnist.core.store.facts import get_fact, log_action, set_fact
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.retirement import bring_into_use
@@ -78,10 +78,11 @@ def _carry_over(replaced: Path, restored: Study) -> Repeated:
         try:
             if not look_at(replaced, SQLITE).in_use:
                 return Repeated(0, 0, [_UNREAD])
-            _upgrade(database)
+            with suppress(UserError):  # damage elsewhere may stop this, and yet leave these rows readable
+                _upgrade(database)
             with database.read() as since:
                 wishes = read_wishes(since)
-        except StoreDamaged:
+        except StoreUnavailable:
             return Repeated(0, 0, [_UNREAD])
     return repeat_wishes(restored, wishes)
 
@@ -91,6 +92,10 @@ def _require_restorable(folder: Path, source: Path) -> None:
         raise UserError(f"There is no {source}. Give a folder that `attention-mnist backup` wrote.")
     if (folder / DATABASE_FILE).exists() and source.samefile(folder / DATABASE_FILE):
         raise UserError(f"{source} is the study's own database. Give a backup of it.")
+    if folder.resolve().is_relative_to(source.resolve().parent / BACKUPS):
+        raise UserError(f"{folder} is a backup of {source.parent}. Give the study first, then the backup.")
+    if len(files_of(source)) > 1 and is_in_use(source):
+        raise UserError(f"{source} is in use, and cannot be copied whole. Make a backup of it to restore.")
     ours = any((folder / name).exists() for name in ("study.toml", DATABASE_FILE, HOME_FILE, BACKUPS))
     if not ours and any(folder.glob("[!.]*")):
         raise UserError(f"{folder} holds files but no study. Give the study's folder, or a new one.")
@@ -116,7 +121,7 @@ def _idle_state(folder: Path) -> tuple[int, int] | None:
 
 
 def _copy_database(source: Path, into: Path) -> None:
-    """Byte for byte, so that the original is never opened. A folder copied by hand may have a log too."""
+    """Byte for byte, which works however damaged it is. A folder copied by hand may have a log too."""
     into.mkdir()
     for file in files_of(source):
         copy = into / (DATABASE_FILE + file.name.removeprefix(source.name))
@@ -163,7 +168,7 @@ def _require_same_study(folder: Path, replaced: Path, study_id: str, backup: Pat
     """A folder that has never collected anything may take any study's backup."""
     home = read_home(folder)
     own_id = home.study_id if home else None
-    with suppress(StoreDamaged):
+    with suppress(StoreUnavailable):
         if (found := look_at(replaced, SQLITE)).study_id:
             own_id = found.study_id if found.in_use else None
     if own_id not in (None, study_id):

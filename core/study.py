@@ -11,7 +11,7 @@ from typing import Any, Self
 from attention_mnist.core.catalogue import publish_sets
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
-from attention_mnist.core.home import changed_database, locate, note_home, require_home
+from attention_mnist.core.home import locate, note_home, require_home
 from attention_mnist.core.integrity import load_stored_set, require_whole
 from attention_mnist.core.recruiting.batches import Batch, BatchStatus, Kind, Terms, create_batch
 from attention_mnist.core.settings.model import DEFAULTS, Settings
@@ -169,7 +169,10 @@ class Study:
         stamps = self._file_stamps()
         settings = read_settings(self.folder / "study.toml")
         if self._database_setting not in (None, settings.server.database):
-            raise changed_database(self.folder, str(self._database_setting), settings.server.database)
+            raise UserError(
+                "server.database has changed, which takes a restart. If the study has data that "
+                "`attention-mnist move-database` has not moved, run that first, or change the setting back."
+            )
         sets = [StimulusSet.load(path) for path in self._set_files()]
         _check_sets(self.folder, sets, settings.task)
         for name in DOCUMENTS:

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.store.postgresql import begin, postgresql_engine
-from attention_mnist.core.store.sqlite_file import SqliteFile
+from attention_mnist.core.store.sqlite_file import DISPLACED, SqliteFile
 
 Row = dict[str, Any]
 
@@ -236,8 +236,8 @@ class Database:
     def explained(self, error: BaseException, *, opening: bool = False) -> StoreUnavailable | None:
         """The plain form of a driver's error. None for one that is a fault of the statement."""
         cause = str(error).strip().partition("\n")[0]
-        if isinstance(error, self.driver_error) and cause == RETIRED:
-            return StoreDisplaced(RETIRED)
+        if isinstance(error, self.driver_error) and cause in (RETIRED, DISPLACED):
+            return StoreDisplaced(cause)
         if type(error) is sqlite3.DatabaseError:  # its subclasses are the other kinds of trouble
             return StoreDamaged(self.name, cause)
         if isinstance(error, sqlite3.OperationalError) and cause.startswith("Could not decode"):

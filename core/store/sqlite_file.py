@@ -17,7 +17,7 @@ import sqlalchemy as sa
 _LONGEST_LOG_BYTES = 4 * 2**20  # about where SQLite itself would checkpoint
 _MOST_SERIALS_BEHIND = 8  # the file is one behind its log, but others may commit while we read the two
 
-_DISPLACED = (
+DISPLACED = (
     "The database file was moved, replaced or deleted while in use, so nothing more is stored. "
     "Stop this command, and start it again on the study's folder."
 )
@@ -60,7 +60,7 @@ class SqliteFile:
         """Why this connection is no longer on the files at our path. It usually costs two `stat` calls."""
         file = _stat(self._path)
         if file is None or _inode(file) != self._inode:
-            return _DISPLACED  # which passes if the folder is put back
+            return DISPLACED  # which passes if the folder is put back
         log = _stat(self._log)
         if _inode(log) != connection.log_inode:
             self._lasting_problem = self._lasting_problem or _LOG_DISPLACED
@@ -114,7 +114,7 @@ class SqliteFile:
 
     def _connect(self) -> sqlite3.Connection:
         if _inode(_stat(self._path)) != self._inode:
-            raise sqlite3.OperationalError(_DISPLACED)
+            raise sqlite3.OperationalError(DISPLACED)
         connection = sqlite3.connect(
             f"{self._uri}?mode=rw",
             uri=True,

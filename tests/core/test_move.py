@@ -3,9 +3,11 @@ import shutil
 from contextlib import closing
 
 import pytest
+from filelock import FileLock
 
 from attention_mnist.core import move
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.home import HOME_FILE
 from attention_mnist.core.move import move_database
 from attention_mnist.core.recruiting.batches import get_batch
 from attention_mnist.core.restore import restore
@@ -46,10 +48,13 @@ def test_everything_goes_there_and_back_and_new_rows_follow_on(make_study, postg
     assert (folder / "study.toml").read_text() == settings
 
 
-def test_the_setting_may_be_edited_first(make_study, postgresql_url):
+def test_the_setting_may_be_edited_first_even_in_an_older_folder(make_study, postgresql_url):
     folder = collected(make_study)
     before = data_of(folder)
     set_database(folder, postgresql_url)
+    (folder / HOME_FILE).unlink()
+    with FileLock(folder / ".move.lock"):
+        assert "Another command is moving" in run("move-database", folder).output
     assert "Copied and verified" in run("move-database", folder).output
     assert data_of(folder) == before
 

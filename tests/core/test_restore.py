@@ -99,6 +99,14 @@ def test_a_study_in_use_is_not_restored(backed_up):
         restore(folder, copy)
 
 
+def test_a_live_study_is_not_taken_for_a_backup(make_study, tmp_path):
+    study = make_study()
+    with pytest.raises(UserError, match="Give the study first"):
+        restore(backup(study), study.folder)
+    with pytest.raises(UserError, match="Make a backup of it"):
+        restore(tmp_path / "new", study.folder)
+
+
 def test_a_study_that_is_used_during_the_restore_is_left_as_it_is(backed_up, monkeypatch):
     folder, copy = backed_up
 

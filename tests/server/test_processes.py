@@ -41,10 +41,17 @@ def test_serve_logs_no_secrets_stops_cleanly_and_goes_on_after_a_restart(make_st
                 step()
             server.terminate()
             logs += "".join(server.communicate())
-            assert server.returncode == 0
+            assert server.returncode == 0 and "panicked" not in logs
     assert "live session 1: finished after 1 trials" in logs
     for secret in (person.token, person.state["code"], batch.link_code, "AWORKER", "127.0.0.1"):
         assert secret not in logs
+
+
+def test_a_stopped_server_leaves_all_its_data_in_study_db(tmp_path):
+    with local_server(folder := Study.create(tmp_path / "study")) as url:
+        assert httpx.get(f"{url}/health").status_code == 200
+        assert (folder / "study.db-wal").exists()
+    assert [path.name for path in folder.glob("study.db*")] == ["study.db"]
 
 
 def test_a_killed_command_leaves_no_server_behind(make_study):

@@ -83,6 +83,12 @@ def test_a_folder_that_is_put_back_is_served_again(person):
     assert click(person).status_code == person.client.get("/health").status_code == 200
 
 
+def test_no_new_connection_is_made_to_a_file_that_took_its_place(person):
+    person.study.close()
+    shell("cp -R STUDY copy && rm -r STUDY && mv copy STUDY", person.study.folder)
+    assert "moved, replaced or deleted" in person.client.get("/health").json()["problem"]
+
+
 def test_stopping_saves_what_a_deleted_log_held(person):
     person.click()
     shell("rm STUDY/study.db-wal", person.study.folder)
