@@ -91,7 +91,7 @@ def test_a_whole_session_is_stored_as_it_was_done(visitor, scene):
     visitor.press(TEXTS["continue"])
 
     visitor.press("Left")
-    visitor.type("Hours of sleep?", "7.5")
+    visitor.type("Hours of sleep?", "7,5")
     visitor.type(TEXTS["feedback"], "Très bien")
     visitor.press(TEXTS["questionnaire_submit"])
     visitor.press(TEXTS["debrief_continue"])
