@@ -38,9 +38,12 @@ def example(study: Study, batch: Batch) -> dict[str, Any]:
 
 
 def _telling_cells(board: Board, image: Image, rules: Rules) -> list[Cell]:
-    """Where the image stands out most from its usual grey, with no two glimpses overlapping."""
+    """On the image's sharpest edges, clear of its border and of each other."""
     cells = [Cell(rules.first_row, rules.first_col)] if rules.first_glimpse == "fixed" else []
-    contrast = np.abs(image - np.median(image))
+    grey, reach = image.astype(int), rules.patch_cells // 2
+    inner = np.s_[reach : board.rows - reach, reach : board.cols - reach]
+    contrast = np.zeros_like(grey)
+    contrast[inner] = 1 + (abs(grey - np.roll(grey, 1, 0)) + abs(grey - np.roll(grey, 1, 1)))[inner]
     while len(cells) < min(rules.episodes, _MOST_GLIMPSES):
         near = revealed_mask(cells, 2 * rules.patch_cells + 1, rows=board.rows, cols=board.cols)
         cells.append(Cell(*divmod(int(np.where(near, -1, contrast).argmax()), board.cols)))

@@ -125,7 +125,7 @@ def test_every_page_of_a_trial_run_says_that_nobody_is_paid(live, new_page, kind
 def test_a_translated_study_has_no_english_left(live, page):
     def translated(words):
         return re.sub(
-            r"\{\w+\}|[A-Za-z]", lambda found: found[0] if found[0][1:] else "ж", words.replace("7.5", "7,5")
+            r"\{\w+\}|[A-Za-z]", lambda found: found[0] if found[0][1:] else "ж", words.replace(".", ",")
         )
 
     scene = live(

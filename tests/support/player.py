@@ -151,7 +151,8 @@ class Player:
             "questionnaire": lambda: self.press("questionnaire_submit"),
             "debrief": self.advance,
         }
-        assert (stage := self.stage) in steps, f"stuck at {stage}: {self.view.inner_text('main')}"
+        stage = self.stage
+        assert stage in steps, f"stuck at {stage}: {self.view.inner_text('main')}"
         steps[stage]()
 
     def play_session(self, until="done"):

@@ -7,7 +7,7 @@ const TRACKER_NAMES =
 const TRAILING = /[\s\p{Cf}\p{Pe}\p{Pf}\p{Pi}.,;:!?'"*>/…。、，！？]+$/u;
 
 const isTracker = (name) =>
-  /cli?k?id$/.test(name) ||
+  /cl(k|ick_?)?id$/.test(name) ||
   TRACKER_NAMES.split(" ").includes(name) ||
   TRACKER_PREFIXES.split(" ").some((prefix) => name.startsWith(prefix));
 

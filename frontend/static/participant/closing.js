@@ -95,14 +95,18 @@ function summary({ terms, outcome, trials_done, trials_finished, score, owed_cen
   );
 }
 
-function wayBack({ outcome, trials_finished, code, code_is_asked_for, return_url, form_fields }) {
+function wayBack(state) {
+  const { terms, outcome, trials_finished, owed_cents, code, code_is_asked_for, return_url, form_fields } = state;
   const back = return_url && (form_fields ? returnForm(return_url, form_fields) : returnLink(return_url));
-  const showsWork = outcome !== "vanished" || trials_finished > 0;
-  const asked = code && code_is_asked_for && (back || showsWork);
-  const say = (key) => el("p", {}, text(key));
+  const nothingToShow = outcome === "vanished" && !trials_finished && !back;
+  const asked = code && code_is_asked_for && !nothingToShow;
+  const owed = terms.paid && owed_cents.base + owed_cents.bonus > 0;
+  const sentences = back
+    ? [asked ? "done_return" : "done_return_only"]
+    : [asked ? "done_code_only" : "done_nothing_to_submit", !asked && owed && "done_pay_follows"];
+  if (code && !asked) sentences.push("done_code_reference");
   return [
-    back ? say(asked ? "done_return" : "done_return_only") : say(asked ? "done_code_only" : "done_nothing_to_submit"),
-    code && !asked && say("done_code_reference"),
+    el("p", {}, sentences.map((key) => key && [text(key), " "])),
     el("div", { class: "way-back" }, code && codeBox(code), back),
   ];
 }

@@ -20,7 +20,8 @@ async function ask(path, body) {
     (durationS) => (outageReport = recordEvent("offline", state, durationS)),
   );
   // A consent form left open in an old tab leads into the session that this browser has had since.
-  if (reply.token) (namesNobody && reply.outcome ? inherit : claim)(reply.token);
+  if (namesNobody && path === "consent" && reply.stage !== "instructions") inherit(reply.token);
+  else if (reply.token) claim(reply.token);
   if (!outageReport || reply.result?.status !== "timed_out") return reply;
   // Once the server has heard of the outage, it no longer puts the missed deadline down to the participant.
   await outageReport;
