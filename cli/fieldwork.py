@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from attention_mnist.cli.output import print_json, program_name
+from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.markets import Recruiters
@@ -92,6 +93,8 @@ def carry_out(
     from attention_mnist.core.fieldwork import launch, links_of
 
     result = _plan_summary(plan)
+    for notice in plan.news.notices:
+        click.echo(notice, err=True)
     if plan.unpublished_places:
         show_plan(plan, err=as_json)
     if dry_run:
@@ -113,7 +116,8 @@ def carry_out(
         state = (
             "open" if plan.unpublished_places or plan.resumes else "open already; nothing new was published"
         )
-        said = f"Batch {batch.id} ({batch.kind}, {batch.recruiter}, {batch.places} places) is {state}."
+        places = counted(batch.places, "place")
+        said = f"Batch {batch.id} ({batch.kind}, {batch.recruiter}, {places}) is {state}."
     click.echo(said, err=bool(links))  # so that the links alone can be sent to a file
     if links:
         click.echo("\n".join(links))
@@ -130,7 +134,7 @@ def show_plan(plan: "Plan", *, err: bool) -> None:
     rows = [
         ("Recruiter", f"{plan.recruiter}, {plan.kind}"),
         ("Address", plan.details["public_url"] or "not set"),
-        ("Places", f"{plan.unpublished_places:,}, of {plan.terms.trials_per_session} images each"),
+        ("Places", f"{plan.unpublished_places:,}, of {counted(plan.terms.trials_per_session, 'image')} each"),
     ]
     if plan.place_cents:
         hourly = [f"{money(plan.hourly_cents(plan.estimated_minutes))} at {plan.estimated_minutes:g} minutes"]
@@ -177,6 +181,7 @@ def _plan_summary(plan: "Plan") -> dict[str, Any]:
         "obstacles",
     )
     return {name: getattr(plan, name) for name in names} | {
+        "notices": plan.news.notices,
         "currency": plan.terms.currency,
         "base_pay_cents": plan.terms.base_pay_cents,
         "budget_cents": plan.funds.budget_cents,

@@ -84,6 +84,6 @@ def _tended_app(study: "Study", home: str | None = None) -> "Flask":
 
     if study.database.path:
         require_whole(study.database)  # a step stored in a damaged file may never be read back
-    app = create_app(study, recruiters_for(study), home=home)
-    Caretaker(study).start()
+    app = create_app(study, recruiters := recruiters_for(study), home=home)
+    Caretaker(study, recruiters).start()
     return app

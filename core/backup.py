@@ -12,12 +12,12 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import write_through
 from attention_mnist.core.home import BACKUPS, DATABASE_FILE
 from attention_mnist.core.integrity import require_whole
+from attention_mnist.core.recruiting.restores import BACKUP_TIME
 from attention_mnist.core.store.database import Database, StoreDamaged
 from attention_mnist.core.store.facts import set_fact
 from attention_mnist.core.store.sqlite_file import clear_serial, files_of
 from attention_mnist.core.study import DOCUMENTS, Study
 
-BACKUP_TIME = "backup_at_s"  # a fact that warns of postings and payments that the database never knew
 _DATE = "%Y-%m-%dT%H%M%SZ"
 
 

@@ -2,22 +2,31 @@
 
 import json
 import secrets
-import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 from typing import NamedTuple
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.privacy import study_redactor
+from attention_mnist.core.privacy import redactor, study_redactor
+from attention_mnist.core.recruiting.batches import PAID_KINDS, list_batches
 from attention_mnist.core.recruiting.claims import still_owed
 from attention_mnist.core.recruiting.dues import claim_name
+from attention_mnist.core.recruiting.links import keep_ticket_used
+from attention_mnist.core.recruiting.sealing import open_claims, seal
+from attention_mnist.core.remnants import clear_remnants, note_remnants
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.record import Session, open_session
 from attention_mnist.core.store.database import LOCK_WAIT_S, Transaction
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import people
 
-_IDENTITIES_PER_COMMIT = 200  # keeps the write lock short on a served study
+_ROWS_PER_COMMIT = 200  # keeps the write lock short on a served study
+_TYPED = (
+    ("sessions", "feedback"),
+    ("sessions", "answers"),
+    ("sessions", "excluded_reason"),
+    ("actions", "reason"),
+)
 
 
 class Forgotten(NamedTuple):
@@ -25,8 +34,8 @@ class Forgotten(NamedTuple):
     awaiting_pay: int  # their data is gone, but their ids stay until they are paid
 
 
-def find_participant(study: Study, who: str) -> str:
-    """The pseudonym of whoever has this pseudonym, completion code or recruiter's id."""
+def pseudonyms_of(study: Study, who: str) -> list[str]:
+    """Of whoever has this pseudonym, completion code or recruiter's id."""
     with study.database.read() as tx:
         found = tx.tuples(
             "SELECT DISTINCT p.pseudonym FROM participants p JOIN sessions s ON s.participant_id = p.id"
@@ -34,11 +43,15 @@ def find_participant(study: Study, who: str) -> str:
             " WHERE :who IN (lower(p.pseudonym), lower(s.completion_code), lower(i.worker_id))",
             who=who.strip().lower(),
         )
-    if not found:
+    return [name for (name,) in found]
+
+
+def find_participant(study: Study, who: str) -> str:
+    if not (found := pseudonyms_of(study, who)):
         raise UserError("No participant has that pseudonym, completion code or recruiter's id.")
     if len(found) > 1:
-        raise UserError(f"That fits {', '.join(name for (name,) in found)}. Forget each by its pseudonym.")
-    return str(found[0][0])
+        raise UserError(f"That fits {', '.join(found)}. Forget each by its pseudonym.")
+    return found[0]
 
 
 def forget_participant(study: Study, who: str) -> Forgotten:
@@ -50,6 +63,8 @@ def forget_participant(study: Study, who: str) -> Forgotten:
             " WHERE p.pseudonym = :pseudonym",
             pseudonym=pseudonym,
         )
+        traces = [pseudonym, *(each for session_id, _ in sessions for each in _ids_of(tx, session_id))]
+    _mask_typed(study, redactor(traces))
     awaiting_pay = 0
     for session_id, _ in sessions:
         with open_session(study, session_id=session_id) as session:
@@ -61,44 +76,84 @@ def forget_participant(study: Study, who: str) -> Forgotten:
                 session.update(
                     **{name: secrets.token_hex(16) for name in ("token", "visit", "completion_code")}
                 )
+            note_remnants(session.tx)
     with study.database.write() as tx:
         if not awaiting_pay:
             tx.update("participants", sessions[0][1], pseudonym=f"forgotten-{secrets.token_hex(5)}")
         log_action(tx, "forget", ", ".join(f"session {session_id}" for session_id, _ in sessions))
-    _flush(study)
+        note_remnants(tx)
+    finish_erasing(study)
     return Forgotten(len(sessions), awaiting_pay)
 
 
 def forget_identities(study: Study) -> int:
-    """Erases every recruiter's id and keeps the data. Returns how many there were."""
+    """Erases every recruiter's id, seals the batches and keeps the data. Returns how many ids there were."""
     with study.database.read() as tx:
-        if tx.value("SELECT count(*) FROM batches WHERE kind = 'live' AND status <> 'closed'"):
-            raise UserError("The study is still recruiting. Run `stop` and `pay` first.")
-        known = tx.tuples("SELECT s.id, s.kind FROM identities i JOIN sessions s ON s.id = i.session_id")
-        if unpaid := sum(kind == "live" and still_owed(tx, session_id) for session_id, kind in known):
-            raise UserError(
-                f"{unpaid} sessions may still be owed money, so nothing was erased. Run `pay` first."
-            )
-        if undecided := tx.value(
-            "SELECT count(*) FROM identities i JOIN sessions s ON s.id = i.session_id"
-            " JOIN batches b ON b.id = s.batch_id LEFT JOIN claims c ON c.session_id = s.id"
-            " WHERE s.kind = 'live' AND s.outcome = 'vanished' AND s.trials_done > 0 AND b.base_pay_cents > 0"
-            " AND (c.id IS NULL OR c.booked = 0 OR c.problem IS NOT NULL)"
-        ):
-            raise UserError(
-                f"{undecided} people left part-way and await your decision, so nothing was erased. "
-                "Run `sync`, then `claim compensate` or `claim reject`."
-            )
+        _require_all_settled(tx)
+        known = tx.tuples("SELECT session_id FROM identities")
         redact = study_redactor(tx)
-    for start in range(0, len(known), _IDENTITIES_PER_COMMIT):
+    _mask_typed(study, redact)
+    with study.database.write() as tx:
+        for batch in list_batches(tx):
+            if batch.kind in PAID_KINDS and batch.is_withdrawn:
+                seal(tx, batch)
+        note_remnants(tx)
+    for start in range(0, len(known), _ROWS_PER_COMMIT):
         with study.database.write() as tx:
-            for session_id, _ in known[start : start + _IDENTITIES_PER_COMMIT]:
-                _redact_words(tx, session_id, redact)
+            for (session_id,) in known[start : start + _ROWS_PER_COMMIT]:
                 _erase_identity(tx, session_id)
+            note_remnants(tx)
     with study.database.write() as tx:
         log_action(tx, "forget", "all identities")
-    _flush(study)
+        note_remnants(tx)
+    finish_erasing(study)
     return len(known)
+
+
+def finish_erasing(study: Study) -> None:
+    """Raises unless the erased bytes have left the disk too."""
+    if not clear_remnants(study.database, patience_s=LOCK_WAIT_S):
+        raise UserError(
+            "The erased rows are gone from the tables, but their bytes are still in the database's files, "
+            "because another program is reading them. Close it, or let an export end, and run this again."
+        )
+
+
+def _require_all_settled(tx: Transaction) -> None:
+    batches = [batch for batch in list_batches(tx, "live") if not batch.is_sealed]
+    if not all(batch.is_withdrawn for batch in batches):
+        raise UserError("The study is still recruiting. Run `stop` and `pay` first.")
+    sessions = tx.tuples("SELECT id FROM sessions WHERE kind = 'live'")
+    unpaid = sum(still_owed(tx, session_id) for (session_id,) in sessions)
+    if unpaid := max(unpaid, sum(open_claims(tx, batch) for batch in batches)):
+        raise UserError(
+            f"{people(unpaid)} may still be owed money, so nothing was erased. "
+            "Run `pay` first, and decide what it lists."
+        )
+    vanished = sum(
+        tx.value(
+            "SELECT count(*) FROM sessions s LEFT JOIN claims c ON c.session_id = s.id"
+            " WHERE s.batch_id = :id AND outcome = 'vanished' AND trials_finished > 0"
+            " AND forgotten_at_s IS NULL AND (c.id IS NULL OR c.booked = 0 OR c.problem IS NOT NULL)",
+            id=batch.id,
+        )
+        for batch in batches
+        if batch.terms.base_pay_cents
+    )
+    if vanished:
+        raise UserError(
+            f"{people(vanished)} left part-way and still await your decision, so nothing "
+            "was erased. Run `sync`, then `claim compensate` or `claim reject`."
+        )
+
+
+def _ids_of(tx: Transaction, session_id: int) -> list[str]:
+    [ids] = tx.tuples(
+        "SELECT completion_code, worker_id, assignment_id FROM sessions s"
+        " LEFT JOIN identities i ON i.session_id = s.id WHERE s.id = :id",
+        id=session_id,
+    )
+    return [each for each in ids if each]
 
 
 def _erase_data(session: Session) -> None:
@@ -118,29 +173,31 @@ def _erase_data(session: Session) -> None:
     session.update(forgotten_at_s=session.now_s, excluded_reason=None, webdriver=0)
 
 
-def _redact_words(tx: Transaction, session_id: int, redact: Callable[[str], str]) -> None:
-    """Once an id is erased, nothing could recognise it in what was typed."""
-    [(feedback, reason, answers)] = tx.tuples(
-        "SELECT feedback, excluded_reason, answers FROM sessions WHERE id = :id", id=session_id
-    )
-    if answers:
-        given = json.loads(answers).items()
-        answers = json.dumps({key: redact(each) if isinstance(each, str) else each for key, each in given})
-    tx.update(
-        "sessions",
-        session_id,
-        feedback=feedback and redact(feedback),
-        excluded_reason=reason and redact(reason),
-        answers=answers,
-    )
+def _mask_typed(study: Study, redact: Callable[[str], str]) -> None:
+    """Once an id is erased, nothing could recognise it in what anyone has typed. So this comes first."""
+
+    def in_answers(answers: str) -> str:
+        given = json.loads(answers)
+        masked = {key: redact(each) if isinstance(each, str) else each for key, each in given.items()}
+        return answers if masked == given else json.dumps(masked)
+
+    for table, column in _TYPED:
+        mask = in_answers if column == "answers" else redact
+        with study.database.read() as tx:
+            rows = tx.tuples(f"SELECT id, {column} FROM {table} WHERE {column} <> ''")
+        changes = [{"id": n, "old": old, "new": new} for n, old in rows if (new := mask(old)) != old]
+        for start in range(0, len(changes), _ROWS_PER_COMMIT):
+            with study.database.write() as tx:
+                tx.run_many(
+                    f"UPDATE {table} SET {column} = :new WHERE id = :id AND {column} = :old",
+                    changes[start : start + _ROWS_PER_COMMIT],
+                )
 
 
 def _erase_identity(tx: Transaction, session_id: int) -> None:
+    for batch_id, worker_id in tx.tuples(
+        "SELECT batch_id, worker_id FROM identities JOIN sessions s ON s.id = session_id WHERE s.id = :id",
+        id=session_id,
+    ):
+        keep_ticket_used(tx, batch_id, worker_id)
     tx.run("DELETE FROM identities WHERE session_id = :id", id=session_id)
-
-
-def _flush(study: Study) -> None:
-    """Empties SQLite's write-ahead log, where the erased rows would otherwise linger."""
-    if study.database.path:
-        with closing(sqlite3.connect(study.database.path, timeout=LOCK_WAIT_S)) as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -11,10 +11,16 @@ PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"  # an SQL cond
 REDACTED = "[id removed]"
 SHORTEST_ID = 4  # anything shorter would match ordinary words and numbers
 SHORTEST_WITHIN_A_WORD = 6
+# Ids that this database never held, or holds no more: Prolific's, MTurk's, Connect's and our own tickets.
+_SHAPED_LIKE_AN_ID = re.compile(
+    r"(?<![a-z0-9])(?=[a-z]*[0-9])"
+    r"([0-9a-f]{24}|[0-9a-f]{32}|a[a-z0-9]{11,20}|3[a-z0-9]{29}|[0-9]{1,7}-[0-9a-f]{16})(?![a-z0-9])",
+    re.IGNORECASE,
+)
 
 
 def redactor(ids: Iterable[str]) -> Callable[[str], str]:
-    """Removes these ids from a text, in either letter case."""
+    """Removes these ids from a text, in either letter case, and whatever is shaped like one."""
     by_start = defaultdict(list)
     for each in ids:
         if len(each) >= SHORTEST_ID:
@@ -24,21 +30,21 @@ def redactor(ids: Iterable[str]) -> Callable[[str], str]:
         lowered = text.lower()
         starts = {lowered[at : at + SHORTEST_ID] for at in range(len(lowered))} & by_start.keys()
         found = [each for start in starts for each in by_start[start] if each.lower() in lowered]
-        if not found:
-            return text
-        longest_first = sorted(found, key=len, reverse=True)
-        return re.sub("|".join(map(_pattern, longest_first)), REDACTED, text, flags=re.IGNORECASE)
+        if found:
+            longest_first = sorted(found, key=len, reverse=True)
+            text = re.sub("|".join(map(_pattern, longest_first)), REDACTED, text, flags=re.IGNORECASE)
+        return _SHAPED_LIKE_AN_ID.sub(REDACTED, text)
 
     return redact
 
 
-def study_redactor(tx: Transaction) -> Callable[[str], str]:
+def study_redactor(tx: Transaction, others: Iterable[str] = ()) -> Callable[[str], str]:
     """Removes every recruiter's id and completion code, which people paste into feedback and reasons."""
     rows = tx.tuples(
         "SELECT worker_id FROM identities UNION SELECT assignment_id FROM identities"
         " UNION SELECT completion_code FROM sessions"
     )
-    return redactor(each for (each,) in rows)
+    return redactor([*(each for (each,) in rows), *others])
 
 
 def _pattern(secret: str) -> str:

@@ -10,14 +10,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from attention_mnist.core.backup import BACKUP_TIME, copy_missing_files, set_database_aside, time_in_name
+from attention_mnist.core.backup import copy_missing_files, set_database_aside, time_in_name
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import write_through
 from attention_mnist.core.home import BACKUPS, DATABASE_FILE, HOME_FILE, SQLITE, look_at, note_home, read_home
 from attention_mnist.core.integrity import require_whole
+from attention_mnist.core.recruiting.list_history import carry_lists_over
+from attention_mnist.core.recruiting.restores import BACKUP_TIME, note_restored
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.store.database import Database, StoreDamaged, StoreUnavailable, Transaction
-from attention_mnist.core.store.facts import get_fact, log_action, set_fact
+from attention_mnist.core.store.facts import get_fact, log_action
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.retirement import bring_into_use
 from attention_mnist.core.store.sqlite_file import files_of, is_in_use
@@ -80,6 +82,8 @@ def _carry_over(replaced: Path, restored: Study) -> Repeated:
                 return Repeated(0, 0, [_UNREAD])
             with suppress(UserError):  # damage elsewhere may stop this, and yet leave these rows readable
                 _upgrade(database)
+            with suppress(StoreUnavailable), database.read() as since, restored.database.write() as tx:
+                carry_lists_over(since, tx, restored.clock())  # if it fails, the researcher is asked instead
             with database.read() as since:
                 wishes = read_wishes(since)
         except StoreUnavailable:
@@ -145,7 +149,7 @@ def _make_ready(path: Path, source: Path) -> float:
             require_whole(database)
             with database.write() as tx:
                 at_s = float(get_fact(tx, BACKUP_TIME) or time_in_name(source.parent) or _last_active_s(tx))
-                set_fact(tx, BACKUP_TIME, repr(at_s))
+                note_restored(tx, at_s)
                 tx.run("DELETE FROM logins")  # they may have been used or ended since
                 log_action(tx, "restore")
     except StoreDamaged as error:

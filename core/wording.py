@@ -3,3 +3,7 @@
 
 def counted(count: int, one: str, several: str = "") -> str:
     return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def people(count: int) -> str:
+    return counted(count, "person", "people")

@@ -4,6 +4,7 @@ import re
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch
@@ -16,6 +17,15 @@ Hit = dict[str, Any]
 
 CLOCK_SKEW_S = 20
 _BRAND_NEW_S = 600
+
+
+def cents_of(dollars: str) -> int:
+    return int(Decimal(dollars) * 100)
+
+
+def label(study: Study) -> str:
+    """Begins the annotation of each of the study's HITs, and the name of each of its qualifications."""
+    return f"attention-mnist {study.id}"
 
 
 class Hits:
@@ -112,7 +122,7 @@ class Hits:
                 reply = self._client.call(
                     "create_qualification_type",
                     repeatable=False,
-                    Name=f"attention-mnist {self._study.id} {secrets.token_hex(4)}",
+                    Name=f"{label(self._study)} {secrets.token_hex(4)}",
                     Description=purpose,
                     QualificationTypeStatus="Active",
                 )
@@ -130,7 +140,7 @@ class Hits:
         raise InDoubt("MTurk says that a HIT was made already, but does not list it yet.")
 
     def _annotation(self, posting: Posting) -> str:
-        return f"attention-mnist {self._study.id} {self._batch.link_code[:8]} {posting.name}"
+        return f"{label(self._study)} {self._batch.link_code[:8]} {posting.name}"
 
     def _refusals(self) -> int:
         return sum(each.places for each in self.noted("refusals"))

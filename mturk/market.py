@@ -1,17 +1,26 @@
 """One batch on MTurk."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch, get_batch, list_batches, update_details
-from attention_mnist.core.recruiting.marketplace import Account, Bonus, Declined, InDoubt, Offer, Submission
+from attention_mnist.core.recruiting.marketplace import (
+    Account,
+    Bonus,
+    Declined,
+    InDoubt,
+    Offer,
+    Submission,
+    Totals,
+)
 from attention_mnist.core.recruiting.owed import decimal_amount
 from attention_mnist.core.recruiting.postings import Posting
+from attention_mnist.core.recruiting.restores import backup_time_s
 from attention_mnist.core.study import Study
 from attention_mnist.mturk.client import Client, Refused
-from attention_mnist.mturk.hits import Hit, Hits
+from attention_mnist.mturk.hits import Hit, Hits, cents_of
 from attention_mnist.mturk.questions import (
     compensation_question,
     external_question,
@@ -39,6 +48,7 @@ class MturkMarket:
         self._study, self._batch, self._settings = study, batch, study.settings.mturk
         self._client = Client(Account.of(batch))
         self._hits = Hits(study, batch, self._client)
+        self._with_assignments: list[str] = []  # HITs, as of the last offer
 
     def close(self) -> None:
         self._client.close()
@@ -72,7 +82,7 @@ class MturkMarket:
 
     def offer(self) -> Offer:
         places = taken = working = withheld = 0
-        on_offer, submissions = False, []
+        on_offer, submissions, self._with_assignments = False, [], []
         for posting in self._hits.postings("hit-"):
             if (hit := self._hits.get(posting)) is None:
                 places += posting.places if posting.remote_id else 0
@@ -82,7 +92,8 @@ class MturkMarket:
             taken += hit["MaxAssignments"] - hit["NumberOfAssignmentsAvailable"]
             working += hit["NumberOfAssignmentsPending"]
             on_offer |= self._hits.is_on_offer(hit)
-            assignments = self._hits.assignments(hit)
+            if assignments := self._hits.assignments(hit):
+                self._with_assignments.append(hit["HITId"])
             if self._hits.has_expired(hit):
                 withheld += hit["MaxAssignments"] - hit["NumberOfAssignmentsPending"] - len(assignments)
             submissions += [
@@ -110,6 +121,9 @@ class MturkMarket:
                 continue
             if len(self._hits.assignments(hit)) < hit["MaxAssignments"]:
                 self._hits.expire_in(hit, lifetime_s)
+
+    def limit(self, at_once: int | None) -> None:
+        raise Declined("MTurk cannot limit how many people work at once.")
 
     def keep_out(self, submission: Submission) -> None:
         if type_id := self._took_part():
@@ -139,24 +153,46 @@ class MturkMarket:
                 "MTurk did not deliver it. It writes only to workers whose work you have reviewed."
             )
 
-    def amounts_paid(self, bonus: Bonus) -> list[int]:
-        submission = bonus.submission
-        if hit := self._compensation_hit(bonus):
-            approved = [
-                each for each in self._hits.assignments(hit) if each["AssignmentStatus"] == "Approved"
+    def amounts_paid(self, key: str, submission: Submission) -> list[int]:
+        amounts = self._compensation_paid(self._compensation_hit(key))
+        if submission.status != "missing":
+            rows = self._bonus_rows(AssignmentId=submission.assignment_id)
+            amounts += [
+                cents_of(row["BonusAmount"]) for row in rows if row["WorkerId"] == submission.worker_id
             ]
-            return [_cents(hit["Reward"])] * len(approved)
-        if submission.status == "missing":
-            return []
-        rows = self._client.pages(
-            "list_bonus_payments", "BonusPayments", AssignmentId=submission.assignment_id
-        )
-        return [_cents(row["BonusAmount"]) for row in rows if row["WorkerId"] == submission.worker_id]
+        return amounts
+
+    def all_amounts_paid(self, submissions: Mapping[str, Submission]) -> dict[str, list[int]]:
+        keys = {(each.worker_id, each.assignment_id): key for key, each in submissions.items()}
+        amounts = defaultdict(list)
+        for hit_id in self._with_assignments:
+            for row in self._bonus_rows(HITId=hit_id):
+                if key := keys.get((row["WorkerId"], row["AssignmentId"])):
+                    amounts[key].append(cents_of(row["BonusAmount"]))
+        for posting in self._hits.noted("pay-"):
+            key = posting.name.removeprefix("pay-").removesuffix("-compensation")
+            amounts[key] += self._compensation_paid(self._hits.get(posting))
+        return amounts
+
+    def totals(self) -> Totals | None:
+        return None
+
+    def paid_elsewhere_at_s(self) -> float | None:
+        """Every copy gives a bonus the same token, which MTurk takes once. Only a refusal changes it."""
+        with self._study.database.read() as tx:
+            return 0 if backup_time_s(tx) is None else None
+
+    def _bonus_rows(self, **of: str) -> Iterator[dict[str, Any]]:
+        return self._client.pages("list_bonus_payments", "BonusPayments", **of)
+
+    def _compensation_paid(self, hit: Hit | None) -> list[int]:
+        taken = self._hits.assignments(hit) if hit else []
+        return [cents_of(hit["Reward"]) for each in taken if hit and each["AssignmentStatus"] == "Approved"]
 
     def prepare(self, bonuses: Sequence[Bonus]) -> Callable[[], float]:
         (bonus,) = bonuses
-        hit = self._compensation_hit(bonus)
-        if hit and _cents(hit["Reward"]) != bonus.amount_cents:
+        hit = self._compensation_hit(bonus.key) if bonus.reference.endswith("compensation") else None
+        if hit and cents_of(hit["Reward"]) != bonus.amount_cents:
             raise Declined(
                 f"This worker has a compensation HIT already, for ${hit['Reward']}. Give that amount."
             )
@@ -182,11 +218,8 @@ class MturkMarket:
             raise
         return 0
 
-    def _compensation_hit(self, bonus: Bonus) -> Hit | None:
-        name = _compensation_name(bonus)
-        if bonus.submission.status == "missing" and not self._hits.noted(name):
-            self._hits.save(Posting(name, 1, None))  # so that one made before a backup was restored is found
-        postings = self._hits.postings(name)
+    def _compensation_hit(self, key: str) -> Hit | None:
+        postings = self._hits.postings(f"pay-{key}-")
         return self._hits.get(postings[0]) if postings else None
 
     def _invite(self, bonus: Bonus) -> str:
@@ -206,7 +239,7 @@ class MturkMarket:
             self._hits.expire_in(earlier, lifetime_s)
         else:
             self._hits.create(
-                Posting(_compensation_name(bonus), 1, None),
+                Posting(f"pay-{bonus.reference}", 1, None),
                 Title=_compensation_title(bonus),
                 Description=bonus.reason[:2000],
                 Reward=decimal_amount(bonus.amount_cents),
@@ -275,13 +308,5 @@ class MturkMarket:
                 raise
 
 
-def _compensation_name(bonus: Bonus) -> str:
-    return f"pay-{bonus.reference}"
-
-
 def _compensation_title(bonus: Bonus) -> str:
     return f"Payment {bonus.reference}"
-
-
-def _cents(dollars: str) -> int:
-    return int(Decimal(dollars) * 100)

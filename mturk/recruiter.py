@@ -10,7 +10,14 @@ from attention_mnist.core.recruiting.addresses import is_secure, origin
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.recruiting.links import required_parameter
-from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Marketplace, Quote, endpoint_from
+from attention_mnist.core.recruiting.marketplace import (
+    Account,
+    Endpoint,
+    Marketplace,
+    Published,
+    Quote,
+    endpoint_from,
+)
 from attention_mnist.core.recruiting.owed import PAID_IN_FULL, Outcome
 from attention_mnist.core.recruiting.recruiter import Arrival, Completion, PageOrigins, Refusal
 from attention_mnist.core.study import Study
@@ -46,6 +53,9 @@ class MturkRecruiter:
             details={"site": site},
         )
 
+    def recheck(self, batch: Batch, arrival: Arrival) -> Arrival:
+        return arrival
+
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
         if outcome not in PAID_IN_FULL:  # a submission can only be paid whole, so there is none
             return Completion(session_code, code_is_asked_for=False)
@@ -73,6 +83,16 @@ class MturkRecruiter:
             balance = Decimal(client.balance())
         allowed_s = study.settings.mturk.seconds_allowed(study.settings.session.estimated_minutes)
         return Quote("USD", int(balance * 100), FEES, details={"allowed_s": allowed_s})
+
+    def likely_in_use(self) -> bool:
+        return False  # AWS credentials are there for a hundred other reasons
+
+    def published(self, study: Study, account: Account) -> list[Published]:
+        from attention_mnist.mturk.client import Client
+        from attention_mnist.mturk.published import published
+
+        with closing(Client(account)) as client:
+            return published(client, study, FEES)
 
     def market(self, study: Study, batch: Batch) -> Marketplace:
         from attention_mnist.mturk.market import MturkMarket

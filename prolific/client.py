@@ -32,6 +32,10 @@ class NotFound(Declined):
     pass
 
 
+class Forbidden(Declined):
+    pass
+
+
 class Client:
     def __init__(self, account: Account, timeout_s: float = 60) -> None:
         self.account = account
@@ -101,7 +105,7 @@ class Client:
         if code == 408 or not reply.is_client_error:
             return InDoubt(f"Prolific answered with error {code}.")
         text = f"Prolific refused ({code}): {scrubbed(_detail(reply), [self._token])}"
-        return NotFound(text) if code == 404 else Declined(text)
+        return {403: Forbidden, 404: NotFound}.get(code, Declined)(text)
 
 
 def _detail(reply: httpx.Response) -> str:

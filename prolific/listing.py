@@ -6,20 +6,25 @@ from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.study import Study
+from attention_mnist.prolific.marks import new_mark, with_mark
 
 _PARAMETERS = "&".join(f"{name}={{{{%{name}%}}}}" for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
 _RETURN_REASON = "You did not finish. Once this is returned, we pay what our last page showed, as a bonus."
 
 
+def label(study: Study) -> str:
+    return f"attention-mnist {study.id} batch"
+
+
 def internal_name(study: Study, batch: Batch) -> str:
-    return f"attention-mnist {study.id} batch {batch.id} {batch.link_code[:8]}"
+    return f"{label(study)} {batch.id} {batch.link_code[:8]}"
 
 
 def listing(study: Study, batch: Batch) -> dict[str, Any]:
     settings, details = study.settings, batch.details
     return {
         "name": settings.title,
-        "internal_name": internal_name(study, batch),
+        "internal_name": with_mark(internal_name(study, batch), new_mark(0)),
         "description": f"<p>{html.escape(settings.prolific.description, quote=False)}</p>",
         "project": details["project_id"],
         "external_study_url": f"{details['public_url']}{batch.path}?{_PARAMETERS}",
@@ -29,6 +34,7 @@ def listing(study: Study, batch: Batch) -> dict[str, Any]:
         "estimated_completion_time": math.ceil(settings.session.estimated_minutes),
         "maximum_allowed_time": details["allowed_s"] // 60,
         "device_compatibility": settings.prolific.devices,
+        "study_labels": settings.prolific.labels,
         "filters": _filters(study, batch),
         # Everyone gets the same codes, so neither approves anything by itself.
         "completion_codes": [

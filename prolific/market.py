@@ -3,9 +3,11 @@
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch, get_batch, update_details
+from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.marketplace import (
     ATTEMPTS,
     RECORDS_LAG_S,
@@ -19,24 +21,28 @@ from attention_mnist.core.recruiting.marketplace import (
     Status,
     Submission,
     Throttled,
+    Totals,
 )
 from attention_mnist.core.recruiting.owed import decimal_amount, format_money
 from attention_mnist.core.study import Study
 from attention_mnist.prolific import workspace
 from attention_mnist.prolific.client import Client, NotFound
 from attention_mnist.prolific.listing import internal_name, listing
+from attention_mnist.prolific.marks import mark_in, new_mark, time_of, with_mark
 
 LEAST_REJECTION_CHARS = 100
+_MARKS_KEPT = 8  # a write that failed leaves an earlier one standing
 _STATUSES: dict[str, Status] = {  # any other counts as still working, which pays nothing and frees nothing
     "AWAITING REVIEW": "submitted",
     "APPROVED": "approved",
     "PARTIALLY APPROVED": "approved",
     "REJECTED": "rejected",
     "RETURNED": "returned",
-    "SCREENED OUT": "returned",
+    "SCREENED OUT": "screened_out",
     "TIMED-OUT": "timed_out",
 }
 _ABSENT = "not drafted, or deleted"
+_ENDED = ("AWAITING REVIEW", "COMPLETED")  # by filling up, or by being stopped
 _ON_OFFER = ("ACTIVE", "PUBLISHING", "SCHEDULED")
 
 
@@ -61,13 +67,20 @@ class ProlificMarket:
                 finished_code=secrets.token_hex(4).upper(),
                 stopped_code=secrets.token_hex(4).upper(),
             )
+        if (listed := self._listed_draft()) is None:
+            made = self._client.change(
+                "POST", "studies/", listing(self._study, self._batch), repeatable=False
+            )
+            listed = self._listed_draft() or made
+        quoted = fees_of(self._batch)
+        if (fees := workspace.charged_fees(listed, quoted)) != quoted:
+            self._remember(fees=asdict(fees), own_fees_in=self._batch.details["workspace_id"])
+        self._remember(study_id=listed["id"])
+
+    def _listed_draft(self) -> dict[str, Any] | None:
         name = internal_name(self._study, self._batch)
         known = self._client.pages(f"projects/{self._batch.details['project_id']}/studies/")
-        found = next((each for each in known if each.get("internal_name") == name), None)
-        found = found or self._client.change(
-            "POST", "studies/", listing(self._study, self._batch), repeatable=False
-        )
-        self._remember(study_id=found["id"])
+        return next((each for each in known if (each.get("internal_name") or "").startswith(name)), None)
 
     def publish(self, places: int) -> None:
         found = self._read()
@@ -81,10 +94,7 @@ class ProlificMarket:
             )
         if found["total_available_places"] < places:
             self._client.change("PATCH", self._path(), {"total_available_places": places}, repeatable=True)
-        actions = {"UNPUBLISHED": "PUBLISH"}
-        if found["status"] == "AWAITING REVIEW" and self.offer().taken < places:
-            actions["AWAITING REVIEW"] = "START"
-        self._transition(actions)
+        self._transition({"UNPUBLISHED": "PUBLISH"})
 
     def offer(self) -> Offer:
         if (found := self._read())["status"] in (_ABSENT, "UNPUBLISHED"):
@@ -93,13 +103,23 @@ class ProlificMarket:
         submissions = [_submission(row) for row in rows if row.get("participant_id")]
         working = sum(each.status == "working" for each in submissions)
         taken = working + sum(each.status in ("submitted", "approved") for each in submissions)
-        places, on_offer = int(found["total_available_places"]), found["status"] in _ON_OFFER
-        # A study that completed by filling up was stopped by nobody, whatever has been returned since.
-        filled = (
-            found["status"] == "COMPLETED" and sum(bool(row.get("completed_at")) for row in rows) >= places
+        places, status = int(found["total_available_places"]), found["status"]
+        free, on_offer = max(places - taken, 0), status in _ON_OFFER
+        # A full study that loses a submission is paused, so one that has ended with room was stopped.
+        # The status is read again, in case it was that loss which came between the two requests.
+        ended = status in _ENDED and bool(free or working) and self._read()["status"] == status
+        stalled = self._is_stalled(status, rows, free, working)
+        return Offer(places, taken, working, 0 if on_offer else free, on_offer, submissions, stalled, ended)
+
+    def _is_stalled(self, status: str, rows: list[dict[str, Any]], free: int, working: int) -> bool:
+        """Prolific does not say who paused a study. It did itself if new losses explain all free places."""
+        lost = sum(
+            row["status"] in ("RETURNED", "REJECTED") and bool(row.get("completed_at")) for row in rows
         )
-        withheld = 0 if on_offer or filled else max(places - taken, 0)
-        return Offer(places, taken, working, withheld, on_offer, submissions)
+        new = lost - self._batch.details.get("lost_while_active", 0)
+        if status == "ACTIVE" and new:
+            self._remember(lost_while_active=lost)
+        return status == "PAUSED" and not working and 0 < free <= new
 
     def withdraw(self) -> int:
         """Pauses, since only pausing is documented to let people finish."""
@@ -107,16 +127,35 @@ class ProlificMarket:
         return 0
 
     def finish(self) -> None:
-        self._transition({"ACTIVE": "STOP", "PAUSED": "STOP"})
+        status = self._transition({"ACTIVE": "STOP", "PAUSED": "STOP"})
+        if status == "AWAITING REVIEW" and not self._batch.details.get("told_to_stop"):
+            # A study that is merely full could start again after a return. Prolific may refuse this.
+            try:
+                self._client.change("POST", f"{self._path()}transition/", {"action": "STOP"}, repeatable=True)
+            except Blocked:
+                raise
+            except Declined:
+                pass
+            self._remember(told_to_stop=True)
 
     def resume(self) -> None:
-        offer = self.offer()
-        has_room = offer.taken < offer.places
-        status = self._transition({"PAUSED": "START", **({"AWAITING REVIEW": "START"} if has_room else {})})
-        if status == "COMPLETED" and has_room:
-            raise Declined(
-                "Prolific restarts a completed study only for more places. Give a higher --places."
-            )
+        self._transition({"PAUSED": "START"})
+        self.offer()  # notes the returns so far, so that a later pause is not put down to them
+
+    def limit(self, at_once: int | None) -> None:
+        self._remember()
+        details, found = self._batch.details, self._read()
+        if at_once == 0:
+            if found["status"] in _ON_OFFER:  # a pause that is not ours is never undone
+                self._remember(paused_for_budget=True)
+                self.withdraw()
+            return
+        config = (found.get("submissions_config") or {}) | {"max_concurrent_submissions": at_once or -1}
+        self._client.change("PATCH", self._path(), {"submissions_config": config}, repeatable=True)
+        if details.get("paused_for_budget"):
+            if not details.get("paused"):
+                self._transition({"PAUSED": "START"})
+            self._remember(paused_for_budget=False)
 
     def keep_out(self, submission: Submission) -> None:
         """Prolific lets each person into a study once, and later batches block the earlier ones."""
@@ -137,9 +176,42 @@ class ProlificMarket:
         body = {"recipient_id": submission.worker_id, "study_id": self._study_id(), "body": message}
         self._client.change("POST", "messages/", body, repeatable=False)
 
-    def amounts_paid(self, bonus: Bonus) -> list[int]:
-        found = self._client.get(f"submissions/{bonus.submission.assignment_id}/")
+    def amounts_paid(self, key: str, submission: Submission) -> list[int]:
+        found = self._client.get(f"submissions/{submission.assignment_id}/")
         return [round(cents) for cents in found.get("bonus_payments") or []]
+
+    def all_amounts_paid(self, submissions: Mapping[str, Submission]) -> dict[str, list[int]]:
+        return {key: self.amounts_paid(key, each) for key, each in submissions.items()}
+
+    def totals(self) -> Totals | None:
+        try:
+            cost = self._client.get(f"{self._path()}cost/") if self._study_id() else {}
+            return Totals(*_amount_and_fee(cost["rewards"]), *_amount_and_fee(cost["bonuses"]))
+        except (NotFound, KeyError):  # every part of it is optional
+            return None
+
+    def paid_elsewhere_at_s(self) -> float | None:
+        if (mark := mark_in(self._read().get("internal_name"))) is None:
+            return None
+        self._remember()
+        if mark in self._batch.details.get("marks", ()):
+            return 0
+        # The first mark says that nothing was sent, which is proof only if a mark can be changed.
+        return time_of(mark) or (0 if self._mark(0) else None)
+
+    def _mark(self, time_s: float) -> bool:
+        """Says whether Prolific kept the mark."""
+        self._remember()
+        mark, name = new_mark(time_s), internal_name(self._study, self._batch)
+        self._remember(marks=[*self._batch.details.get("marks", ())[-_MARKS_KEPT:], mark])
+        try:
+            body = {"internal_name": with_mark(name, mark)}
+            found = self._client.change("PATCH", self._path(), body, repeatable=True)
+        except (Blocked, InDoubt) as error:  # no money has moved
+            raise Blocked(str(error)) from None
+        except Declined:
+            return False
+        return mark_in(found.get("internal_name")) == mark
 
     def prepare(self, bonuses: Sequence[Bonus]) -> Callable[[], float]:
         # The lines are in whole currency units, and the reply is in cents.
@@ -147,10 +219,14 @@ class ProlificMarket:
         body = {"study_id": self._study_id(), "csv_bonuses": "\n".join(lines)}
         bulk = self._client.change("POST", "submissions/bonus-payments/", body, repeatable=True)
         cents = sum(each.amount_cents for each in bonuses)
-        if abs(bulk["amount"] - cents) >= 0.5:
-            raise Blocked(
-                f"Prolific reads bonuses of {cents} cents as {bulk['amount']}, so they were not paid."
-            )
+        amount = bulk.get("amount")  # optional, unlike the total with fees
+        if not (
+            cents <= bulk["total_amount"] <= 2 * cents + 2 * len(lines)
+            if amount is None
+            else abs(amount - cents) < 0.5
+        ):
+            read = bulk["total_amount"] if amount is None else amount
+            raise Blocked(f"Prolific reads bonuses of {cents} cents as {read}, so they were not paid.")
         currency, balance_cents = workspace.balance(self._client, self._batch.details["workspace_id"])
         if balance_cents < bulk["total_amount"]:  # the pay call may accept them and then fail in silence
             raise Blocked(
@@ -161,6 +237,7 @@ class ProlificMarket:
 
     def _pay(self, bulk_id: str) -> float:
         """Sent once and never again: each request pays everyone in it."""
+        self._mark(self._study.clock())  # only now, so that a backup that knows the mark knows the intent
         try:
             self._client.send("POST", f"bulk-bonus-payments/{bulk_id}/pay/")
         except Throttled:
@@ -219,8 +296,13 @@ class ProlificMarket:
 
     def _remember(self, **details: Any) -> None:
         with self._study.database.write() as tx:
-            update_details(tx, self._batch.id, **details)
+            if details:
+                update_details(tx, self._batch.id, **details)
             self._batch = get_batch(tx, self._batch.id)
+
+
+def _amount_and_fee(cost: dict[str, Any]) -> tuple[int, int]:
+    return round(cost["rewards"]["amount"]), round(cost["fees"]["amount"] + cost["tax"]["amount"])
 
 
 def _submission(row: dict[str, Any]) -> Submission:

@@ -1,6 +1,7 @@
 """Participants arriving from Prolific and going back to it. httpx is not imported until the API is needed."""
 
 import logging
+import os
 from collections.abc import Mapping
 from contextlib import closing
 
@@ -13,6 +14,7 @@ from attention_mnist.core.recruiting.marketplace import (
     Endpoint,
     InDoubt,
     Marketplace,
+    Published,
     Quote,
     endpoint_from,
 )
@@ -44,12 +46,15 @@ class ProlificRecruiter:
 
     def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
         """The link's ids are unsigned, so they are checked against the submission itself."""
-        from attention_mnist.prolific.client import Client
-
         if query.get("SESSION_ID", "").startswith("{{"):  # the address as written, opened by the researcher
             return Arrival(preview=True)
         worker_id = required_parameter(query, "PROLIFIC_PID", _ID)
-        submission_id = required_parameter(query, "SESSION_ID", _ID)
+        return self.recheck(batch, Arrival(worker_id, required_parameter(query, "SESSION_ID", _ID)))
+
+    def recheck(self, batch: Batch, arrival: Arrival) -> Arrival:
+        from attention_mnist.prolific.client import Client
+
+        worker_id, submission_id = arrival.worker_id, arrival.assignment_id
         try:
             with closing(Client(Account.of(batch), timeout_s=ARRIVAL_TIMEOUT_S)) as client:
                 found = client.send("GET", f"submissions/{submission_id}/")
@@ -61,7 +66,8 @@ class ProlificRecruiter:
         studies = {found.get("study_id"), found.get("parent_study_id")} - {None}
         if found.get("participant") != worker_id or batch.details.get("study_id") not in studies:
             raise Refusal("unverified")
-        return Arrival(worker_id, submission_id, resume_only=found["status"] not in ("RESERVED", "ACTIVE"))
+        holds_place = found["status"] in ("RESERVED", "ACTIVE")
+        return Arrival(worker_id, submission_id, resume_only=not holds_place, holds_place=holds_place)
 
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
         code = batch.details["finished_code" if outcome in PAID_IN_FULL else "stopped_code"]
@@ -79,6 +85,18 @@ class ProlificRecruiter:
 
         with closing(Client(account)) as client:
             return quote(client, study)
+
+    def likely_in_use(self) -> bool:
+        from attention_mnist.prolific.client import TOKEN_VARIABLE
+
+        return bool(os.environ.get(TOKEN_VARIABLE))
+
+    def published(self, study: Study, account: Account) -> list[Published]:
+        from attention_mnist.prolific.client import Client
+        from attention_mnist.prolific.published import published
+
+        with closing(Client(account)) as client:
+            return published(client, study)
 
     def market(self, study: Study, batch: Batch) -> Marketplace:
         from attention_mnist.prolific.market import ProlificMarket

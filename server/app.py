@@ -1,16 +1,19 @@
 """The app factory."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask
 
 from attention_mnist.core.sessions.states import Recruiters
+from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
 from attention_mnist.frontend.serving import frontend_app
 from attention_mnist.server.api import ParticipantApi
 from attention_mnist.server.dashboard.blueprint import dashboard
 from attention_mnist.server.health import health
+from attention_mnist.server.offers import OFFER_PATHS, Offers
 from attention_mnist.server.pages import pages
 
 
@@ -22,8 +25,15 @@ def create_app(study: Study, recruiters: Recruiters, *, home: str | None = None)
     app.register_blueprint(dashboard(study))
     api, flask_app = ParticipantApi(study, recruiters), app.wsgi_app
 
+    offers = Offers(study, recruiters)
+
     def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        return (api if environ["PATH_INFO"].startswith("/api/") else flask_app)(environ, start_response)
+        path = environ["PATH_INFO"]
+        reply = (api if path.startswith("/api/") else flask_app)(environ, start_response)
+        if path in OFFER_PATHS:
+            with suppress(StoreUnavailable):  # the step itself is stored, and upkeep tries again
+                offers.follow_budget(someone_came=path == "/api/consent")
+        return reply
 
     app.wsgi_app = dispatch  # type: ignore[method-assign]
     return app

@@ -5,18 +5,21 @@ import threading
 from functools import lru_cache
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.remnants import clear_remnants
 from attention_mnist.core.sessions.outages import HEARTBEAT_S
+from attention_mnist.core.sessions.states import Recruiters
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
 from attention_mnist.core.upkeep import keep_up
+from attention_mnist.server.offers import Offers
 
 log = logging.getLogger("attention_mnist")
 
 
 class Caretaker(threading.Thread):
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, recruiters: Recruiters) -> None:
         super().__init__(name="caretaker", daemon=True)
-        self._study = study
+        self._study, self._offers = study, Offers(study, recruiters)
         self._stopping = threading.Event()
 
     def run(self) -> None:
@@ -24,6 +27,8 @@ class Caretaker(threading.Thread):
             try:
                 refresh_study(self._study)
                 keep_up(self._study)
+                self._offers.follow_budget(wait_s=0)  # people vanish, and budgets are lowered
+                clear_remnants(self._study.database)
             except StoreUnavailable as error:
                 log.warning("%s", error)
             except Exception:  # without this thread, places would never be freed

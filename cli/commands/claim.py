@@ -15,6 +15,7 @@ def command() -> None:
     """Decide about one person's pay: approve, reject, compensate, settle.
 
     WHO is a name such as claim-17 from `sync`, a completion code, a pseudonym or a worker id.
+    The name of a problem, such as unconfirmed, means everyone who is listed with it.
     """
 
 

@@ -6,6 +6,7 @@ from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json
 
 REMINDER = "Backups and exports made earlier are not changed."
+ON_POSTGRESQL = "PostgreSQL's own files and logs hold the old rows until it reuses their space."
 
 
 @click.command("forget")
@@ -19,12 +20,27 @@ def command(study: Path, who: str | None, identities: bool, yes: bool, as_json: 
 
     WHO is a pseudonym, a completion code or a recruiter's id.
     """
-    from attention_mnist.core.forget import find_participant, forget_identities, forget_participant
+    from attention_mnist.core.forget import (
+        find_participant,
+        finish_erasing,
+        forget_identities,
+        forget_participant,
+        pseudonyms_of,
+    )
+    from attention_mnist.core.remnants import has_remnants
     from attention_mnist.core.study import Study
 
     if bool(who) == identities:
         raise click.UsageError("Give either WHO or --identities.")
     with Study.open(study) as opened:
+        if has_remnants(opened.database):  # WHO may be the very person whom that run erased
+            finish_erasing(opened)
+            click.echo("An earlier `forget` is now complete: its bytes have left the disk.", err=True)
+            if who and not pseudonyms_of(opened, who):
+                if as_json:
+                    print_json({"sessions": 0, "awaiting_pay": 0})
+                return
+        reminder = REMINDER if opened.database.path else f"{REMINDER} {ON_POSTGRESQL}"
         subject = f"everything about {find_participant(opened, who)}" if who else "every recruiter's id"
         if not yes:
             click.confirm(f"Erase {subject}? This cannot be undone.", abort=True, err=True)
@@ -34,6 +50,6 @@ def command(study: Path, who: str | None, identities: bool, yes: bool, as_json: 
     if as_json:
         print_json(result)
     elif result.get("awaiting_pay"):
-        click.echo(f"Their data is erased. Their id stays until you `pay`; then run this again. {REMINDER}")
+        click.echo(f"Their data is erased. Their id stays until you `pay`; then run this again. {reminder}")
     else:
-        click.echo(f"Erased {subject}. {REMINDER}")
+        click.echo(f"Erased {subject}. {reminder}")

@@ -22,7 +22,7 @@ def command(
     study: Path, out: Path | None, with_ids: bool, kind: "Kind | None", batch_id: int | None, as_json: bool
 ) -> None:
     """Export every payment as CSV, for the lab's accounts."""
-    from attention_mnist.core.fieldwork.lists import ledger_columns, ledger_rows
+    from attention_mnist.core.fieldwork.ledger_export import ledger_columns, ledger_rows
 
     with opened(study) as (found, _):
         rows = ledger_rows(found, kind=kind, batch_id=batch_id, with_ids=with_ids)

@@ -1,7 +1,8 @@
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +19,7 @@ from attention_mnist.cli.fieldwork import (
 )
 from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json, program_name, progress_bar
+from attention_mnist.core.wording import people
 
 if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.paying import PaymentPlan, PayReport
@@ -41,7 +43,9 @@ _PURPOSES = {
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="List whom you must pay yourself, because they came by a link. `-` prints the list.",
 )
-@click.option("--record-paid", is_flag=True, help="Record that you have paid everyone on that list.")
+@click.option("--record-paid", is_flag=True, help="Record that you have paid everyone on a list.")
+@click.option("--undo-paid", is_flag=True, help="Take back a --record-paid that was a mistake.")
+@click.option("--list", "number", type=click.IntRange(1, 10**9), metavar="N", help="The list that is meant.")
 @paid_kind_option
 @batch_option
 @dry_run_option
@@ -51,6 +55,8 @@ def command(
     study: Path,
     csv_file: Path | None,
     record_paid: bool,
+    undo_paid: bool,
+    number: int | None,
     kind: "Kind | None",
     batch_id: int | None,
     dry_run: bool,
@@ -61,15 +67,21 @@ def command(
 
     It rejects nobody, and is safe to run again at any time.
     """
-    from attention_mnist.core.fieldwork import pay, plan_payments
+    from attention_mnist.core.fieldwork import pay, plan_payments, record_list_paid, undo_list_paid
 
-    if sum((csv_file is not None, record_paid, dry_run)) > 1:
-        raise click.UsageError("Give only one of --csv, --record-paid and --dry-run.")
+    if sum((csv_file is not None, record_paid, undo_paid, dry_run)) > 1:
+        raise click.UsageError("Give only one of --csv, --record-paid, --undo-paid and --dry-run.")
+    if (number and not (record_paid or undo_paid)) or (undo_paid and not number):
+        raise click.UsageError("--list N goes with --record-paid, and --undo-paid needs it.")
     with opened(study) as (found, recruiters):
         if csv_file:
             return _list(found, csv_file, kind, batch_id, as_json)
         if record_paid:
-            return _record(found, kind, batch_id, as_json)
+            rows = record_list_paid(found, kind=kind, batch_id=batch_id, number=number)
+            return _show_list(rows, "recorded as paid", f"{_pay(study)} --undo-paid", as_json)
+        if number:
+            rows = undo_list_paid(found, number)
+            return _show_list(rows, "waiting to be paid again", f"{_pay(study)} --record-paid", as_json)
         plan = plan_payments(found, recruiters, kind=kind, batch_id=batch_id)
         _show_plan(plan, study, err=as_json)
         if dry_run or not (plan.payments or plan.returns):
@@ -107,10 +119,10 @@ def _show_plan(plan: "PaymentPlan", folder: Path, *, err: bool) -> None:
     if rows:
         show_rows(rows, err=err)
     if plan.by_hand:
-        people = len({each.claim_id for each in plan.by_hand})
+        owed = len({each.claim_id for each in plan.by_hand})
         click.echo(
-            f"You owe {total(plan.by_hand)} to people who came by a link ({people:,}). "
-            f"`{program_name()} pay {folder} --csv FILE` lists them.",
+            f"You owe {total(plan.by_hand)} to {people(owed)} who came by a link. "
+            f"`{_pay(folder)} --csv FILE` lists them.",
             err=err,
         )
     if not (rows or plan.by_hand or plan.report.errors):
@@ -127,6 +139,8 @@ def _show_report(report: "PayReport", folder: Path) -> None:
             f"Payments on their way: {report.sending:,}. `sync` confirms a marketplace's, "
             "and `pay --record-paid` those on your list."
         )
+    for notice in report.notices:
+        click.echo(notice)
     show_attention(report.attention, report.currency, folder)
 
 
@@ -138,22 +152,47 @@ def _list(study: "Study", target: Path, kind: "Kind | None", batch_id: int | Non
         raise click.UsageError("--json leaves no room for the list. Give --csv a file.")
     listed = payment_list(study, kind=kind, batch_id=batch_id)
     write_csv(listed.rows, LIST_COLUMNS, target)
-    said = f"People listed: {len(listed.rows):,}."
+    said = (
+        f"List {listed.number} has {people(len(listed.to_pay))}."
+        if listed.number
+        else "Nobody is on the list."
+    )
     if listed.repeated:
         said += " This is the SAME list as last time, which has not been recorded as paid."
-    if listed.rows:
-        said += f" Once you have paid them, run `{program_name()} pay {study.folder} --record-paid`."
+    if listed.number:
+        said += f" Once you have paid them, run `{_pay(study.folder)} --record-paid --list {listed.number}`."
+    if vanished := len(listed.rows) - len(listed.to_pay):
+        said += f" Also shown, with nothing to pay until you decide: {vanished:,} who vanished."
     click.echo(said, err=True)
     if as_json:
-        print_json({"people": len(listed.rows), "repeated": listed.repeated, "errors": listed.errors})
+        print_json(
+            {
+                "list": listed.number,
+                "people": len(listed.to_pay),
+                "repeated": listed.repeated,
+                "errors": listed.errors,
+            }
+        )
     fail_on(listed.errors)
 
 
-def _record(study: "Study", kind: "Kind | None", batch_id: int | None, as_json: bool) -> None:
-    from attention_mnist.core.fieldwork import record_list_paid
-
-    people = len(record_list_paid(study, kind=kind, batch_id=batch_id))
+def _show_list(rows: list[dict[str, Any]], state: str, way_back: str, as_json: bool) -> None:
+    number = rows[0]["list"]
     if as_json:
-        print_json({"people": people})
-    else:
-        click.echo(f"People recorded as paid: {people:,}.")
+        print_json({"list": number, "people": len(rows), "claims": [row["claim"] for row in rows]})
+        return
+    click.echo(f"List {number}, with {people(len(rows))}, is {state}:")
+    show_rows(
+        [
+            (
+                row["claim"],
+                f"batch {row['batch_id']}, {row['completion_code']}, {row['total']} {row['currency']}",
+            )
+            for row in rows
+        ]
+    )
+    click.echo(f"`{way_back} --list {number}` changes that back.")
+
+
+def _pay(folder: Path) -> str:
+    return f"{program_name()} pay {shlex.quote(str(folder))}"

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,6 +7,7 @@ import click
 
 from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json, progress_bar
+from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
     from attention_mnist.simulation.rehearsal.run import Result
@@ -45,22 +47,27 @@ def command(
             _wait_for_the_researcher(rehearsal.worker_url, open_browser=not no_browser)
         with progress_bar("Simulated workers") as progress:
             result = rehearsal.finish(progress)
-    if as_json:
-        print_json({"kind": "rehearsal", **asdict(result), "failures": result.failures})
-    else:
-        _print(result)
+        if as_json:
+            print_json({"kind": "rehearsal", **asdict(result), "failures": result.failures})
+        else:
+            _print(result)
+        if in_person and rehearsal.market:  # the stand-in stays up, since its pages show the payment
+            _wait_for_enter(f"See what you were paid at {rehearsal.worker_url}, then press Enter to end.")
     if result.failures:
         raise click.ClickException(f"The rehearsal went wrong: {'; '.join(result.failures)}.")
 
 
 def _wait_for_the_researcher(url: str, *, open_browser: bool) -> None:
-    import sys
     import webbrowser
 
     click.echo(f"Take the study as a worker at {url}", err=True)
-    click.echo("When you are through, press Enter here to pay and stop.", err=True)
     if open_browser:
         webbrowser.open(url)
+    _wait_for_enter("When you are through, press Enter here to pay and stop.")
+
+
+def _wait_for_enter(prompt: str) -> None:
+    click.echo(prompt, err=True)
     sys.stdin.readline()
 
 
@@ -70,19 +77,19 @@ def _print(result: "Result") -> None:
     def money(cents: int) -> str:
         return format_money(cents, result.currency)
 
-    def counted(counts: dict[str, int]) -> str:
+    def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items())
 
     books = "the lab's account" if result.recruiter == "link" else "the stand-in's books"
     spent_cents = result.paid_cents + result.fees_cents
     lines = {
         "Places": f"{result.places:,}",
-        "Sessions": counted(result.sessions) or "none",
-        "Turned away": counted(result.turned_away),
-        "Faults met": counted(result.faults),
+        "Sessions": listed(result.sessions) or "none",
+        "Turned away": listed(result.turned_away),
+        "Faults met": listed(result.faults),
         "Owed": f"{money(result.owed_cents)} by our ledger",
         "Paid": f"{money(result.paid_cents)} by {books}",
-        "Unconfirmed": f"{result.unconfirmed:,} payments, {money(result.unconfirmed_cents)}",
+        "Unconfirmed": f"{counted(result.unconfirmed, 'payment')}, {money(result.unconfirmed_cents)}",
         "Cost with fees": f"{money(spent_cents)} of a pretend budget of {money(result.budget_cents)}",
     }
     click.echo(f"Rehearsal with {result.recruiter}, as batch {result.batch_id}. No real money moved.")

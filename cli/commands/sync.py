@@ -8,9 +8,10 @@ import click
 from attention_mnist.cli.fieldwork import batch_option, fail_on, opened, paid_kind_option, show_attention
 from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json
+from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
-    from attention_mnist.core.fieldwork.syncing import SyncReport
+    from attention_mnist.core.fieldwork.sync_report import SyncReport
     from attention_mnist.core.recruiting.batches import Kind
 
 
@@ -69,12 +70,7 @@ def command(
 def _summary(report: "SyncReport") -> str:
     if report.kind is None:
         return "Nothing has been launched."
-    counts = {
-        "sessions": report.sessions,
-        "submissions": report.submissions,
-        "to decide": len(report.attention),
-    }
+    counts = f"{counted(report.sessions, 'session')}, {counted(report.submissions, 'submission')}"
     added = f" Places added: {report.places_added:,}." if report.places_added else ""
     ended = " Nothing is on offer and nobody is working." if report.done else ""
-    counted = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    return f"{report.kind.capitalize()}: {counted}.{added}{ended}"
+    return f"{report.kind.capitalize()}: {counts}, {len(report.attention):,} to decide.{added}{ended}"

@@ -2,7 +2,8 @@
 
 from attention_mnist.core.fieldwork.by_hand import approve, compensate, notify, reject, request_return, settle
 from attention_mnist.core.fieldwork.launching import extend, launch, links_of
-from attention_mnist.core.fieldwork.lists import ledger_rows, payment_list, record_list_paid, to_csv
+from attention_mnist.core.fieldwork.ledger_export import ledger_rows, to_csv
+from attention_mnist.core.fieldwork.lists import payment_list, record_list_paid, undo_list_paid
 from attention_mnist.core.fieldwork.overview import status
 from attention_mnist.core.fieldwork.paying import pay, plan_payments
 from attention_mnist.core.fieldwork.planning import plan_extension, plan_launch
@@ -30,5 +31,6 @@ __all__ = [
     "stop",
     "sync",
     "to_csv",
+    "undo_list_paid",
     "watch",
 ]

@@ -9,6 +9,7 @@ from attention_mnist.core.fieldwork.books import Books
 from attention_mnist.core.fieldwork.finding import found
 from attention_mnist.core.fieldwork.markets import Recruiters
 from attention_mnist.core.fieldwork.paying import ask_for_return, send_all
+from attention_mnist.core.privacy import study_redactor
 from attention_mnist.core.recruiting.budget import OverBudget, budget_setting, money
 from attention_mnist.core.recruiting.dues import Claim, Purpose
 from attention_mnist.core.recruiting.fees import fees_of, place_cents
@@ -17,6 +18,7 @@ from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketpla
 from attention_mnist.core.recruiting.owed import PAID_IN_FULL, format_money
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import counted
 
 Payments = dict[Purpose, Payment]
 
@@ -101,7 +103,7 @@ def _approve(books: Books, claim: Claim, payments: Payments) -> str:
 
 
 def _reject(books: Books, claim: Claim, payments: Payments, *, reason: str) -> str:
-    if claim.status == "approved" or _is_sent(payments, "base", "bonus", "partial"):
+    if claim.status in ("approved", "screened_out") or _is_sent(payments, "base", "bonus", "partial"):
         raise UserError(f"{claim.name} has been paid, or is being paid, and that cannot be undone.")
     if claim.status == "working" or (claim.session_id and claim.outcome is None):
         raise UserError(f"{claim.name} is still at work. Wait until they have submitted or timed out.")
@@ -149,7 +151,7 @@ def _check_may_compensate(books: Books, claim: Claim, payments: Payments) -> Non
         if wait_s > 0:
             raise UserError(
                 f"A submission from {claim.name} may still turn up, and be paid as well. "
-                f"Try again in {math.ceil(wait_s / 60)} minutes."
+                f"Try again in {counted(math.ceil(wait_s / 60), 'minute')}."
             )
 
 
@@ -162,14 +164,14 @@ def _settle(books: Books, claim: Claim, payments: Payments, *, paid: bool) -> st
     if books.market and not paid and now_s < sure_at_s:
         raise UserError(
             f"The payment to {claim.name} may yet show in the recruiter's records. "
-            f"Try again in {math.ceil((sure_at_s - now_s) / 60)} minutes."
+            f"Try again in {counted(math.ceil((sure_at_s - now_s) / 60), 'minute')}."
         )
     with books.study.database.write() as tx:
         for payment in doubtful:
             if paid:
                 move(tx, payment, "paid", paid_at_s=now_s, note="Settled by hand.")
             else:
-                move(tx, payment, "owed", note="")
+                move(tx, payment, "owed", note="", sent_at_s=now_s, list_number=None)
         log_action(tx, "settle", claim.name, "paid" if paid else "not paid")
     return _describe(books, books.read_one(claim.id)[1])
 
@@ -201,7 +203,8 @@ def _decide(
                 f"Paying {claim.name} would pass the budget by {excess}. "
                 f"Raise {budget_setting(batch.kind)}, or `stop` to free what open places hold."
             )
-        log_action(tx, action, claim.name, reason)
+        ids = [name for each in books.submissions.values() for name in (each.worker_id, each.assignment_id)]
+        log_action(tx, action, claim.name, reason and study_redactor(tx, ids)(reason))
     if books.market:
         books.judge_arrivals([books.read_one(claim.id)[0]])
 

@@ -6,7 +6,9 @@ from contextlib import ExitStack, contextmanager
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.books import Books
+from attention_mnist.core.fieldwork.discovery import Source, search
 from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, turn
+from attention_mnist.core.recruiting.attention import ADVICE, needing_attention
 from attention_mnist.core.recruiting.batches import get_batch
 from attention_mnist.core.study import Study
 
@@ -22,7 +24,7 @@ def found(study: Study, recruiters: Recruiters, names: Sequence[str]) -> Iterato
     """Holds the `payments` turn, and yields each claim's id with its batch's freshly reconciled books."""
     with turn(study, "payments"), ExitStack() as markets:
         finder = _Finder(study, recruiters, markets)
-        claims = {claim_id: books for books, claim_id in map(finder.find, names)}
+        claims = {claim_id: books for name in names for books, claim_id in finder.find(name)}
         yield [(books, claim_id) for claim_id, books in claims.items()]
 
 
@@ -30,9 +32,11 @@ class _Finder:
     def __init__(self, study: Study, recruiters: Recruiters, markets: ExitStack) -> None:
         self._study, self._recruiters, self._markets = study, recruiters, markets
         self._shelf: dict[int, Books] = {}
+        self._searched: set[Source] = set()
 
-    def find(self, name: str) -> tuple[Books, int]:
-        who = name.strip().lower()
+    def find(self, name: str) -> list[tuple[Books, int]]:
+        if (who := name.strip().lower()) in ADVICE:
+            return self._by_problem(who)
         matches = self._by_name(who) or self._by_session(who) or self._by_submission(who) if who else []
         if not matches:
             raise UserError(
@@ -42,7 +46,18 @@ class _Finder:
         if len(matches) > 1:
             options = ", ".join(f"claim-{claim_id} in batch {books.batch.id}" for books, claim_id in matches)
             raise UserError(f"That fits several claims. Name one: {options}.")
-        return matches[0]
+        return matches
+
+    def _by_problem(self, problem: str) -> list[tuple[Books, int]]:
+        shelf = {batch.id: self._books(batch.id) for batch in chosen_batches(self._study)}
+        with self._study.database.read() as tx:
+            kinds = {books.batch.kind for books in shelf.values()}
+            listed = [
+                each for kind in kinds for each in needing_attention(tx, kind) if each.problem == problem
+            ]
+        if not listed:
+            raise UserError(f"No claim has the problem {problem}. `sync` lists the claims that need you.")
+        return [match for each in listed for match in self._by_name(each.claim)]
 
     def _by_name(self, who: str) -> list[tuple[Books, int]]:
         if not (named := re.fullmatch(r"claim[- ]?([0-9]{1,9})", who)):
@@ -76,8 +91,13 @@ class _Finder:
         if batch_id not in self._shelf:
             with self._study.database.read() as tx:
                 batch = get_batch(tx, batch_id)
+            if batch.is_sealed:
+                raise UserError(f"Batch {batch.id} was sealed when its identities were erased.")
             if batch.is_over:
                 raise UserError(f"Batch {batch.id} was a rehearsal, and it is over.")
+            if batch.on_marketplace and (source := Source.of(batch)) not in self._searched:
+                search(self._study, self._recruiters, source)  # a posting may have compensated someone
+                self._searched.add(source)
             market = self._markets.enter_context(market_of(self._study, self._recruiters, batch))
             self._shelf[batch_id] = Books(self._study, batch, market)
             self._shelf[batch_id].reconcile()

@@ -1,6 +1,7 @@
 """Opens places. The batch is stored before anything is published, and publishing can be repeated."""
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.fieldwork.limiting import limit_offer
 from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, market_of, reread, turn
 from attention_mnist.core.fieldwork.planning import Plan, batch_under_way, plan_extension
 from attention_mnist.core.fieldwork.reaching import check_verifies
@@ -12,6 +13,7 @@ from attention_mnist.core.recruiting.marketplace import Marketplace, Marketplace
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import counted
 
 
 def launch(study: Study, recruiters: Recruiters, plan: Plan, *, draft_only: bool = False) -> Batch:
@@ -55,7 +57,7 @@ def raise_places(study: Study, tx: Transaction, batch: Batch, places: int) -> Ba
         cents = place_cents(batch.terms, fees_of(batch))
         require_places(tx, study.settings.pay, batch.kind, places - batch.places, cents)
         tx.update("batches", batch.id, places=places)
-        log_action(tx, "extend", f"batch {batch.id}", f"{places} places")
+        log_action(tx, "extend", f"batch {batch.id}", counted(places, "place"))
     return get_batch(tx, batch.id)
 
 
@@ -79,7 +81,7 @@ def _reserve(study: Study, tx: Transaction, plan: Plan) -> Batch:
     batch = create_batch(
         tx, plan.kind, plan.recruiter, plan.places, plan.terms, status="draft", details=plan.details
     )
-    log_action(tx, "launch", f"batch {batch.id}", f"{plan.places} places with {plan.recruiter}")
+    log_action(tx, "launch", f"batch {batch.id}", f"{counted(plan.places, 'place')} with {plan.recruiter}")
     return batch
 
 
@@ -94,6 +96,11 @@ def _draft(study: Study, recruiters: Recruiters, batch: Batch, market: Marketpla
         if source.probe and not batch.details["stand_in"]:
             check_verifies(batch, source.title, source.probe)
         market.draft()
+        if (percent := fees_of(reread(study, batch)).percent) > fees_of(batch).percent:
+            raise UserError(
+                f"{source.title} charges {percent:g}% here, not the {fees_of(batch).percent:g}% that it "
+                "quoted. Nothing was published. Launch again to see the true cost."
+            )
 
 
 def _open(study: Study, batch: Batch, market: Marketplace | None, *, resume: bool) -> None:
@@ -107,5 +114,5 @@ def _open(study: Study, batch: Batch, market: Marketplace | None, *, resume: boo
             update_details(tx, batch.id, paused=False)
     if batch.details.get("published") != batch.places:
         publish(study, batch, market)
-    if resume and market:
+    if resume and market and not (batch.can_be_limited and limit_offer(study, batch.id, market) == 0):
         market.resume()

@@ -1,105 +1,81 @@
-"""The payment list for people whom the researcher pays, and the ledger for the lab's accounts."""
+"""Numbered payment lists, for the people whom the researcher pays."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
+from itertools import groupby
+from operator import itemgetter
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.books import Books
-from attention_mnist.core.fieldwork.markets import batches_on_record, chosen_batches, turn
+from attention_mnist.core.fieldwork.ledger_export import IDS, PERSON, full_ledger
+from attention_mnist.core.fieldwork.markets import chosen_batches, turn
 from attention_mnist.core.fieldwork.paying import payable, within_budget
-from attention_mnist.core.recruiting.batches import Batch, Kind
-from attention_mnist.core.recruiting.dues import claim_name
-from attention_mnist.core.recruiting.ledger import batch_payments, move
-from attention_mnist.core.recruiting.owed import decimal_amount
-from attention_mnist.core.store.database import Row
-from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.fieldwork.sending import Item
+from attention_mnist.core.recruiting.batches import Batch, Kind, get_batch
+from attention_mnist.core.recruiting.dues import redirect_cents
+from attention_mnist.core.recruiting.ledger import State, move
+from attention_mnist.core.recruiting.owed import bonus_cents, decimal_amount
+from attention_mnist.core.recruiting.restores import may_be_paid_since_backup
+from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.facts import get_fact, log_action, set_fact
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import people
 
-_PERSON = ("claim", "batch_id", "recruiter", "participant", "outcome")
-_IDS = ("completion_code", "worker_id", "assignment_id")
-LIST_COLUMNS = (*_PERSON, *_IDS, "base", "bonus", "other", "total", "currency")
-LEDGER_COLUMNS = (
-    *("payment", *_PERSON, "session_id", "kind", "purpose", "amount", "fee", "currency"),
-    *("amount_cents", "fee_cents", "state", "sent_at", "paid_at", "note"),
-)
+_AMOUNTS = ("base", "bonus", "other", "total")
+LIST_COLUMNS = (*PERSON, *IDS, *_AMOUNTS, "currency", "list", "paid_by_recruiter", "note")
 
-_LEDGER = """
-    SELECT l.id AS payment, claim_id, l.batch_id, b.recruiter, pseudonym AS participant, outcome,
-           c.session_id, b.kind, purpose, amount_cents, fee_cents, currency, state, sent_at_s, paid_at_s,
-           note, completion_code, worker_id, assignment_id
-    FROM ledger l JOIN claims c ON c.id = claim_id JOIN batches b ON b.id = l.batch_id
-    LEFT JOIN sessions s ON s.id = c.session_id LEFT JOIN participants p ON p.id = participant_id
-    LEFT JOIN identities i ON i.session_id = s.id
-    WHERE l.batch_id = :id ORDER BY l.id"""
+_RESTORED = "This database is from a backup, and you may have paid them since it was made."
+_UNKNOWN_REDIRECT = "Take off what the recruiter's partial redirect has paid them."
 
 
 @dataclass(frozen=True)
 class PaymentList:
     rows: list[Row]  # one per person, with the columns LIST_COLUMNS
+    number: int | None  # None if nobody is to be paid
     repeated: bool  # this list was made before, and has not been recorded as paid
     errors: list[str]
+
+    @property
+    def to_pay(self) -> list[Row]:
+        """The others have vanished from a batch that promised them nothing, and await a decision."""
+        return [row for row in self.rows if row["list"]]
 
 
 def payment_list(study: Study, *, kind: Kind | None = None, batch_id: int | None = None) -> PaymentList:
     """Who came by a link and is owed money. The list stays the same until it is recorded as paid."""
-    batches, errors = _link_batches(study, kind, batch_id), []
-    with turn(study, "payments"):
-        if rows := _listed(study, batches):
-            return PaymentList(rows, True, [])
-        for batch in batches:
-            books = Books(study, batch, None)
-            books.reconcile()
-            items, refused = within_budget(books, payable(books))
-            errors += refused
-            with study.database.write() as tx:
-                for _, payment in items:
-                    move(tx, payment, "sending", sent_at_s=study.clock())
-        return PaymentList(_listed(study, batches), False, errors)
-
-
-def record_list_paid(study: Study, *, kind: Kind | None = None, batch_id: int | None = None) -> list[Row]:
-    """Records as paid the people on the last list, and nobody who has finished since."""
     batches = _link_batches(study, kind, batch_id)
     with turn(study, "payments"):
-        if not (rows := _listed(study, batches)):
-            raise UserError("No payment list is waiting to be recorded. `pay --csv FILE` makes one.")
-        with study.database.write() as tx:
-            for batch in batches:
-                for payment in batch_payments(tx, batch.id):
-                    if payment.state == "sending":
-                        move(tx, payment, "paid", paid_at_s=study.clock(), note="Paid by the researcher.")
-            log_action(tx, "record paid", f"{len(rows)} people")
-    return rows
+        shelf = [Books(study, batch, None) for batch in batches]
+        for books in shelf:
+            books.reconcile()
+        waiting = _numbers(study, batches, "sending")
+        number, errors = (waiting[0], []) if waiting else _new_list(study, shelf)
+        ledger = full_ledger(study, batches)
+    if doubtful := len({row["claim"] for row in ledger if row["state"] == "unconfirmed"}):
+        errors.append(
+            f"Left off the list: {people(doubtful)}. {_RESTORED} `ledger --with-ids` shows them as "
+            "unconfirmed. Run `claim settle STUDY CODE --paid` for those whom you have paid, and then "
+            "`claim settle STUDY unconfirmed --not-paid`."
+        )
+    vanished = [row for row in ledger if row["problem"] == "vanished"]
+    rows = [*(_people_on(study, number) if number else []), *(_person([row], Counter()) for row in vanished)]
+    return PaymentList(rows, number, bool(waiting), errors)
 
 
-def ledger_rows(
-    study: Study, *, kind: Kind | None = None, batch_id: int | None = None, with_ids: bool = False
+def record_list_paid(
+    study: Study, *, kind: Kind | None = None, batch_id: int | None = None, number: int | None = None
 ) -> list[Row]:
-    """One row per payment, as of the last sync. Recruiters' ids are left out unless asked for."""
-    columns = ledger_columns(with_ids)
-    rows = _ledger(study, batches_on_record(study, kind, batch_id))
-    return [{name: row[name] for name in columns} for row in rows]
+    """Records as paid the people on one list, and returns them. Its number is needed if several wait."""
+    with turn(study, "payments"):
+        if number is None:
+            number = _only_waiting(study, _link_batches(study, kind, batch_id))
+        return _move_list(study, number, "sending", "paid")
 
 
-def ledger_columns(with_ids: bool) -> tuple[str, ...]:
-    return LEDGER_COLUMNS + _IDS if with_ids else LEDGER_COLUMNS
-
-
-def to_csv(rows: Iterable[Row], columns: Sequence[str]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_as_text(row[name]) for name in columns] for row in rows)
-    return text.getvalue()
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+def undo_list_paid(study: Study, number: int) -> list[Row]:
+    """Makes a list that was recorded by mistake wait again, and returns the people on it."""
+    with turn(study, "payments"):
+        return _move_list(study, number, "paid", "sending")
 
 
 def _link_batches(study: Study, kind: Kind | None, batch_id: int | None) -> list[Batch]:
@@ -109,32 +85,113 @@ def _link_batches(study: Study, kind: Kind | None, batch_id: int | None) -> list
     return batches
 
 
-def _ledger(study: Study, batches: list[Batch]) -> list[Row]:
+def _numbers(study: Study, batches: list[Batch], state: State) -> list[int]:
     with study.database.read() as tx:
-        rows = [row for batch in batches for row in tx.all(_LEDGER, id=batch.id)]
-    for row in rows:
-        row.update(
-            claim=claim_name(row["claim_id"]),
-            amount=decimal_amount(row["amount_cents"]),
-            fee=decimal_amount(row["fee_cents"]),
-            sent_at=_utc(row["sent_at_s"]),
-            paid_at=_utc(row["paid_at_s"]),
+        rows = tx.tuples(
+            "SELECT DISTINCT list_number, batch_id FROM ledger"
+            " WHERE state = :state AND list_number IS NOT NULL",
+            state=state,
         )
-    return rows
+    ids = {batch.id for batch in batches}
+    return sorted({number for number, batch_id in rows if batch_id in ids})
 
 
-def _listed(study: Study, batches: list[Batch]) -> list[Row]:
-    people: dict[str, tuple[Row, dict[str, int]]] = {}
-    for row in _ledger(study, batches):
-        if row["state"] == "sending":
-            _, cents = people.setdefault(row["claim"], (row, {"base": 0, "bonus": 0, "other": 0, "total": 0}))
-            cents[row["purpose"] if row["purpose"] in cents else "other"] += row["amount_cents"]
-            cents["total"] += row["amount_cents"]
-    return [
-        {name: decimal_amount(cents[name]) if name in cents else row[name] for name in LIST_COLUMNS}
-        for row, cents in people.values()
-    ]
+def _only_waiting(study: Study, batches: list[Batch]) -> int:
+    if not (waiting := _numbers(study, batches, "sending")):
+        raise UserError("No payment list is waiting to be recorded. `pay --csv FILE` makes one.")
+    if len(waiting) > 1:
+        lists = "; ".join(f"list {n}, with {people(len(_people_on(study, n)))}" for n in waiting)
+        raise UserError(f"Several lists are waiting: {lists}. Say with --list N which you have paid.")
+    return waiting[0]
 
 
-def _utc(time_s: float | None) -> str | None:
-    return None if time_s is None else datetime.fromtimestamp(time_s, UTC).isoformat(timespec="seconds")
+def _new_list(study: Study, shelf: list[Books]) -> tuple[int | None, list[str]]:
+    number, errors = None, []
+    for books in shelf:
+        items, refused = within_budget(books, _without_doubtful(study, payable(books)))
+        errors += refused
+        with study.database.write() as tx:
+            for _, payment in items:
+                number = number or _next_number(tx)
+                move(tx, payment, "sending", sent_at_s=study.clock(), list_number=number)
+    return number, errors
+
+
+def _without_doubtful(study: Study, items: list[Item]) -> list[Item]:
+    """No marketplace can say what was paid after a backup, so the researcher has to."""
+    with study.database.write() as tx:
+        is_doubtful = may_be_paid_since_backup(tx)
+        for claim, payment in items:
+            if is_doubtful(claim, payment):
+                move(tx, payment, "unconfirmed", note=_RESTORED)
+    return [item for item in items if not is_doubtful(*item)]
+
+
+def _next_number(tx: Transaction) -> int:
+    """Never given twice, even if everyone has been taken off the last list."""
+    tx.lock("lists")
+    highest = tx.value("SELECT max(list_number) FROM ledger") or 0
+    number = max(int(get_fact(tx, "last_list") or 0), int(highest)) + 1
+    set_fact(tx, "last_list", str(number))
+    return number
+
+
+def _move_list(study: Study, number: int, was: State, state: State) -> list[Row]:
+    with study.database.write() as tx:
+        batches = _batches_on(tx, number)
+        if not batches:
+            raise UserError(f"There is no payment list {number}. `ledger` shows each payment's list.")
+        if any(batch.is_over for batch in batches):
+            raise UserError(f"List {number} belongs to a batch that is over, and cannot be changed.")
+        if not tx.run(
+            "UPDATE ledger SET state = :state, paid_at_s = :paid_at_s, note = :note"
+            " WHERE list_number = :number AND state = :was",
+            number=number,
+            was=was,
+            state=state,
+            paid_at_s=study.clock() if state == "paid" else None,
+            note="Paid by the researcher." if state == "paid" else "",
+        ):
+            raise UserError(f"List {number} is {'already' if state == 'paid' else 'not'} recorded as paid.")
+        log_action(tx, "record paid" if state == "paid" else "undo paid", f"list {number}")
+    return _people_on(study, number, state)
+
+
+def _batches_on(tx: Transaction, number: int) -> list[Batch]:
+    rows = tx.tuples("SELECT DISTINCT batch_id FROM ledger WHERE list_number = :n ORDER BY 1", n=number)
+    return [get_batch(tx, batch_id) for (batch_id,) in rows]
+
+
+def _people_on(study: Study, number: int, state: State = "sending") -> list[Row]:
+    with study.database.read() as tx:
+        batches = _batches_on(tx, number)
+    listed = []
+    for batch in batches:
+        rows = [row for row in full_ledger(study, [batch]) if (row["list"], row["state"]) == (number, state)]
+        for _, group in groupby(sorted(rows, key=itemgetter("claim_id")), itemgetter("claim_id")):
+            payments = list(group)
+            listed.append(_person(payments, _amounts(batch, payments)) | {"note": _note(batch, payments[0])})
+    return listed
+
+
+def _amounts(batch: Batch, payments: list[Row]) -> Counter[str]:
+    cents: Counter[str] = Counter()
+    for row in payments:
+        if row["purpose"] == "partial":  # shown as the participant's last page showed it
+            bonus = min(bonus_cents(batch.terms, row["score"]), row["amount_cents"])
+            cents.update(base=row["amount_cents"] - bonus, bonus=bonus)
+            cents["paid_by_recruiter"] += redirect_cents(batch, row["outcome"])
+        else:
+            cents[row["purpose"] if row["purpose"] in _AMOUNTS else "other"] += row["amount_cents"]
+    cents["total"] = cents["base"] + cents["bonus"] + cents["other"] - cents["paid_by_recruiter"]
+    return cents
+
+
+def _note(batch: Batch, row: Row) -> str:
+    unknown = batch.details.get("partial_url") and "partial_cents" not in batch.details
+    return _UNKNOWN_REDIRECT if unknown and row["purpose"] == "partial" else ""
+
+
+def _person(payments: list[Row], cents: Counter[str]) -> Row:
+    amounts = {name: decimal_amount(cents[name]) for name in (*_AMOUNTS, "paid_by_recruiter")}
+    return {name: (payments[0] | amounts)[name] for name in LIST_COLUMNS}

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, get_batch, list_batches
-from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Marketplace, Quote
+from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Marketplace, Published, Quote
 from attention_mnist.core.recruiting.recruiter import Recruiter
 from attention_mnist.core.study import Study
 
@@ -32,7 +32,19 @@ class MarketRecruiter(Protocol):
     def quote(self, study: Study, account: Account) -> Quote:
         """Checks the credentials, and changes nothing."""
 
+    def likely_in_use(self) -> bool:
+        """Whether this environment's credentials suggest that the real marketplace is used from here."""
+
+    def published(self, study: Study, account: Account) -> list[Published]:
+        """Every batch of this study that the account has published, whether the database knows it or not."""
+
     def market(self, study: Study, batch: Batch) -> Marketplace: ...
+
+
+def account_at(source: MarketRecruiter, endpoint: Endpoint) -> tuple[Account, Kind]:
+    pretend = endpoint.is_stand_in or bool(source.sandbox and source.sandbox.api_url == endpoint.api_url)
+    account = Account(endpoint.api_url, endpoint.site_url, stand_in=endpoint.is_stand_in)
+    return account, "rehearsal" if pretend else "live"
 
 
 @contextmanager
@@ -49,7 +61,7 @@ def market_of(study: Study, recruiters: Recruiters, batch: Batch) -> Iterator[Ma
 @contextmanager
 def turn(study: Study, name: Literal["payments", "offers"]) -> Iterator[None]:
     """A lock that dies with its process. Whoever needs both takes `payments` first."""
-    lock = FileLock(study.folder / f".{name}.lock")
+    lock = FileLock(study.folder / f".{name}.lock", is_singleton=True)  # so a thread can take it twice
     try:
         held = lock.acquire(timeout=2)
     except Timeout:

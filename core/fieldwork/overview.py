@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from attention_mnist.core.counts import Counts, count
 from attention_mnist.core.coverage import sessions_needed, stimulus_coverage, totals
-from attention_mnist.core.fieldwork.stopping import is_withdrawn
 from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.attention import Attention, needing_attention
 from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, Batch, Kind, list_batches, places_taken
@@ -87,7 +86,7 @@ def _state(batch: Batch) -> str:
     if batch.is_over:
         return "closed" if batch.details.get("stand_in_gone") else "sealed"
     if batch.status == "closed":
-        return "closed" if is_withdrawn(batch) else "closed, but maybe still on offer: run `stop`"
+        return "closed" if batch.is_withdrawn else "closed, but maybe still on offer: run `stop`"
     if batch.details.get("paused"):
         return "paused"
     if batch.status == "open" and batch.details.get("limit") == 0:

@@ -6,17 +6,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from attention_mnist.core.fieldwork.books import Books
-from attention_mnist.core.fieldwork.markets import Progress, Recruiters, chosen_batches
+from attention_mnist.core.fieldwork.markets import Progress, Recruiters
 from attention_mnist.core.fieldwork.sending import Item, OneIsRefused, send_approval, send_bonuses
-from attention_mnist.core.fieldwork.syncing import SyncReport, attention_in, reconciled
+from attention_mnist.core.fieldwork.sync_report import SyncReport
+from attention_mnist.core.fieldwork.syncing import attention_in, batches_to_sync, reconciled, unexplained_in
 from attention_mnist.core.recruiting.attention import Attention
 from attention_mnist.core.recruiting.batches import Batch, Kind
 from attention_mnist.core.recruiting.budget import budget_setting, money
-from attention_mnist.core.recruiting.dues import Claim, is_payable
+from attention_mnist.core.recruiting.dues import AS_BONUS, Claim, is_leaver, is_payable
 from attention_mnist.core.recruiting.ledger import IN_DOUBT, Payment, batch_payments, book
 from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt, MarketplaceError
-from attention_mnist.core.recruiting.owed import PAID_IN_PART
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import counted
 
 DOUBTS_IN_A_ROW = 3  # more means an outage, in which every further payment would end unconfirmed
 RETURN_REASON = "You stopped before the end. Please return this, and we will pay for your time as a bonus."
@@ -32,6 +33,7 @@ class PayReport:
     unconfirmed: int = 0
     held: int = 0
     attention: list[Attention] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
 
@@ -47,7 +49,7 @@ def plan_payments(
     study: Study, recruiters: Recruiters, *, kind: Kind | None = None, batch_id: int | None = None
 ) -> PaymentPlan:
     """Syncs, and says what `pay` would do."""
-    batches, synced = chosen_batches(study, kind, batch_id), SyncReport()
+    batches, synced = batches_to_sync(study, recruiters, kind, batch_id)
     with reconciled(study, recruiters, batches, synced) as shelf:
         return PaymentPlan(
             [payment for books in shelf if books.market for _, payment in payable(books)],
@@ -67,7 +69,7 @@ def pay(
     progress: Progress | None = None,
 ) -> PayReport:
     """Syncs, then pays through the marketplaces. Given a plan, it sends nothing that is not in it."""
-    batches, synced = chosen_batches(study, kind, batch_id), SyncReport()
+    batches, synced = batches_to_sync(study, recruiters, kind, batch_id, search=plan is None)
     agreed = {(payment.id, payment.amount_cents) for payment in plan.payments} if plan else None
     with reconciled(study, recruiters, batches, synced) as shelf:
         work = [
@@ -115,7 +117,7 @@ def within_budget(books: Books, items: list[Item]) -> tuple[list[Item], list[str
     for position, (_, payment) in enumerate(items):
         if (room_cents := room_cents - payment.cost_cents) < 0:
             return items[:position], [
-                f"{len(items) - position} payments are owed but would pass the budget. "
+                f"{counted(len(items) - position, 'payment')} still owed would pass the budget. "
                 f"Raise {budget_setting(books.batch.kind)} to at least {funds.certain_cents}."
             ]
     return items, []
@@ -132,14 +134,14 @@ def send_all(books: Books, items: list[Item], advance: Callable[[int], None] = l
                 send_approval(books, claim, payment)
             advance(1)
     size = books.market.bonuses_per_request
-    for purpose in ("bonus", "partial", "compensation"):
+    for purpose in AS_BONUS:
         ready = _still_ready(books, [item for item in items if item[1].purpose == purpose])
         for start in range(0, len(ready), size):
             _send_together(books, ready[start : start + size], run)
             advance(len(ready[start : start + size]))
     if items:
         with suppress(MarketplaceError):  # what is not confirmed now, the next sync looks for
-            books.look_for_doubtful(*books.read())
+            books.read_records()
     return errors
 
 
@@ -192,7 +194,7 @@ def _still_ready(books: Books, items: list[Item]) -> list[Item]:
 def _to_return(books: Books) -> list[Claim]:
     if not books.market or not books.market.takes_returns:
         return []
-    return [c for c in books.read()[0] if c.problem == "submitted_unfinished" and c.outcome in PAID_IN_PART]
+    return [c for c in books.read()[0] if c.problem == "submitted_unfinished" and is_leaver(books.batch, c)]
 
 
 def _ask_for_returns(books: Books) -> None:
@@ -225,5 +227,6 @@ def _report(study: Study, batches: list[Batch], attempted: set[int], synced: Syn
         unconfirmed=states["unconfirmed"],
         held=states["owed"],
         attention=attention_in(study, batches),
+        notices=synced.notices + unexplained_in(study, batches),
         errors=synced.errors,
     )

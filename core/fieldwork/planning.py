@@ -1,14 +1,22 @@
-"""What a launch would offer and cost, and what stands in its way. Nothing here changes anything."""
+"""What a launch would offer and cost, and what stands in its way. Nothing here opens a place."""
 
 import hashlib
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from attention_mnist.core.coverage import sessions_needed
 from attention_mnist.core.errors import UserError, suggestion
-from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, batches_on_record
+from attention_mnist.core.fieldwork.catching_up import CaughtUp, catch_up
+from attention_mnist.core.fieldwork.discovery import Source
+from attention_mnist.core.fieldwork.markets import (
+    MarketRecruiter,
+    Recruiters,
+    account_at,
+    batches_on_record,
+    reread,
+)
 from attention_mnist.core.health import require_served_at
 from attention_mnist.core.proofreading import text_faults
 from attention_mnist.core.recruiting.addresses import is_loopback, is_secure
@@ -21,6 +29,7 @@ from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Quote
 from attention_mnist.core.recruiting.owed import format_money, largest_bonus_cents
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import counted
 
 MAX_PLACES = 100_000
 
@@ -39,6 +48,8 @@ class Plan:
     pilot_minutes: float | None
     batch: Batch | None = None  # the batch that this continues
     resumes: bool = False  # offers again what was paused or has expired
+    min_hourly_cents: int = 0  # the recruiter's own
+    news: CaughtUp = field(default_factory=CaughtUp)
     obstacles: tuple[str, ...] = ()
 
     @property
@@ -82,26 +93,28 @@ def plan_launch(
     source, terms = recruiters[recruiter], study.terms
     kind: Kind = "live" if live else "rehearsal"
     details: dict[str, Any] = {"public_url": (public_url or study.settings.server.public_url).rstrip("/")}
-    quote = None
+    quote, target, least_cents = None, None, 0
     if isinstance(source, MarketRecruiter):
         account = _account(study, source, recruiter, live, stand_in)
         details |= asdict(account) | {"listing": _listing(study, recruiter)}
         if check and (obstacle := _address_obstacle(details)):
             raise UserError(obstacle)
         quote = source.quote(study, account)
-        fees, details = quote.fees, details | quote.details
+        fees, details, least_cents = quote.fees, details | quote.details, quote.min_hourly_cents
+        target = Source(recruiter, account, kind)
     else:
         setup = (source if isinstance(source, Link) else Link()).setup(study.settings.links)
-        fees, details = setup.fees, details | setup.details
+        fees, details, least_cents = setup.fees, details | setup.details, setup.min_hourly_cents
         if not setup.pays_money:
             terms = replace(terms, base_pay_cents=0, bonus_cents_per_point=0)
+    news = catch_up(study, recruiters, kind, target, alone=stand_in is not None)
     with study.database.read() as tx:
         batch = batch_under_way(tx, kind, recruiter, details)
         if batch and batch.status == "open":
             if places not in (None, batch.places):
                 raise UserError(
-                    f"Batch {batch.id} is already open with {recruiter}, with {batch.places} places. "
-                    "`extend` adds places to it, and `stop` closes it."
+                    f"Batch {batch.id} is already open with {recruiter}, with "
+                    f"{counted(batch.places, 'place')}. `extend` adds places to it, and `stop` closes it."
                 )
             places, terms, fees = batch.places, batch.terms, fees_of(batch)
         elif places is None:
@@ -111,6 +124,7 @@ def plan_launch(
                     "Every stimulus has its target already. Raise coverage.target to collect more."
                 )
         plan = _plan(study, tx, recruiter, kind, places, terms, fees, details, quote, batch)
+    plan = replace(plan, min_hourly_cents=least_cents, news=news)
     return _checked(study, plan, check=check, for_people=stand_in is None)
 
 
@@ -119,19 +133,24 @@ def plan_extension(
 ) -> Plan:
     """`places` is the new total, so that running this twice adds nothing twice."""
     (batch,) = batches_on_record(study, batch_id=batch_id)
-    if batch.status != "open":
+    target = Source.of(batch) if batch.on_marketplace and batch.status == "open" else None
+    news = catch_up(study, recruiters, batch.kind, target, alone="rehearse" in batch.details)
+    if (batch := reread(study, batch)).status != "open":
         raise UserError(f"Batch {batch.id} is not open. `launch` opens a new one.")
     places = batch.places if places is None else places
     if places < batch.places:
         raise UserError(
-            f"Batch {batch.id} has {batch.places} places already. Give the new total, not the rise."
+            f"Batch {batch.id} has {counted(batch.places, 'place')} already. "
+            "Give the new total, not the rise."
         )
     source = recruiters[batch.recruiter]
     quote = source.quote(study, Account.of(batch)) if isinstance(source, MarketRecruiter) else None
     terms, fees = batch.terms, fees_of(batch)
     with study.database.read() as tx:
         plan = _plan(study, tx, batch.recruiter, batch.kind, places, terms, fees, batch.details, quote, batch)
-    return _checked(study, replace(plan, resumes=True), check=check, for_people=batch.kind == "live")
+    least_cents = quote.min_hourly_cents if quote else 0
+    plan = replace(plan, resumes=True, min_hourly_cents=least_cents, news=news)
+    return _checked(study, plan, check=check, for_people=batch.kind == "live")
 
 
 def batch_under_way(tx: Transaction, kind: Kind, recruiter: str, details: dict[str, Any]) -> Batch | None:
@@ -173,12 +192,12 @@ def _account(
     if stand_in and not stand_in.is_stand_in:
         raise UserError(f"A stand-in must be on this computer, and {stand_in.api_url} is not.")
     if endpoint := stand_in or source.configured(study):
-        pretend = endpoint.is_stand_in or bool(source.sandbox and source.sandbox.api_url == endpoint.api_url)
-        if pretend and live:
+        account, kind = account_at(source, endpoint)
+        if kind != "live" and live:
             raise UserError(f"{endpoint.api_url} is for rehearsals. Drop --live, or clear {name}.endpoint.")
-        if not pretend and not live:
+        if kind == "live" and not live:
             raise UserError(f"{endpoint.api_url} may spend real money. Add --live, or clear {name}.endpoint.")
-        return Account(endpoint.api_url, endpoint.site_url, stand_in=endpoint.is_stand_in)
+        return account
     if (endpoint := source.production if live else source.sandbox) is None:
         raise UserError(
             f"{source.title} has no sandbox. Add --live to spend real money (you will see the cost first), "
@@ -205,9 +224,15 @@ def _checked(study: Study, plan: Plan, *, check: bool, for_people: bool) -> Plan
 def _obstacles(study: Study, plan: Plan, for_people: bool) -> Iterator[str]:
     if address := _address_obstacle(plan.details):
         yield address
+    if plan.unpublished_places or plan.resumes:
+        yield from plan.news.unknowns
     if for_people:
         yield from text_faults(study)
-    if plan.place_cents or plan.quote:
+    if plan.quote and not (plan.batch and plan.batch.status == "open"):
+        yield from plan.quote.obstacles
+    if plan.details.get("partial_cents", 0) > plan.terms.base_pay_cents:
+        yield "links.connect_partial_cents must not be more than pay.base_pay_cents."
+    if plan.place_cents or plan.quote or plan.min_hourly_cents:
         yield from _pay_obstacles(study, plan)
         yield from _money_obstacles(plan)
     if not address:
@@ -236,7 +261,7 @@ def _pay_obstacles(study: Study, plan: Plan) -> Iterator[str]:
         yield f"pay.currency is {currency}, but this account pays in {quote.currency}. Change it to match."
     elif plan.funds.currency != currency and plan.funds.committed_cents:
         yield f"This study's budget is kept in {plan.funds.currency}, so pay.currency cannot be {currency}."
-    least = max(study.settings.pay.min_hourly_cents, quote.min_hourly_cents if quote else 0)
+    least = max(study.settings.pay.min_hourly_cents, plan.min_hourly_cents)
     minutes = max(plan.estimated_minutes, plan.pilot_minutes or 0)
     if plan.hourly_cents(minutes) < least or (quote and not plan.terms.base_pay_cents):
         basis = "session.estimated_minutes" if minutes == plan.estimated_minutes else "the pilots' median"

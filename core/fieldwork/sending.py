@@ -35,8 +35,11 @@ def send_bonuses(books: Books, items: Sequence[Item]) -> None:
     """No two of the items are for the same claim."""
     assert books.market
     try:
-        if not (items := [item for item in items if not _turns_out_paid(books, *item)]):
+        lag = books.lagging(paying=True)  # asked first, so that the records are at least as new as the answer
+        if not (items := [item for item in items if _is_still_owed(books, *item)]):
             return
+        if lag:
+            raise Blocked(lag)
         send = books.market.prepare([books.bonus(*item) for item in items])
     except Blocked:
         raise
@@ -72,13 +75,10 @@ def _note_refusal(books: Books, payment: Payment, error: Declined) -> None:
         move(tx, payment, "owed", note=str(error))
 
 
-def _turns_out_paid(books: Books, claim: Claim, payment: Payment) -> bool:
-    """As after restoring a backup, paying on the recruiter's site, or settling one too soon."""
-    if not books.is_in_records(claim, payment):
-        return False
-    with books.study.database.write() as tx:
-        move(tx, payment, "paid", paid_at_s=books.study.clock(), note="Found in the recruiter's records.")
-    return True
+def _is_still_owed(books: Books, claim: Claim, payment: Payment) -> bool:
+    """It is not after restoring a backup, paying on the recruiter's site, or settling one too soon."""
+    now = books.look_up(claim)[payment.purpose]
+    return (now.state, now.amount_cents) == ("owed", payment.amount_cents)
 
 
 def _begin(books: Books, payments: Sequence[Payment]) -> list[Payment]:

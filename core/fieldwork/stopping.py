@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.fieldwork.books import Books
+from attention_mnist.core.fieldwork.discovery import discover
 from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, reread, turn
 from attention_mnist.core.oversight import end_batch_sessions
-from attention_mnist.core.recruiting.batches import Batch, Kind, update_details
+from attention_mnist.core.recruiting.batches import Batch, Kind, under_way, update_details
 from attention_mnist.core.recruiting.claims import claim_sessions, claim_submissions
 from attention_mnist.core.recruiting.dues import LAPSED
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketplace, MarketplaceError, Offer
@@ -31,14 +33,15 @@ def stop(
     end_sessions: bool = False,
 ) -> list[Stopped]:
     """Closes batches. With `pause` they stay open and keep their budget, until `extend` resumes them."""
+    failures = discover(study, recruiters, kind=kind, batch_id=batch_id).errors
     batches = chosen_batches(study, kind, batch_id)
     if pause and batch_id is not None and not all(batch.on_marketplace for batch in batches):
         raise UserError("Only a marketplace's offer can be paused. Stop a link, and launch another later.")
-    stopped, failures = [], []
+    stopped = []
     for batch in batches:
         if pause and not (batch.on_marketplace and batch.status == "open"):
             continue
-        if batch_id is None and is_withdrawn(batch) and not (end_sessions and _under_way(study, batch)):
+        if batch_id is None and batch.is_withdrawn and not (end_sessions and _under_way(study, batch)):
             continue
         _note_stop(study, batch, pause=pause, end_sessions=end_sessions)
         try:
@@ -54,13 +57,18 @@ def stop(
     return stopped
 
 
-def is_withdrawn(batch: Batch) -> bool:
-    return batch.status == "closed" and (not batch.on_marketplace or "unseen" in batch.details)
-
-
 def close(study: Study, batch: Batch, market: Marketplace, reason: str) -> None:
     _note_stop(study, batch, reason=reason)
     withdraw(study, batch, market)
+
+
+def close_if_ended(books: Books) -> list[str]:
+    """Stopping a study on the marketplace's own site is final. Returns a line about it, if that was done."""
+    batch = books.batch
+    if not (books.market and books.offer and books.offer.ended) or batch.status == "closed":
+        return []
+    close(books.study, batch, books.market, "it was stopped on the recruiter's site")
+    return [f"Batch {batch.id} was stopped on the recruiter's site, so it is closed here too."]
 
 
 def withdraw(study: Study, batch: Batch, market: Marketplace) -> Offer:
@@ -106,6 +114,4 @@ def _note_stop(
 
 def _under_way(study: Study, batch: Batch) -> int:
     with study.database.read() as tx:
-        return int(
-            tx.value("SELECT count(*) FROM sessions WHERE batch_id = :id AND outcome IS NULL", id=batch.id)
-        )
+        return under_way(tx, batch.id)

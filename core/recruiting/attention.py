@@ -8,14 +8,16 @@ from attention_mnist.core.store.database import Transaction
 
 ADVICE: dict[Problem, str] = {
     "never_submitted": "Finished, but has not submitted. If no submission comes, `compensate`, or `reject`.",
-    "no_data": "Submitted with no data. `approve`, `request-return` or `reject`.",
+    "no_data": "Submitted, but this database has no work of theirs; after a restore it may have been lost. "
+    "`approve`, `request-return` or `reject`.",
     "timed_out": "Timed out or returned with complete work. `compensate` pays it as a bonus.",
-    "stopped_early": "Stopped early and cannot submit. `compensate` pays for the work done.",
+    "stopped_early": "Left early and cannot submit. `compensate` pays for the work done.",
     "submitted_unfinished": "Submitted unfinished work. `approve`, `request-return` or `reject`.",
     "awaiting_return": "Has yet to return unfinished work. Wait, or `approve` to pay in full.",
-    "vanished": "Vanished after some trials, and is owed nothing. `compensate`, or `reject` to clear this.",
+    "vanished": "Vanished after some trials, for which their batch promised nothing. `compensate` pays them; "
+    "`reject` clears this.",
     "submitted_late": "Submitted after your decision. `approve` or `reject`, or it is approved in time.",
-    "unconfirmed": "A payment is not in the recruiter's records. Look there, then `settle`.",
+    "unconfirmed": "A payment may have been made. Look in the recruiter's records or yours, then `settle`.",
     "refused": "A payment was refused. `pay` tries again.",
 }
 

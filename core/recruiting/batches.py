@@ -50,9 +50,24 @@ class Batch:
         return "api_url" in self.details
 
     @property
+    def can_be_limited(self) -> bool:
+        """Whether its marketplace can be told how many people may work at once."""
+        return self.recruiter == "prolific" and self.on_marketplace and not self.is_over
+
+    @property
     def is_over(self) -> bool:
-        """A rehearsal whose stand-in is gone. It is history: nothing in it can be paid or decided."""
-        return bool(self.details.get("stand_in_gone"))
+        """Sealed, or a rehearsal whose stand-in is gone. Nothing in it can be paid or decided any more."""
+        return self.is_sealed or bool(self.details.get("stand_in_gone"))
+
+    @property
+    def is_sealed(self) -> bool:
+        """All is paid, and whatever matched its sessions with people has been erased."""
+        return bool(self.details.get("sealed"))
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """Closed, and read back as no longer on offer."""
+        return self.status == "closed" and (not self.on_marketplace or "unseen" in self.details)
 
 
 def create_batch(
@@ -65,12 +80,13 @@ def create_batch(
     status: BatchStatus = "open",
     trials_only: bool = False,
     details: dict[str, Any] | None = None,
+    link_code: str | None = None,
 ) -> Batch:
     batch_id = tx.insert_for_id(
         "batches",
         kind=kind,
         recruiter=recruiter,
-        link_code=secrets.token_hex(12),
+        link_code=link_code or secrets.token_hex(12),
         status=status,
         places=places,
         trials_only=int(trials_only),
@@ -106,12 +122,18 @@ def update_details(tx: Transaction, batch_id: int, **changes: Any) -> None:
 
 
 def places_taken(tx: Transaction, batch_id: int) -> int:
-    """Everyone who is owed something, or still may be, holds a place."""
+    """Whoever vanishes gives their place back, even if they are owed something."""
     return int(
         tx.value(
             "SELECT count(*) FROM sessions WHERE batch_id = :id AND coalesce(outcome, '') <> 'vanished'",
             id=batch_id,
         )
+    )
+
+
+def under_way(tx: Transaction, batch_id: int) -> int:
+    return int(
+        tx.value("SELECT count(*) FROM sessions WHERE batch_id = :id AND outcome IS NULL", id=batch_id)
     )
 
 

@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, list_batches
+from attention_mnist.core.recruiting.dues import redirect_cents
 from attention_mnist.core.recruiting.fees import fees_of, place_cents
 from attention_mnist.core.recruiting.owed import PAID_IN_FULL, format_money, owed
 from attention_mnist.core.recruiting.settings import PaySettings
@@ -83,20 +85,50 @@ def check_places(funds: Money, kind: Kind, places: int, cents_per_place: int) ->
     )
 
 
-def admits(tx: Transaction, settings: PaySettings, batch: Batch) -> bool:
-    """Whether one more session fits. A marketplace refills the places of leavers whom we still owe."""
-    if batch.kind not in PAID_KINDS or not batch.on_marketplace:
+def admits(
+    tx: Transaction, settings: PaySettings, batch: Batch, *, verified: bool = True, owed_cents: int = 0
+) -> bool:
+    """Whether one more session fits. `owed_cents` is what the same person is owed if they stay away."""
+    if "fees" not in batch.details or not is_paid(batch):  # only `launch` opens places on the budget
         return True
     tx.lock("budget")
     funds, free = _account(tx, settings, batch.kind)
-    return funds.left_cents >= (0 if free[batch.id] else place_cents(batch.terms, fees_of(batch)))
+    cents = place_cents(batch.terms, fees_of(batch))
+    if not verified:  # such sessions are not counted, so every free place must fit
+        return funds.left_cents >= (0 if free[batch.id].cents else cents)
+    # Nobody holds a link's free places, so those of all links can give way.
+    yielding = [batch.id] if batch.on_marketplace else [n for n, each in free.items() if each.by_link]
+    return funds.left_cents + owed_cents + sum(free[n].cents for n in yielding) >= cents
 
 
-def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money, dict[int, int]]:
-    """The money, and by batch the free places that it holds the worst case for."""
+def wanted_limit(tx: Transaction, settings: PaySettings, batch: Batch) -> int | None:
+    """How many people the budget can have at work in a batch, or None if all its free places fit.
+
+    They stop fitting when a marketplace offers again the places of leavers whom we still owe.
+    """
+    if batch.status == "closed":
+        return 0
+    funds, free = _account(tx, settings, batch.kind)
+    if funds.left_cents >= 0:
+        return None
+    room = (funds.left_cents + free[batch.id].cents) // place_cents(batch.terms, fees_of(batch))
+    return free[batch.id].under_way + room if room > 0 else 0
+
+
+class _Free(NamedTuple):
+    cents: int  # held for a batch's free places
+    under_way: int
+    by_link: bool
+
+
+def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money, dict[int, _Free]]:
     if kind not in PAID_KINDS:
         return Money(settings.currency), {}
-    batches = [b for b in list_batches(tx, kind) if not b.is_over or b.terms.currency == settings.currency]
+    batches = [
+        batch
+        for batch in list_batches(tx, kind)
+        if not batch.details.get("stand_in_gone") or batch.terms.currency == settings.currency
+    ]
     cents: Counter[str] = Counter()
     free = {batch.id: _add_batch(tx, batch, cents) for batch in batches}
     budget_cents = settings.budget_cents if kind == "live" else settings.rehearsal_budget_cents
@@ -107,6 +139,7 @@ def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money,
         spent_cents=cents["paid"],
         in_doubt_cents=cents["sending"] + cents["unconfirmed"],
         owed_cents=cents["owed"],
+        unexplained_cents=cents["unexplained"],
         held_cents=cents["held"],
     )
     return funds, free
@@ -116,37 +149,39 @@ def is_paid(batch: Batch) -> bool:
     return bool(batch.terms.base_pay_cents or batch.terms.bonus_cents_per_point)
 
 
-def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> int:
+def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> _Free:
     unbooked = tx.tuples(
         "SELECT outcome, trials_done, trials_finished, score, count(*)"
         " FROM sessions s LEFT JOIN claims c ON session_id = s.id"
         " WHERE s.batch_id = :id AND coalesce(booked, 0) = 0 AND provisional = 0 GROUP BY 1, 2, 3, 4",
         id=batch.id,
     )
-    for state, total in tx.tuples(
-        "SELECT state, sum(amount_cents + fee_cents) FROM ledger WHERE batch_id = :id GROUP BY state",
+    for state, purpose, total in tx.tuples(
+        "SELECT state, purpose, sum(amount_cents + fee_cents) FROM ledger WHERE batch_id = :id GROUP BY 1, 2",
         id=batch.id,
     ):
         cents[state] += int(total)
+        cents["unexplained"] += int(total) if purpose == "unexplained" else 0
     fees, under_way, in_places = fees_of(batch), 0, 0
     for outcome, trials_done, finished, score, count in unbooked:
         if outcome is None:
             under_way += count
-        elif outcome != "vanished":
-            due = owed(batch.terms, outcome, trials_done=trials_done, trials_finished=finished, score=score)
-            in_full = outcome in PAID_IN_FULL
-            cents["owed"] += count * (fees.cost(*due) if in_full else fees.cost(sum(due)))
-            in_places += count if in_full or not batch.on_marketplace else 0
+            continue
+        due = owed(batch.terms, outcome, trials_done=trials_done, trials_finished=finished, score=score)
+        in_full = outcome in PAID_IN_FULL
+        payments = due if in_full else [max(sum(due), redirect_cents(batch, outcome))]
+        cents["owed"] += count * fees.cost(*payments)
+        in_places += count if in_full or not (batch.on_marketplace or outcome == "vanished") else 0
     free = max(_unbooked_places(tx, batch) - under_way - in_places, 0)
     cents["held"] += (under_way + free) * place_cents(batch.terms, fees)
-    return free
+    return _Free(free * place_cents(batch.terms, fees), under_way, not batch.on_marketplace)
 
 
 def _unbooked_places(tx: Transaction, batch: Batch) -> int:
     """Places that may still come to cost something that the ledger does not hold yet."""
-    if batch.status == "closed" and not batch.on_marketplace:
+    if batch.is_sealed or (batch.status == "closed" and not batch.on_marketplace):
         return 0
-    if batch.status == "closed" and "unseen" in batch.details:  # the withdrawal has been read back
+    if batch.is_withdrawn:
         waiting = tx.value(
             "SELECT count(*) FROM claims"
             " WHERE batch_id = :id AND holds_place = 0 AND status IN ('working', 'submitted')",

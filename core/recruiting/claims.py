@@ -9,14 +9,10 @@ from attention_mnist.core.recruiting.marketplace import Submission
 from attention_mnist.core.recruiting.owed import Outcome, owed
 from attention_mnist.core.store.database import Transaction
 
-# Upkeep closes the trial that someone vanishes from, but it is no finished work.
-_TRIALS_DONE = """CASE WHEN outcome = 'vanished' THEN (
-    SELECT count(*) FROM trials t WHERE t.session_id = s.id AND t.number > 0 AND t.status <> 'abandoned'
-) ELSE trials_done END"""
-_CLAIMS = f"""
+_CLAIMS = """
     SELECT c.id, c.batch_id, session_id, digest, status, return_requested, lapsed, decision, kept_out,
-           booked, holds_place, problem, earned_cents, outcome, {_TRIALS_DONE}, score, provisional,
-           started_at_s, excluded_reason, forgotten_at_s
+           booked, holds_place, problem, earned_cents, outcome, trials_done, trials_finished, score,
+           provisional, started_at_s, excluded_reason, forgotten_at_s
     FROM claims c LEFT JOIN sessions s ON s.id = session_id"""
 
 
@@ -31,6 +27,11 @@ def list_claims(tx: Transaction, batch_id: int) -> list[Claim]:
 
 def get_claim(tx: Transaction, claim_id: int) -> Claim:
     return Claim(*tx.tuples(f"{_CLAIMS} WHERE c.id = :id", id=claim_id)[0])
+
+
+def claim_of_session(tx: Transaction, session_id: int) -> Claim | None:
+    rows = tx.tuples(f"{_CLAIMS} WHERE session_id = :id", id=session_id)
+    return Claim(*rows[0]) if rows else None
 
 
 def claim_sessions(tx: Transaction, batch: Batch) -> None:

@@ -1,13 +1,13 @@
 """From a session and its submission: what the ledger should hold, and what needs a person. No I/O."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import Status
 from attention_mnist.core.recruiting.owed import PAID_IN_FULL, PAID_IN_PART, Outcome, Owed, owed
 
-Purpose = Literal["base", "bonus", "partial", "compensation"]
+Purpose = Literal["base", "bonus", "partial", "compensation", "screen_out", "unexplained"]
 Decision = Literal["approved", "rejected", "compensated"]
 Problem = Literal[
     "never_submitted",
@@ -22,8 +22,10 @@ Problem = Literal[
     "refused",
 ]
 
+AS_BONUS: tuple[Purpose, ...] = ("bonus", "partial", "compensation")  # how a marketplace carries them
 LAPSED: tuple[Status, ...] = ("returned", "timed_out")
 IN_A_PLACE: tuple[Status, ...] = ("working", "submitted", "approved")
+KEY_CHARS = 12
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Claim:
     earned_cents: int
     outcome: Outcome | None
     trials_done: int | None
+    trials_finished: int | None
     score: float | None
     provisional: bool | None
     started_at_s: float | None
@@ -54,6 +57,11 @@ class Claim:
     @property
     def name(self) -> str:
         return claim_name(self.id)
+
+    @property
+    def key(self) -> str:
+        """Names the claim's payments at a marketplace. It is the same in every copy of the database."""
+        return (self.digest or self.name)[:KEY_CHARS]
 
     @property
     def unproven(self) -> bool:
@@ -66,31 +74,43 @@ def claim_name(claim_id: int) -> str:
 
 
 def earned(batch: Batch, claim: Claim) -> Owed:
-    """What the work done is worth. For someone who vanished this is a suggestion, not a debt."""
-    if claim.outcome is None or (claim.outcome == "vanished" and not claim.trials_done):
+    """What the work done is worth. Where the terms owe nothing for vanishing, it is a suggestion."""
+    if claim.outcome is None:
         return Owed(0, 0)
-    outcome = "stopped_early" if claim.outcome == "vanished" else claim.outcome
     return owed(
-        batch.terms,
-        outcome,
+        replace(batch.terms, pays_finished_trials=True) if claim.outcome == "vanished" else batch.terms,
+        claim.outcome,
         trials_done=claim.trials_done or 0,
-        trials_finished=claim.trials_done or 0,
+        trials_finished=claim.trials_finished or 0,
         score=claim.score or 0,
     )
 
 
+def is_leaver(batch: Batch, claim: Claim) -> bool:
+    """Left before the end, and is owed for the part that they did."""
+    if claim.outcome == "vanished":
+        return bool(batch.terms.pays_finished_trials and claim.trials_finished)
+    return claim.outcome in PAID_IN_PART
+
+
+def redirect_cents(batch: Batch, outcome: Outcome | None) -> int:
+    """What the recruiter pays by itself when we send a leaver back, as Connect's partial redirect does."""
+    return int(batch.details.get("partial_cents", 0)) if outcome == "stopped_early" else 0
+
+
 def dues(batch: Batch, claim: Claim) -> dict[Purpose, int]:
     """Cents by purpose, whether already paid or not. Compensation is a person's choice and is not here."""
-    worth = earned(batch, claim)
-    closed = claim.decision in ("rejected", "compensated") or claim.status == "rejected" or claim.unproven
+    worth, leaver = earned(batch, claim), is_leaver(batch, claim)
+    decided = claim.decision in ("rejected", "compensated") or claim.status in ("rejected", "screened_out")
+    closed = decided or claim.unproven
     approved = "approved" in (claim.status, claim.decision)
     if approved or (claim.outcome in PAID_IN_FULL and not closed):
-        if claim.outcome in (None, "vanished") or claim.decision == "compensated":
+        if not (leaver or claim.outcome in PAID_IN_FULL) or claim.decision == "compensated":
             return {"base": batch.terms.base_pay_cents}
         return {"base": batch.terms.base_pay_cents, "bonus": worth.bonus_cents}
-    if claim.outcome in PAID_IN_PART and not closed:
-        return {"partial": sum(worth)}
-    return {"base": 0} if claim.outcome == "vanished" else {}
+    if leaver and not closed:
+        return {"partial": max(sum(worth), redirect_cents(batch, claim.outcome))}
+    return {"base": 0} if claim.outcome == "vanished" and not leaver else {}
 
 
 def holds_place(batch: Batch, claim: Claim) -> bool:
@@ -115,11 +135,11 @@ def is_payable(batch: Batch, claim: Claim, purpose: Purpose) -> bool:
 def problem(batch: Batch, claim: Claim) -> Problem | None:
     if claim.decision in ("rejected", "compensated") and claim.status == "submitted":
         return "submitted_late"
-    if claim.decision or claim.status in ("approved", "rejected"):
+    if claim.decision or claim.status in ("approved", "rejected", "screened_out"):
         return None
     if claim.status == "submitted":
-        return _problem_with_submitted(claim)
-    if claim.outcome == "vanished":
+        return _problem_with_submitted(batch, claim)
+    if claim.outcome == "vanished" and not is_leaver(batch, claim):
         return "vanished" if sum(earned(batch, claim)) and not claim.forgotten_at_s else None
     if not batch.on_marketplace or claim.outcome is None:
         return None
@@ -130,11 +150,11 @@ def problem(batch: Batch, claim: Claim) -> Problem | None:
     return "stopped_early" if claim.status == "missing" else "awaiting_return"
 
 
-def _problem_with_submitted(claim: Claim) -> Problem | None:
-    if claim.outcome in PAID_IN_PART:
+def _problem_with_submitted(batch: Batch, claim: Claim) -> Problem | None:
+    if is_leaver(batch, claim):
         return "awaiting_return" if claim.return_requested else "submitted_unfinished"
     if claim.session_id is not None and claim.outcome != "vanished":
         return None
     if claim.return_requested:
         return "awaiting_return"
-    return "submitted_unfinished" if claim.trials_done else "no_data"
+    return "submitted_unfinished" if claim.trials_finished else "no_data"

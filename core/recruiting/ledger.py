@@ -30,6 +30,7 @@ class Payment:
     sent_at_s: float | None
     confirm_by_s: float | None
     paid_at_s: float | None
+    list_number: int | None
 
     @property
     def cost_cents(self) -> int:
@@ -110,6 +111,10 @@ def _corrections(
     due = dues(batch, claim)
     if "partial" in payments and payments["partial"].state in SENT:
         due.pop("bonus", None)  # it went with the partial pay
+    if "unexplained" in payments and claim.outcome in ("vanished", "ended_by_us"):
+        # A restored database cuts short a session that went on, and that a later one has paid for.
+        for purpose in due.keys() - {"base"}:
+            due[purpose] = max(due[purpose] - payments["unexplained"].amount_cents, 0)
     for purpose in ("base", "bonus", "partial"):
         payment, cents = payments.get(purpose), due.get(purpose)
         # An approval is safe to repeat, so the recruiter's status alone settles one that is in doubt.

@@ -9,11 +9,15 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.batches import Batch, get_batch, update_details
 from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.recruiting.owed import PAID_IN_FULL, Outcome
 from attention_mnist.core.recruiting.recruiter import Arrival, Completion, OpenLink, Recruiter, Refusal
 from attention_mnist.core.recruiting.settings import LinkSettings
+from attention_mnist.core.store.database import Transaction
+
+CONNECT_MIN_HOURLY_CENTS = 750
+_SENTENCE_ENDS = ".,;:!?)]}>\"'”’»。"  # what sticks to a link that is copied out of a sentence
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class LinkSetup:
     details: dict[str, Any] = field(default_factory=dict)  # for the batch to keep
     fees: Fees = field(default_factory=Fees)
     pays_money: bool = True
+    min_hourly_cents: int = 0
 
 
 class Link(OpenLink):
@@ -46,6 +51,8 @@ class SingleUseLinks(Link):
         number = int(ticket.partition("-")[0])
         if number > batch.places or not hmac.compare_digest(ticket, _ticket(batch, number)):
             raise Refusal("invalid_link")
+        if number in batch.details.get("used_tickets", ()):
+            raise Refusal("taken_part")
         return Arrival(ticket)
 
 
@@ -63,7 +70,7 @@ class Sona(Link):
 
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
         if outcome not in PAID_IN_FULL or not arrival.worker_id:
-            return Completion(session_code)
+            return Completion(session_code, code_is_asked_for=False)
         url = urlsplit(batch.details["return_url"])
         query = dict(parse_qsl(url.query)) | {"survey_code": arrival.worker_id}
         return Completion(session_code, url._replace(query=urlencode(query)).geturl())
@@ -71,12 +78,15 @@ class Sona(Link):
 
 class Connect(Link):
     def setup(self, settings: LinkSettings) -> LinkSetup:
+        details = {
+            "return_url": _required_setting(settings, "connect_return_url"),
+            "completion_code": settings.connect_completion_code,
+            "partial_url": settings.connect_partial_url or None,
+        }
+        if settings.connect_partial_url:
+            details["partial_cents"] = _required_setting(settings, "connect_partial_cents")
         return LinkSetup(
-            {
-                "return_url": _required_setting(settings, "connect_return_url"),
-                "partial_url": settings.connect_partial_url or None,
-            },
-            Fees(settings.connect_fee_percent),
+            details, Fees(settings.connect_fee_percent), min_hourly_cents=CONNECT_MIN_HOURLY_CENTS
         )
 
     def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
@@ -87,9 +97,12 @@ class Connect(Link):
         )
 
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
-        return Completion(
-            session_code, batch.details["return_url" if outcome in PAID_IN_FULL else "partial_url"]
-        )
+        """Connect knows only the project's code. Its partial redirect pays, so only one outcome has it."""
+        if outcome in PAID_IN_FULL:
+            return Completion(batch.details.get("completion_code", ""), batch.details["return_url"])
+        if outcome == "stopped_early" and batch.details["partial_url"]:
+            return Completion("", batch.details["partial_url"])
+        return Completion(session_code, code_is_asked_for=False)
 
 
 def link_recruiters() -> dict[str, Recruiter]:
@@ -97,10 +110,18 @@ def link_recruiters() -> dict[str, Recruiter]:
 
 
 def required_parameter(query: Mapping[str, str], name: str, pattern: str) -> str:
-    value = query.get(name, "").strip()
+    value = query.get(name, "").strip().rstrip(_SENTENCE_ENDS)
     if not re.fullmatch(pattern, value):
         raise Refusal("invalid_link")
     return value
+
+
+def keep_ticket_used(tx: Transaction, batch_id: int, worker_id: str) -> None:
+    """A single-use link is known to be used by its session's identity. Call this before erasing that."""
+    tx.lock("tickets")
+    if "ticket_key" in (details := get_batch(tx, batch_id).details):
+        used = {*details.get("used_tickets", ()), int(worker_id.partition("-")[0])}
+        update_details(tx, batch_id, used_tickets=sorted(used))
 
 
 def _ticket(batch: Batch, number: int) -> str:
@@ -108,8 +129,7 @@ def _ticket(batch: Batch, number: int) -> str:
     return f"{number}-{signature.hexdigest()[:16]}"
 
 
-def _required_setting(settings: LinkSettings, name: str) -> str:
-    url: str = getattr(settings, name)
-    if not url:
+def _required_setting(settings: LinkSettings, name: str) -> Any:
+    if (value := getattr(settings, name)) in (None, ""):
         raise UserError(f"Set links.{name} in study.toml: {LinkSettings.model_fields[name].description}")
-    return url
+    return value

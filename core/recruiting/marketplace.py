@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
@@ -10,9 +10,12 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.addresses import is_loopback, origin
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import Fees
+from attention_mnist.core.recruiting.postings import Posting
 from attention_mnist.core.recruiting.settings import MarketplaceSettings
 
-Status = Literal["missing", "working", "submitted", "approved", "rejected", "returned", "timed_out"]
+Status = Literal[
+    "missing", "working", "submitted", "approved", "rejected", "returned", "timed_out", "screened_out"
+]
 Result = TypeVar("Result")
 
 ATTEMPTS = 6
@@ -65,6 +68,11 @@ class Account:
     def first_wait_s(self) -> float:
         return 0.002 if is_loopback(self.api_url) else 0.5
 
+    @property
+    def listing_lag_s(self) -> float:
+        """How long something newly published may take to be listed."""
+        return 0.1 if is_loopback(self.api_url) else 120
+
 
 @dataclass(frozen=True)
 class Quote:
@@ -73,6 +81,7 @@ class Quote:
     fees: Fees
     min_hourly_cents: int = 0
     details: dict[str, Any] = field(default_factory=dict)  # for the batch to keep
+    obstacles: Sequence[str] = ()  # settings that the marketplace's rules forbid
 
 
 @dataclass(frozen=True)
@@ -93,12 +102,38 @@ class Offer:
     withheld: int  # free, but paused, expired or stopped
     on_offer: bool  # someone new could take a place, now or when one is returned
     submissions: Sequence[Submission]
+    stalled: bool = False  # paused by the marketplace itself, when a place came free after it had filled
+    ended: bool = False  # stopped for good on the marketplace's site
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What a marketplace has charged for a batch."""
+
+    reward_cents: int
+    reward_fee_cents: int
+    bonus_cents: int
+    bonus_fee_cents: int
+
+
+@dataclass(frozen=True)
+class Published:
+    """One of this study's batches, as a marketplace holds it."""
+
+    link_code: str
+    currency: str
+    base_pay_cents: int
+    places: int
+    is_open: bool
+    details: dict[str, Any]  # for the batch to keep
+    postings: Sequence[Posting] = ()
 
 
 @dataclass(frozen=True)
 class Bonus:
     """Any payment other than an approval."""
 
+    key: str  # the claim's
     reference: str
     token: str  # changes only after a definite refusal
     submission: Submission
@@ -129,6 +164,9 @@ class Marketplace(Protocol):
     def resume(self) -> None:
         """Offers again the places that were withdrawn or have expired."""
 
+    def limit(self, at_once: int | None) -> None:
+        """Lets only so many people hold places at a time; 0 pauses. See `Batch.can_be_limited`."""
+
     def keep_out(self, submission: Submission) -> None:
         """Hides the study's other places from someone who has taken part."""
 
@@ -140,8 +178,17 @@ class Marketplace(Protocol):
 
     def notify(self, submission: Submission, message: str) -> None: ...
 
-    def amounts_paid(self, bonus: Bonus) -> list[int]:
-        """In cents, every bonus that the marketplace's records show for the same submission."""
+    def amounts_paid(self, key: str, submission: Submission) -> list[int]:
+        """In cents, every bonus that the marketplace's records show for the claim with this key."""
+
+    def all_amounts_paid(self, submissions: Mapping[str, Submission]) -> dict[str, list[int]]:
+        """The same for the whole batch. Both are by claims' keys."""
+
+    def totals(self) -> Totals | None:
+        """None if the marketplace gives none."""
+
+    def paid_elsewhere_at_s(self) -> float | None:
+        """When another copy of the database last sent bonuses: 0 if that is no danger, None if unknown."""
 
     def prepare(self, bonuses: Sequence[Bonus]) -> Callable[[], float]:
         """Moves no money. The call that it returns does, and gives the seconds that this may take, or 0."""

@@ -42,4 +42,5 @@ def decimal_amount(cents: int) -> str:
 
 def format_money(cents: float, currency: str) -> str:
     symbol = {"USD": "$", "GBP": "£", "EUR": "€"}.get(currency)
-    return f"{symbol}{cents / 100:,.2f}" if symbol else f"{cents / 100:,.2f} {currency}"
+    sign, amount = "-" * (cents < 0), f"{abs(cents) / 100:,.2f}"
+    return f"{sign}{symbol}{amount}" if symbol else f"{sign}{amount} {currency}"

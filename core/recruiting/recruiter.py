@@ -42,6 +42,7 @@ class Arrival:
     preview: bool = False  # may look, but nothing is stored
     details: Mapping[str, str] = field(default_factory=dict)  # handed back at completion
     resume_only: bool = False  # has lost their place: may return to a session, but not start one
+    holds_place: bool = False  # the recruiter vouches for a place that it has given them
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ class Recruiter(Protocol):
     def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
         """Reads an arrival from its link, or raises Refusal. It runs outside any transaction."""
 
+    def recheck(self, batch: Batch, arrival: Arrival) -> Arrival:
+        """How an earlier arrival stands now. It runs outside any transaction."""
+
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
         """The code and the way back. It calls no network."""
 
@@ -81,6 +85,9 @@ class OpenLink:
 
     def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
         return Arrival()
+
+    def recheck(self, batch: Batch, arrival: Arrival) -> Arrival:
+        return arrival
 
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
         return Completion(session_code)

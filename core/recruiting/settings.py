@@ -58,6 +58,12 @@ class PaySettings(Section):
     )
 
 
+def least_seconds(estimated_minutes: float) -> int:
+    """The least time that Prolific lets a study of this length allow, which is fair on MTurk too."""
+    minutes = math.ceil(estimated_minutes)
+    return 60 * math.ceil(2 + 2 * minutes + 2 * math.sqrt(minutes))
+
+
 class MarketplaceSettings(Section):
     description: str = Field(
         _DESCRIPTION, min_length=1, max_length=2000, description="Shown under the title in the listing."
@@ -78,9 +84,7 @@ class MarketplaceSettings(Section):
         return url
 
     def seconds_allowed(self, estimated_minutes: float) -> int:
-        """Never less than Prolific's least for a study of this length, which is fair on MTurk too."""
-        minutes = math.ceil(estimated_minutes)
-        return 60 * max(self.minutes_allowed, math.ceil(2 + 2 * minutes + 2 * math.sqrt(minutes)))
+        return max(60 * self.minutes_allowed, least_seconds(estimated_minutes))
 
 
 class MturkSettings(MarketplaceSettings):
@@ -115,6 +119,11 @@ class ProlificSettings(MarketplaceSettings):
     devices: list[Literal["desktop", "tablet", "mobile"]] = Field(
         ["desktop", "tablet", "mobile"], description="Devices that the listing names."
     )
+    labels: list[str] = Field(
+        [],
+        max_length=5,
+        description='Prolific\'s labels for the kind of study, such as ["decision_making_task"].',
+    )
     filters: dict[str, list[str] | dict[Literal["lower", "upper"], int | str]] = Field(
         {},
         description="Who may take part, by Prolific's filter ids: "
@@ -127,9 +136,18 @@ class LinkSettings(Section):
 
     sona_credit_url: Address = Field("", description="SONA's client-side completion URL, pasted whole.")
     connect_return_url: Address = Field("", description="Connect's redirect URL for people who finish.")
-    connect_partial_url: Address = Field("", description="Connect's redirect URL for people who do not.")
+    connect_completion_code: str = Field(
+        "", max_length=100, description="The Connect project's completion code, which finishers are shown."
+    )
+    connect_partial_url: Address = Field(
+        "",
+        description="Connect's partial-payment redirect, for people who stop. Never its attention-check one.",
+    )
+    connect_partial_cents: int | None = Field(
+        None, ge=0, le=100_000, description="What Connect itself pays through that redirect. 50 is 0.50."
+    )
     connect_fee_percent: float = Field(
-        40, ge=0, le=100, description="Connect's fee as the budget counts it. Set it to your account's."
+        40, ge=0, le=100, description="Connect's fee: 25 for academic accounts, and 40 for others."
     )
 
     @field_validator("sona_credit_url")

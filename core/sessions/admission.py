@@ -2,18 +2,25 @@
 
 import json
 import logging
+import math
 import secrets
 import threading
 from collections import Counter
+from collections.abc import Callable
 
 from attention_mnist.core.coverage import need
 from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_batch, places_taken
 from attention_mnist.core.recruiting.budget import admits
-from attention_mnist.core.recruiting.recruiter import Arrival, RecruiterUnavailable, Refusal
+from attention_mnist.core.recruiting.claims import claim_of_session
+from attention_mnist.core.recruiting.dues import Claim
+from attention_mnist.core.recruiting.fees import fees_of
+from attention_mnist.core.recruiting.ledger import SENT, book, claim_payments
+from attention_mnist.core.recruiting.owed import owed
+from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter, RecruiterUnavailable, Refusal
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html, version_of
 from attention_mnist.core.sessions.flow import reopen
-from attention_mnist.core.sessions.record import lock_session, open_session
+from attention_mnist.core.sessions.record import Session, lock_session, open_session
 from attention_mnist.core.sessions.requests import Arrive, Consent
 from attention_mnist.core.sessions.states import Recruiters, State, session_state
 from attention_mnist.core.sessions.trials import end_overdue_trial, start_trial
@@ -75,9 +82,35 @@ class Reception:
     def go_on(self, token: str) -> State:
         """Lets someone who passed the idle limit carry on, if there is still room for them."""
         with open_session(self._study, token=token) as session:
-            if session.outcome == "vanished":
-                reopen(session)
+            batch, arrival, vanished = session.batch, _arrival_of(session), session.outcome == "vanished"
+        if vanished:
+            arrival = self._ask(batch, lambda recruiter: recruiter.recheck(batch, arrival))
+            with open_session(self._study, token=token) as session:
+                if session.outcome == "vanished":
+                    self._readmit(session, arrival)
         return self._resume(token)
+
+    def _readmit(self, session: Session, arrival: Arrival) -> None:
+        tx, batch = session.tx, session.batch
+        tx.lock("coverage")
+        tx.lock("budget")
+        claim = claim_of_session(tx, session.id)
+        if _is_settled(session, claim) or arrival.resume_only:
+            raise Refusal("cannot_go_on")
+        due = owed(
+            batch.terms,
+            "vanished",
+            trials_done=session.trials_done,
+            trials_finished=session.trials_finished,
+            score=session.score,
+        )
+        try:
+            self._require_room(tx, batch, arrival, [], owed_cents=fees_of(batch).cost(sum(due)))
+        except Refusal as refusal:
+            raise refusal if refusal.reason in ("paused", "busy") else Refusal("cannot_go_on") from None
+        reopen(session)
+        if claim:
+            book(tx, batch, claim.id, session.now_s)
 
     def _enter(self, batch: Batch, arrival: Arrival, request: Consent) -> str:
         with self._study.database.write() as tx:
@@ -103,10 +136,15 @@ class Reception:
     def _identify(self, request: Arrive, address: str) -> tuple[Batch, Arrival]:
         with self._study.database.read() as tx:
             batch = self._batch_of(tx, request, address, type(request).__name__)
+        return batch, self._ask(batch, lambda recruiter: recruiter.arrive(batch, request.query))
+
+    def _ask(self, batch: Batch, question: Callable[[Recruiter], Arrival]) -> Arrival:
+        if batch.is_over:
+            raise Refusal("closed")
         if not self._recruiter_turns.acquire(blocking=False):
             raise RecruiterUnavailable("Too many arrivals are waiting for the recruiter.")
         try:
-            return batch, self._recruiters[batch.recruiter].arrive(batch, request.query)
+            return question(self._recruiters[batch.recruiter])
         finally:
             self._recruiter_turns.release()
 
@@ -122,9 +160,12 @@ class Reception:
             end_overdue_trial(session)
             return session_state(session, self._recruiters) | {"token": token}
 
-    def _require_room(self, tx: Transaction, batch: Batch, arrival: Arrival, earlier: list[Row]) -> None:
-        if batch.status != "open":
+    def _require_room(
+        self, tx: Transaction, batch: Batch, arrival: Arrival, earlier: list[Row], owed_cents: int = 0
+    ) -> None:
+        if batch.status != "open" and not arrival.holds_place:
             raise Refusal("closed")
+        earlier = [row for row in earlier if not row["provisional"]]  # anyone can give another's id
         if earlier and not self._may_repeat(tx, batch, earlier):
             raise Refusal("taken_part")
         if arrival.resume_only:
@@ -135,8 +176,11 @@ class Reception:
             raise Refusal("paused")
         if not self._recruiters[batch.recruiter].limits_places and places_taken(tx, batch.id) >= batch.places:
             raise Refusal("full")
-        if not admits(tx, self._study.settings.pay, batch):
+        pay = self._study.settings.pay
+        if not admits(tx, pay, batch, verified=not arrival.provisional, owed_cents=owed_cents):
             raise Refusal("full")
+        if arrival.holds_place:  # we offered it, so they are not sent away for want of images
+            return
         needed = need(self._study, tx, batch.kind)
         if not needed.sessions_needed:
             raise Refusal("busy" if needed.sessions_under_way else "full")
@@ -147,13 +191,19 @@ class Reception:
         in_use = tx.value("SELECT count(*) FROM stimuli WHERE set_id IS NOT NULL AND retired = 0")
         return bool(in_use - sum(row["trials_planned"] for row in earlier) >= batch.terms.trials_per_session)
 
+    def _participant(self, tx: Transaction, batch: Batch, earlier: list[Row]) -> int:
+        """Unverified sessions under the same id may be a stranger's, who must not use up their images."""
+        if earlier and not self._may_repeat(tx, batch, earlier):
+            earlier = [row for row in earlier if not row["provisional"]]
+        return int(earlier[0]["participant_id"]) if earlier else _new_participant(tx)
+
     def _admit(
         self, tx: Transaction, batch: Batch, arrival: Arrival, request: Consent, earlier: list[Row]
     ) -> str:
         now_s, token = self._study.clock(), secrets.token_urlsafe(24)
         session_id = tx.insert_for_id(
             "sessions",
-            participant_id=earlier[0]["participant_id"] if earlier else _new_participant(tx),
+            participant_id=self._participant(tx, batch, earlier),
             batch_id=batch.id,
             kind=batch.kind,
             token=token,
@@ -194,6 +244,26 @@ class Reception:
         return version
 
 
+def _arrival_of(session: Session) -> Arrival:
+    who = session.tx.one("SELECT * FROM identities WHERE session_id = :id", id=session.id)
+    if who is None:
+        return Arrival()
+    return Arrival(who["worker_id"], who["assignment_id"], provisional=bool(session.provisional))
+
+
+def _is_settled(session: Session, claim: Claim | None) -> bool:
+    """Whether it is too late for more work: it could not be used, or could not be paid for."""
+    started_at_s = session.tx.value("SELECT started_at_s FROM sessions WHERE id = :id", id=session.id)
+    allowed_s = session.batch.details.get("allowed_s", math.inf)
+    if session.withdrawn_at_s is not None or session.now_s > started_at_s + allowed_s:
+        return True
+    return claim is not None and (
+        claim.decision is not None
+        or claim.status not in ("missing", "working")
+        or any(payment.state in SENT for payment in claim_payments(session.tx, claim.id).values())
+    )
+
+
 def _count(tx: Transaction, batch: Batch, column: str) -> None:
     tx.run("INSERT INTO arrivals (batch_id, visits) VALUES (:id, 0) ON CONFLICT DO NOTHING", id=batch.id)
     tx.run(f"UPDATE arrivals SET {column} = {column} + 1 WHERE batch_id = :id", id=batch.id)
@@ -203,7 +273,8 @@ def _earlier_sessions(tx: Transaction, batch: Batch, arrival: Arrival) -> list[R
     if arrival.worker_id is None:
         return []
     return tx.all(
-        "SELECT s.token, s.batch_id, s.participant_id, s.outcome, s.trials_planned, i.assignment_id"
+        "SELECT s.token, s.batch_id, s.participant_id, s.outcome, s.trials_planned, s.provisional,"
+        " i.assignment_id"
         " FROM identities i JOIN sessions s ON s.id = i.session_id"
         " WHERE i.recruiter = :recruiter AND i.worker_id = :worker_id AND s.kind = :kind",
         recruiter=batch.recruiter,

@@ -14,7 +14,7 @@ from attention_mnist.simulation.marketplaces.faults import AFTER_THE_EFFECT, Fau
 from attention_mnist.simulation.marketplaces.marketplace import Call, Marketplace, Reply
 
 
-class _QuietHandler(WSGIRequestHandler):
+class QuietHandler(WSGIRequestHandler):
     disable_nagle_algorithm = True
 
     def log(self, type: str, message: str, *args: Any) -> None:
@@ -23,7 +23,7 @@ class _QuietHandler(WSGIRequestHandler):
 
 @contextmanager
 def serving(market: Marketplace, app: Flask) -> Iterator[None]:
-    server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_QuietHandler)
+    server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=QuietHandler)
     market.url = f"http://127.0.0.1:{server.port}"
     thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
     thread.start()

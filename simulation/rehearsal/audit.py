@@ -1,19 +1,22 @@
 """Sets the marketplace's books against what the sessions earned and what our ledger says."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from fractions import Fraction
 
 from attention_mnist.core.fieldwork import ledger_rows
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.owed import owed
 from attention_mnist.core.study import Study
+from attention_mnist.core.task import Rules
 from attention_mnist.simulation.marketplaces.books import Books
 from attention_mnist.simulation.marketplaces.marketplace import Marketplace
 
 
 @dataclass(frozen=True)
 class Audit:
-    owed_cents: int  # these three are from our ledger
+    owed_cents: int  # these four are from our ledger
+    spent_cents: int  # with fees
     unconfirmed: int  # payments
     unconfirmed_cents: int
     paid_cents: int  # the rest are from the marketplace's books
@@ -32,6 +35,7 @@ def audit(study: Study, batch: Batch, books: Books, market: Marketplace | None) 
     earned, received = earnings(study, batch, market), books.cents_by_worker()
     return Audit(
         owed_cents=sum(row["amount_cents"] for row in rows),
+        spent_cents=sum(row["amount_cents"] + row["fee_cents"] for row in rows if row["state"] == "paid"),
         unconfirmed=len(doubtful),
         unconfirmed_cents=listed.total(),
         paid_cents=books.paid_cents,
@@ -43,23 +47,44 @@ def audit(study: Study, batch: Batch, books: Books, market: Marketplace | None) 
 
 
 def earnings(study: Study, batch: Batch, market: Marketplace | None) -> Counter[str]:
-    """Cents by worker or else completion code, worked out without the ledger. Forgers earn nothing."""
+    """Cents by worker or else completion code. Forgers earn nothing.
+
+    It works from the stored choices in exact fractions, and shares no sum with the code that pays.
+    """
     with study.database.read() as tx:
         sessions = tx.tuples(
-            "SELECT coalesce(worker_id, completion_code), outcome, trials_done, score FROM sessions s"
+            "SELECT s.id, coalesce(worker_id, completion_code), outcome FROM sessions s"
             " LEFT JOIN identities ON session_id = s.id WHERE batch_id = :id AND outcome IS NOT NULL",
             id=batch.id,
         )
+        choices = tx.tuples(
+            "SELECT t.session_id, t.number, t.status, t.label, c.classes FROM sessions s"
+            " JOIN trials t ON t.session_id = s.id JOIN choices c ON c.trial_id = t.id"
+            " WHERE s.batch_id = :id AND t.number > 0",
+            id=batch.id,
+        )
+    terms = batch.terms
+    points: defaultdict[int, Fraction] = defaultdict(Fraction)
+    finished = defaultdict(set)
+    for session_id, number, status, label, classes in choices:
+        points[session_id] += _points(terms.rules, classes.split("|"), label)
+        if status in ("complete", "timed_out"):
+            finished[session_id].add(number)
     earned: Counter[str] = Counter()
-    for person, outcome, trials_done, score in sessions:
-        if not market or market.history(person):
-            earned[person] += sum(
-                owed(
-                    batch.terms,
-                    outcome,
-                    trials_done=trials_done,
-                    trials_finished=0 if outcome == "vanished" else trials_done,
-                    score=score,
-                )
-            )
+    for session_id, person, outcome in sessions:
+        trials = len(finished[session_id])
+        if (market and not market.history(person)) or (outcome == "vanished" and not trials):
+            continue
+        in_full = outcome in ("finished", "ended_by_us")
+        share = 1 if in_full else Fraction(max(trials, 1), terms.trials_per_session)
+        bonus = points[session_id] * Fraction(str(terms.bonus_cents_per_point))
+        earned[person] += math.ceil(share * terms.base_pay_cents) + math.ceil(bonus)
     return +earned
+
+
+def _points(rules: Rules, classes: list[str], label: str) -> Fraction:
+    if label not in classes:
+        return Fraction(0)
+    if rules.scoring == "share":
+        return Fraction(1, len(classes))
+    return max(1 - Fraction(str(rules.extra_class_cost)) * (len(classes) - 1), Fraction(0))

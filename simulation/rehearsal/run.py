@@ -70,13 +70,14 @@ class Result(Audit):
     @property
     def failures(self) -> list[str]:
         checks = {
-            f"{self.paid_twice} people were paid twice": self.paid_twice,
-            f"{self.overpaid} people were overpaid": self.overpaid,
-            f"{self.forgotten} people are neither paid nor listed as unconfirmed": self.forgotten,
+            f"people paid twice: {self.paid_twice}": self.paid_twice,
+            f"people overpaid: {self.overpaid}": self.overpaid,
+            f"people neither paid nor listed as unconfirmed: {self.forgotten}": self.forgotten,
+            "our spending differs from the books": self.spent_cents != self.paid_cents + self.fees_cents,
             "the budget was passed": self.paid_cents + self.fees_cents > self.budget_cents,
-            f"{self.places_published} places were published, not {self.places}": self.places_published
+            f"places published: {self.places_published}, not {self.places}": self.places_published
             != self.places,
-            f"{self.still_on_offer} places are still on offer": self.still_on_offer,
+            f"places still on offer: {self.still_on_offer}": self.still_on_offer,
         }
         return [failure for failure, happened in checks.items() if happened]
 

@@ -14,7 +14,13 @@ from attention_mnist.simulation.marketplaces.mturk.qualifications import (
     PERCENT_APPROVED,
     Qualifications,
 )
-from attention_mnist.simulation.marketplaces.mturk.records import Assignment, Hit, answer_xml
+from attention_mnist.simulation.marketplaces.mturk.records import (
+    Assignment,
+    Hit,
+    answer_xml,
+    fee_cents,
+    to_dollars,
+)
 
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 _RESERVED_FIELDS = ("assignmentId", "hitId", "workerId", "turkSubmitTo")
@@ -121,6 +127,13 @@ class MturkMarket(Marketplace):
         self.books.payments.append(
             Payment(place.worker_id, place.id, "reward", hit.reward_cents, hit.fee_cents)
         )
+
+    def grant_bonus(self, place: Place, cents: int, reason: str) -> None:
+        self.books.payments.append(Payment(place.worker_id, place.id, "bonus", cents, fee_cents(cents)))
+        self.messages.append((place.worker_id, reason))
+        row = {"WorkerId": place.worker_id, "AssignmentId": place.id, "Reason": reason}
+        granted = {"BonusAmount": to_dollars(cents), "GrantTime": self.clock()}
+        self.later(self.lag_s, lambda: self.bonuses.append(row | granted))
 
     def _take(self, worker_id: str, offer_id: str) -> Place:
         hit = self.hits[offer_id]

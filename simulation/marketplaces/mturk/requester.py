@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from attention_mnist.simulation.marketplaces.books import Payment
 from attention_mnist.simulation.marketplaces.clock import DAY_S
 from attention_mnist.simulation.marketplaces.mturk.checks import invalid, read_question
 from attention_mnist.simulation.marketplaces.mturk.market import MturkMarket
@@ -120,11 +119,7 @@ class Requester:
             if cents == 0:
                 raise invalid("BonusAmount", "it must be above zero")
             self._afford(cents + fee_cents(cents))
-        market.books.payments.append(Payment(place.worker_id, place.id, "bonus", cents, fee_cents(cents)))
-        market.messages.append((place.worker_id, given["Reason"]))
-        row = {name: given[name] for name in ("WorkerId", "AssignmentId", "Reason")}
-        row |= {"BonusAmount": to_dollars(cents), "GrantTime": self._clock()}
-        market.later(market.lag_s, lambda: market.bonuses.append(row))
+        market.grant_bonus(place, cents, given["Reason"])
 
     def list_bonus_payments(self, given: Json) -> Json:
         if ("HITId" in given) == ("AssignmentId" in given):

@@ -87,6 +87,8 @@ class StudyFields(Cost):
         self.maximum_allowed_time = self.maximum_allowed_time or math.ceil(least_minutes)
         if self.maximum_allowed_time < least_minutes:
             raise ValueError(f"maximum_allowed_time must be at least {math.ceil(least_minutes)} minutes")
+        if self.maximum_allowed_time >= 24 * 60:
+            raise ValueError("maximum_allowed_time must be under 24 hours")
         if len({each.code for each in self.completion_codes}) < len(self.completion_codes):
             raise ValueError("completion codes must differ")
         if self.filters and self.filter_set_id:

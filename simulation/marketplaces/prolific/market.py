@@ -6,7 +6,7 @@ from typing import Any
 from attention_mnist.simulation.marketplaces.books import Payment, share
 from attention_mnist.simulation.marketplaces.clock import DAY_S, MINUTE_S
 from attention_mnist.simulation.marketplaces.marketplace import Declined, Marketplace, Offer, Place
-from attention_mnist.simulation.marketplaces.prolific.records import Study, Submission, timestamp
+from attention_mnist.simulation.marketplaces.prolific.records import AT_WORK, Study, Submission, timestamp
 
 
 class ProlificMarket(Marketplace):
@@ -18,8 +18,11 @@ class ProlificMarket(Marketplace):
         self.workspace_id = self.new_id()
         self.projects = {self.new_id(): "My first project"}  # titles by id
         self.fee_rate = Fraction(1, 3)
+        self.account_fee_rate: Fraction | None = None  # the calculator's, where the workspace has its own
         self.vat_rate = Fraction(1, 5)  # on the fee
         self.short_funds_fail_silently = False  # after a bonus's 202
+        self.after_a_loss = "PAUSED"  # what a full study becomes; an older report says ACTIVE
+        self.states_bonus_amount = True
         self.studies: dict[str, Study] = {}
         self.submissions: dict[str, Submission] = {}
 
@@ -47,9 +50,9 @@ class ProlificMarket(Marketplace):
     def offers(self) -> list[Offer]:
         with self.turn():
             return [
-                Offer(study.id, study.fields.name, study.fields.reward, study.places_free)
+                Offer(study.id, study.fields.name, study.fields.reward, study.places_on_offer)
                 for study in self.studies.values()
-                if study.status == "ACTIVE" and study.places_free
+                if study.places_on_offer
             ]
 
     def may_take(self, worker_id: str, offer_id: str) -> bool:
@@ -72,9 +75,35 @@ class ProlificMarket(Marketplace):
     def give_back(self, place: Place) -> None:
         with self.turn():
             submission = self.submissions[place.id]
-            if submission.status not in ("ACTIVE", "AWAITING REVIEW"):
+            if submission.status not in (*AT_WORK, "AWAITING REVIEW"):
                 raise Declined("This submission can no longer be returned.")
-            submission.status = "RETURNED"
+            self.lose(submission, "RETURNED")
+
+    def lose(self, submission: Submission, status: str) -> None:
+        submission.status = status
+        if (study := self.studies[submission.place.offer_id]).phase == "FILLED":
+            study.phase = self.after_a_loss
+
+    def reserve(self, worker_id: str | None = None) -> Place:
+        """A place that is held for ten minutes, even through a pause, until `start`."""
+        with self.turn():
+            submission = self.submissions[self.accept(worker_id).id]
+            submission.status = "RESERVED"
+            self.later(10 * MINUTE_S, lambda: _time_out(submission, "RESERVED"))
+            return submission.place
+
+    def start(self, place: Place) -> None:
+        with self.turn():
+            if self.submissions[place.id].status != "RESERVED":
+                raise Declined("Your reservation has run out.")
+            self.submissions[place.id].status = "ACTIVE"
+
+    def screen_out(self, place: Place, cents: int) -> None:
+        """What a researcher can do on the site. Prolific pays at once."""
+        with self.turn():
+            self.lose(self.submissions[place.id], "SCREENED OUT")
+            fees_cents = sum(self.fee_and_vat(cents))
+            self.books.payments.append(Payment(place.worker_id, place.id, "reward", cents, fees_cents))
 
     def submit(self, code: str, worker_id: str) -> None:
         """The participant comes back to /submissions/complete, with any code or none."""
@@ -131,10 +160,10 @@ class ProlificMarket(Marketplace):
                 self.approve(submission)
             elif action.action == "REQUEST_RETURN":
                 self.request_return(submission, action.return_reason)
-        if study.phase == "ACTIVE" and not study.places_free and not study.count("ACTIVE"):
-            study.phase = "FILLED"  # places that fall free from now on wait for a START
+        if study.phase == "ACTIVE" and not study.places_free and not study.count(*AT_WORK):
+            study.phase = "FILLED"
 
 
-def _time_out(submission: Submission) -> None:
-    if submission.status == "ACTIVE" and not submission.handed_in:
+def _time_out(submission: Submission, status: str = "ACTIVE") -> None:
+    if submission.status == status and not submission.handed_in:
         submission.status = "TIMED-OUT"

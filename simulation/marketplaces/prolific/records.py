@@ -10,6 +10,8 @@ from attention_mnist.simulation.marketplaces.prolific.bodies import StudyFields
 
 Json = dict[str, Any]
 
+AT_WORK = ("RESERVED", "ACTIVE")
+
 
 class ApiError(Exception):
     def __init__(self, status: int, detail: str | dict[str, list[str]]) -> None:
@@ -68,12 +70,18 @@ class Study:
 
     @property
     def places_free(self) -> int:
-        return self.fields.total_available_places - self.count("ACTIVE", "AWAITING REVIEW", "APPROVED")
+        return self.fields.total_available_places - self.count(*AT_WORK, "AWAITING REVIEW", "APPROVED")
+
+    @property
+    def places_on_offer(self) -> int:
+        at_once = self.fields.submissions_config.max_concurrent_submissions or -1
+        free = self.places_free if at_once < 0 else min(self.places_free, at_once - self.count(*AT_WORK))
+        return max(free, 0) if self.status == "ACTIVE" else 0
 
     @property
     def places_held(self) -> int:
         on_offer = self.places_free if self.phase in ("PUBLISHING", "ACTIVE", "PAUSED") else 0
-        return on_offer + self.count("ACTIVE", "AWAITING REVIEW")
+        return on_offer + self.count(*AT_WORK, "AWAITING REVIEW")
 
     @property
     def status(self) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
+from attention_mnist.simulation.marketplaces.books import share
 from attention_mnist.simulation.marketplaces.marketplace import Reply
 from attention_mnist.simulation.marketplaces.prolific import bodies
 from attention_mnist.simulation.marketplaces.prolific.market import ProlificMarket
@@ -19,7 +20,7 @@ _HOURLY_CENTS = {"GBP": (600, 900), "USD": (800, 1200)}  # the least, and the re
 _TRANSITIONS = {
     "PUBLISH": ("UNPUBLISHED",),
     "PAUSE": ("ACTIVE",),
-    "START": ("PAUSED", "AWAITING REVIEW"),
+    "START": ("PAUSED",),
     "STOP": ("ACTIVE", "PAUSED"),
 }
 _CHANGEABLE_WHEN_PUBLISHED = {"internal_name", "submissions_config", "total_available_places"}
@@ -58,6 +59,7 @@ class Researcher:
             "PATCH studies/{id}/": self._change,
             "DELETE studies/{id}/": self._delete,
             "POST studies/{id}/transition/": self._move_study,
+            "GET studies/{id}/cost/": self._cost_so_far,
             "GET studies/{id}/submissions/": lambda request: self._submissions(request.id, request),
             "GET submissions/": lambda request: self._submissions(request.query.get("study", ""), request),
             "GET submissions/{id}/": lambda request: Reply(200, self._submission(request.id).in_full()),
@@ -99,11 +101,36 @@ class Researcher:
 
     def _cost(self, request: Request) -> Reply:
         asked = bodies.Cost.model_validate(request.body)
-        return Reply(200, {"total_cost": asked.total_available_places * self._market.with_fees(asked.reward)})
+        rate = (self._market.account_fee_rate or self._market.fee_rate) * (1 + self._market.vat_rate)
+        return Reply(200, {"total_cost": asked.total_available_places * share(asked.reward, 1 + rate)})
+
+    def _cost_so_far(self, request: Request) -> Reply:
+        """Bonuses count once they are listed."""
+        market, submissions = self._market, self._study(request.id).submissions
+        ids = {each.place.id for each in submissions}
+
+        def breakdown(amounts: list[int]) -> Json:
+            parts = [(cents, *market.fee_and_vat(cents)) for cents in amounts]
+            return {
+                name: {"amount": sum(part[at] for part in parts), "currency": market.currency}
+                for at, name in enumerate(("rewards", "fees", "tax"))
+            }
+
+        rewards = [p.cents for p in market.books.payments if p.purpose == "reward" and p.place_id in ids]
+        bonuses = [cents for each in submissions for cents in each.listed_bonuses_cents]
+        return Reply(200, {"rewards": breakdown(rewards), "bonuses": breakdown(bonuses)})
 
     def _studies(self, request: Request) -> Reply:
         projects = [self._project(request.id)["id"]] if request.id else self._market.projects
-        rows = [study.as_row() for study in self._market.studies.values() if study.fields.project in projects]
+        rows = [
+            study.as_row()
+            | {
+                "total_cost": study.fields.total_available_places
+                * self._market.with_fees(study.fields.reward)
+            }
+            for study in self._market.studies.values()
+            if study.fields.project in projects
+        ]
         return _page([row for row in rows if request.query.get("state") in (None, row["status"])], request)
 
     def _create(self, request: Request) -> Reply:
@@ -144,10 +171,9 @@ class Researcher:
 
     def _move_study(self, request: Request) -> Reply:
         study, action = self._study(request.id), bodies.StudyTransition.model_validate(request.body).action
-        nothing_to_refill = study.status == "AWAITING REVIEW" and not study.places_free
-        if study.status not in _TRANSITIONS[action] or nothing_to_refill:
+        if study.status not in _TRANSITIONS[action]:
             raise ApiError(400, f"A study that is {study.status} cannot take the action {action}.")
-        if study.phase in ("UNPUBLISHED", "FILLED", "STOPPED"):
+        if study.phase == "UNPUBLISHED":
             self._afford(study.places_free * self._market.with_fees(study.fields.reward))
         study.phase = {"PUBLISH": "PUBLISHING", "PAUSE": "PAUSED", "START": "ACTIVE", "STOP": "STOPPED"}[
             action
@@ -180,7 +206,7 @@ class Researcher:
         if asked.action == "APPROVE":
             self._market.approve(submission)
         elif submission.status != "REJECTED":
-            submission.status = "REJECTED"
+            self._market.lose(submission, "REJECTED")
             self._market.messages.append((submission.place.worker_id, asked.message))
         return Reply(200, submission.in_full())
 
@@ -215,6 +241,8 @@ class Researcher:
         amount = sum(cents for _, cents in batch)
         fees, vat = map(sum, zip(*(self._market.fee_and_vat(cents) for _, cents in batch), strict=True))
         costs = {"amount": amount, "fees": fees, "vat": vat, "total_amount": amount + fees + vat}
+        if not self._market.states_bonus_amount:
+            costs = {"total_amount": costs["total_amount"]}
         return Reply(201, {"id": batch_id, "study": asked.study_id, **costs})
 
     def _pay_bonuses(self, request: Request) -> Reply:

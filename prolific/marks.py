@@ -1,0 +1,28 @@
+"""The mark at the end of a study's internal name, which says when bonuses were last sent.
+
+Prolific takes no idempotency key, and lists a bonus only some time after paying it. The name is the one
+thing there that every copy of a database can write and read at once. A database that finds a mark which it
+did not write knows that another has been paying.
+"""
+
+import re
+import secrets
+
+_MARK = re.compile(r" paid ([0-9]{1,12}-[0-9a-f]{8})$")
+
+
+def new_mark(time_s: float) -> str:
+    """A time of 0 says that nothing has been sent."""
+    return f"{int(time_s)}-{secrets.token_hex(4)}"
+
+
+def time_of(mark: str) -> float:
+    return float(mark.partition("-")[0])
+
+
+def mark_in(name: str | None) -> str | None:
+    return found[1] if (found := _MARK.search(name or "")) else None
+
+
+def with_mark(name: str, mark: str) -> str:
+    return f"{name} paid {mark}"
