@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.drills import crashes, fuzzing, machine, network, oversized, requests, storage
+from benchmarks.drills import copies, crashes, fuzzing, machine, network, oversized, requests, storage
 from benchmarks.drills.formats import FORMATS
 from benchmarks.drills.processes import own_cluster
 from benchmarks.drills.report import CannotRun, Report
@@ -41,6 +41,10 @@ DRILLS: dict[str, Drill] = {
     "Refused writes": partial(storage.size_limit, rounds=6),
     **_on_both("Locked database", storage.locked, rounds=4),
     **_on_both("Export and backup", storage.copies, rounds=3),
+    **{
+        f"Restores, {name}": partial(copies.restores_copies_and_moves, recruiter=name, seeds=range(30))
+        for name in ("prolific", "mturk")
+    },
     **_on_both("Bad line", network.bad_line, steps=4000),
     "Slow clients": partial(network.slow_clients, each=100),
     **_on_both("Rules", machine.against_the_rules, examples=200),

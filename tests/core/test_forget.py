@@ -5,6 +5,7 @@ from attention_mnist.core import fieldwork
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.upkeep import keep_up
+from support.fieldwork import on_earlier_terms
 from support.studies import Clock, Person, Roster, api_client, dump, pass_time
 
 UNPAID = {"base_pay_cents": 0, "bonus_cents_per_point": 0}
@@ -62,6 +63,7 @@ def test_identities_go_only_once_the_study_is_closed_and_paid(make_study, pay, s
 def test_identities_stay_until_someone_decides_about_those_who_vanished(make_study):
     study = make_study(clock=Clock(), **QUICK)
     batch, recruiters = study.open_batch("live", 5), recruiters_for(study)
+    on_earlier_terms(study)
     client = api_client(study, {"link": Roster()})
     person = Person(study, batch, {"worker": "WORKERONE"}, client=client).go_to("rest", trials_done=1)
     pass_time(study, 1801)

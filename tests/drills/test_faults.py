@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.drills import crashes, network, storage
+from benchmarks.drills import copies, crashes, network, storage
 from benchmarks.drills.processes import own_cluster
 from benchmarks.drills.report import CannotRun
 from support.needs import missing
@@ -58,3 +58,11 @@ def test_dropped_delayed_and_repeated_requests_count_once(tmp_path, database_set
 
 def test_slow_clients_hold_up_nobody(tmp_path):
     assert network.slow_clients(tmp_path, 50, 30).faults == []
+
+
+@pytest.mark.parametrize("recruiter", ["mturk", "prolific"])
+def test_after_restores_copies_and_moves_the_stand_ins_books_equal_ours(tmp_path, recruiter, monkeypatch):
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    report = copies.restores_copies_and_moves(tmp_path, recruiter, range(1))
+    assert report.faults == []
+    assert report.figures["restores"] and report.figures["payments"]

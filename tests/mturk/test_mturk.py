@@ -12,6 +12,7 @@ from attention_mnist.mturk.questions import compensation_question, external_ques
 from attention_mnist.simulation.marketplaces.marketplace import Declined
 from support.fieldwork import BASE, BONUS, HOUR_S, NOWHERE, PARTIAL
 from support.specifications import check_mturk_calls
+from support.studies import few_stimuli
 
 
 def query_of(url):
@@ -68,13 +69,13 @@ def test_of_two_workers_with_one_assignment_id_the_one_who_submitted_is_paid(mak
     assert (lab.received(first), lab.received(second)) == (0, BASE)
 
 
-def test_a_forged_arrival_is_never_paid_and_stops_counting(make_lab):
+def test_a_forged_arrival_is_never_paid_and_never_counts(make_lab):
     lab = make_lab("mturk")
     lab.open(2)
     honest = lab.finisher()
     forger = lab.visitor(query_of(lab.market.forged_url(honest.place)))
     forger.finish()
-    assert (honest.person.row()["provisional"], usable(lab)) == (1, 4)
+    assert (honest.person.row()["provisional"], usable(lab)) == (1, 0)
     lab.pay()
     assert [each.row()["provisional"] for each in (honest.person, forger)] == [0, 1]
     lab.wait(3 * HOUR_S)
@@ -213,3 +214,40 @@ def test_the_server_is_handed_its_recruiters_without_their_http_libraries():
         "import sys, attention_mnist.cli.recruiters; print({'boto3', 'botocore', 'httpx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_made_up_arrivals_turn_nobody_away_and_count_for_nothing(make_lab, digits):
+    lab = make_lab("mturk", stimulus_set=few_stimuli(digits, 2), coverage={"target": 1})
+    lab.open(2)
+    worker = lab.accept()
+    lab.visitor(worker.place.query | {"assignmentId": "MADEUP"}).finish()  # under the real worker's id
+    for number in range(5):
+        lab.visitor(worker.place.query | {"workerId": f"AMADEUP{number}"}).join()
+    other = lab.finisher()
+    assert worker.person.arrive().status_code == 200
+    usable = "SELECT sum(usable) AS usable FROM coverage"
+    assert other.person.row(usable)["usable"] == 0
+    lab.sync()
+    assert other.person.row(usable)["usable"] == 2
+
+
+def test_a_made_up_session_under_a_workers_id_leaves_them_their_images(make_lab, digits):
+    lab = make_lab("mturk", stimulus_set=few_stimuli(digits, 2))
+    lab.open(1)
+    worker = lab.accept()
+    lab.visitor(worker.place.query | {"assignmentId": "MADEUP"}).finish()
+    assert worker.person.finish()["outcome"] == "finished"
+
+
+def test_a_worker_who_starts_twice_between_syncs_is_paid_for_both_and_counts_once(make_lab):
+    lab = make_lab("mturk")
+    lab.open(10)
+    first = lab.finisher()
+    second = lab.accept(first.id)
+    second.person.finish()
+    lab.submit(second)
+    lab.pay()
+    rows = [each.person.row() for each in (first, second)]
+    assert rows[0]["participant_id"] == rows[1]["participant_id"]
+    assert [row["excluded_reason"] for row in rows] == [None, "took part twice"]
+    assert lab.received(first) == 2 * (BASE + BONUS)

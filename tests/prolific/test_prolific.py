@@ -1,3 +1,4 @@
+from fractions import Fraction
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -6,8 +7,9 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.prolific import ProlificRecruiter
 from attention_mnist.prolific import market as market_module
 from attention_mnist.simulation.marketplaces.marketplace import Declined
-from support.fieldwork import BASE, BONUS, BONUS_CALL, HOUR_S, NOWHERE, PARTIAL
+from support.fieldwork import BASE, BONUS, BONUS_CALL, HOUR_S, NOWHERE, PARTIAL, Worker
 from support.specifications import check_prolific_calls
+from support.studies import few_stimuli
 
 PAY_CALL = BONUS_CALL["prolific"]
 
@@ -28,7 +30,7 @@ def test_requests_fit_the_openapi_document(make_lab, shared):
     lab.reject(second.id, reason="No data. " * 12)
     lab.notify(first.id, message="Sorry.")
     lab.stop()
-    assert len(check_prolific_calls(lab.market.calls, shared)) == 17
+    assert len(check_prolific_calls(lab.market.calls, shared)) == 18
 
 
 def test_the_listing_has_the_terms_filters_and_a_project(make_lab):
@@ -127,26 +129,93 @@ def test_a_leaver_who_uses_the_finishers_code_is_asked_to_return_and_never_paid_
     assert lab.received(leaver) == BASE + BONUS // 2
 
 
-@pytest.mark.parametrize("paid", [False, True])  # the study is then awaiting review, or completed
-def test_top_up_refills_a_place_that_was_returned_after_the_study_filled(make_lab, paid):
+@pytest.mark.parametrize("becomes", ["PAUSED", "ACTIVE"])  # Prolific's pages and an older report differ
+def test_top_up_refills_a_place_that_was_returned_after_the_study_filled(make_lab, becomes):
     lab = make_lab("prolific")
+    lab.market.after_a_loss = becomes
     lab.open(2)
     lab.finisher()
     leaver = lab.submit(lab.leaver())
-    if paid:
-        lab.pay()
+    lab.sync()
     lab.market.give_back(leaver.place)
+    report = lab.sync(top_up=True)
+    assert (report.places_added + 1, report.done) == (lab.market.offers()[0].places_free, False)
+    only_study(lab).phase = "PAUSED"  # this time by the researcher
+    lab.sync(top_up=True)
     assert lab.market.offers() == []
-    assert lab.sync(top_up=True).places_added + 1 == lab.market.offers()[0].places_free
 
 
-@pytest.mark.parametrize("phase", ["PAUSED", "STOPPED"])
-def test_top_up_does_not_undo_what_was_done_on_prolifics_site(make_lab, phase):
+@pytest.mark.parametrize(("phase", "notice"), [("PAUSED", "not on offer"), ("STOPPED", "closed here too")])
+@pytest.mark.parametrize("finishers", [0, 1])  # a stopped study is then completed, or awaiting review
+def test_top_up_does_not_undo_what_was_done_on_prolifics_site(make_lab, phase, notice, finishers):
+    lab = make_lab("prolific")
+    lab.open(3)
+    lab.market.give_back(lab.submit(lab.leaver()).place)
+    for _ in range(finishers):
+        lab.finisher()
+    only_study(lab).phase = phase
+    assert notice in lab.sync(top_up=True).notices[0]
+    assert (lab.sync(top_up=True).done, lab.market.offers()) == (True, [])
+
+
+def test_a_stopped_full_study_that_a_return_restarts_is_paused_by_its_first_arrival(make_lab):
+    lab = make_lab("prolific")
+    lab.market.after_a_loss = "ACTIVE"
+    lab.open(2)
+    leavers = [lab.submit(lab.leaver()) for _ in range(2)]
+    lab.stop()
+    assert lab.market.calls_of("POST studies/{id}/transition/")[-1].body == {"action": "STOP"}
+    for each in leavers:
+        lab.market.give_back(each.place)
+    worker = lab.finisher()
+    assert lab.market.offers() == []
+    lab.pay()
+    assert lab.received(worker) == BASE + BONUS
+
+
+def test_whoever_holds_a_place_is_admitted_after_stop_and_with_coverage_complete(make_lab, digits):
+    lab = make_lab("prolific", stimulus_set=few_stimuli(digits, 2), coverage={"target": 1})
+    lab.open(3)
+    lab.finisher()
+    active, reserved = lab.accept(), lab.market.reserve()
+    assert lab.stop()[0].working == 2
+    late = Worker(reserved, lab.visitor(reserved.query).join())
+    lab.market.start(reserved)
+    for worker in (active, late):
+        worker.person.finish()
+        lab.submit(worker)
+    lab.pay()
+    assert lab.received(active) == lab.received(late) == BASE + BONUS
+
+
+def test_someone_screened_out_has_been_paid_by_prolific(make_lab):
     lab = make_lab("prolific")
     lab.open(2)
-    only_study(lab).phase = phase
-    assert "not on offer" in lab.sync(top_up=True).notices[0]
+    leaver = lab.leaver()
+    lab.market.screen_out(leaver.place, 100)
+    assert lab.pay().attention == []
+    assert (lab.received(leaver), lab.money().spent_cents, lab.money().owed_cents) == (100, 140, 0)
+
+
+def test_the_time_allowed_is_under_a_day_and_the_check_has_two_tries(make_lab):
+    check = [{"question": "?", "options": ["a", "b"], "answer": "a"}]
+    lab = make_lab("prolific", prolific={"minutes_allowed": 1440}, check=check, session={"check_attempts": 1})
+    with pytest.raises(UserError, match="two tries"):
+        lab.open(1)
+    lab.edit(session={"check_attempts": 2})
+    lab.open(1)
+    assert only_study(lab).fields.maximum_allowed_time == 1439
+
+
+def test_a_workspace_with_a_higher_fee_than_the_account_is_priced_again(make_lab):
+    lab = make_lab("prolific")
+    lab.market.account_fee_rate, lab.market.fee_rate = Fraction(1, 3), Fraction(1, 2)
+    with pytest.raises(UserError, match="charges 60% here, not the 40%"):
+        lab.open(2)
     assert lab.market.offers() == []
+    assert lab.plan_launch("prolific", places=2).worst_case_cents == 2 * (481 + 65)
+    lab.open(2)
+    assert only_study(lab).status == "ACTIVE"
 
 
 @pytest.mark.parametrize("fault", ["throttled", "lost_request"])
@@ -172,13 +241,18 @@ def test_an_accepted_bonus_is_not_paid_until_it_shows(make_lab):
     assert states == ["sending", "unconfirmed", "paid"]
 
 
-def test_bonuses_read_in_another_unit_are_not_paid(make_lab, monkeypatch):
+@pytest.mark.parametrize(("states_amount", "read_as"), [(True, 4000), (False, 5600)])
+def test_bonuses_read_in_another_unit_are_not_paid(make_lab, monkeypatch, states_amount, read_as):
     lab = make_lab("prolific")
+    lab.market.states_bonus_amount = states_amount
     lab.open(1)
     worker = lab.finisher()
-    monkeypatch.setattr(market_module, "decimal_amount", str)
-    assert "40 cents as 4000" in lab.pay().errors[0]
+    with monkeypatch.context() as patch:
+        patch.setattr(market_module, "decimal_amount", str)
+        assert f"40 cents as {read_as}" in lab.pay().errors[0]
     assert lab.received(worker) == BASE
+    lab.pay()
+    assert lab.received(worker) == BASE + BONUS
 
 
 def test_every_page_of_submissions_is_read(make_lab):

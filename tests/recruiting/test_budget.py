@@ -6,8 +6,7 @@ import pytest
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.budget import OverBudget
-from attention_mnist.simulation.marketplaces.marketplace import Declined
-from support.fieldwork import BASE, BONUS, HOUR_S, both_marketplaces, stop_early
+from support.fieldwork import BASE, BONUS, HOUR_S, PARTIAL, both_marketplaces
 
 
 @pytest.fixture
@@ -48,7 +47,7 @@ def test_failed_participants_are_not_replaced_without_end(make_lab, name):
     lab.open(1)
     came = recruit_while_offered(lab, lambda: lab.finisher(right=False))
     assert came == (7 if name == "mturk" else 6)  # at 3.60 and 4.21 each, within 27.00
-    assert "more places are needed" in lab.sync(top_up=True).notices[0]
+    assert "more places than" in lab.sync(top_up=True).notices[0]
     lab.pay()
     assert lab.market.books.paid_cents == came * BASE
     assert lab.market.books.spent_cents <= 3000
@@ -58,18 +57,47 @@ def test_prolific_refilling_leavers_places_cannot_pass_the_budget(make_lab):
     lab = make_lab("prolific", pay={"rehearsal_budget_cents": 1500})
     lab.open(2)
     leavers = []
-    while (worker := lab.accept()).person.arrive().status_code == 200:  # and no sync is running
-        stop_early(worker.person)
-        lab.market.give_back(worker.place)
-        leavers.append(worker)
-    assert len(leavers) == 3
-    lab.market.give_back(worker.place)
+    while lab.market.offers():  # and no sync is running
+        leavers.append(lab.leaver())
+        lab.market.give_back(leavers[-1].place)
+    assert len(leavers) == 5  # at 2.39 each, until less than a place's 4.78 is left
     assert "was stopped" in lab.sync().notices[0]
-    with pytest.raises(Declined):
-        lab.accept()
     lab.pay()
-    assert all(lab.received(each) for each in leavers)
+    assert [lab.received(each) for each in leavers] == [PARTIAL] * 5
     assert lab.market.books.spent_cents <= 1500
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_after_two_leavers_the_affordable_places_fill_and_the_rest_go_off_offer(make_lab, together):
+    lab = make_lab("prolific", session={"trials": 10}, pay={"bonus_cents_per_point": 3})
+    lab.edit(pay={"rehearsal_budget_cents": 5700})  # as launch suggests for ten places at 5.06
+    lab.open(10)
+    for _ in range(2):
+        leaver = lab.accept()
+        leaver.person.go_to("rest", trials_done=9).do("stop")  # which costs 4.55
+        lab.market.give_back(leaver.place)
+    workers = []
+    while lab.market.offers():
+        workers.append(lab.accept() if together else lab.finisher())
+    for worker in workers if together else ():
+        worker.person.finish()
+        lab.submit(worker)
+    assert (len(workers), lab.market.offers()) == (9, [])
+    assert lab.pay().errors == []
+    assert [lab.received(worker) for worker in workers] == [360] * 9
+    assert lab.money().spent_cents == lab.market.books.spent_cents <= 5700
+
+
+def test_a_place_goes_back_on_offer_when_people_cost_less_than_feared(make_lab):
+    lab = make_lab("prolific", pay={"bonus_cents_per_point": 100})
+    lab.open(2)
+    lab.edit(pay={"rehearsal_budget_cents": 1500})  # a place can cost 9.82, or 4.21 with no bonus
+    worker = lab.accept()
+    worker.person.join()
+    assert lab.market.offers() == []
+    worker.person.finish(right=False)
+    lab.submit(worker)
+    assert [offer.places_free for offer in lab.market.offers()] == [1]
 
 
 @both_marketplaces
@@ -133,5 +161,5 @@ def test_places_added_on_prolifics_site_count(make_lab):
     lab.open(2)
     (study,) = lab.market.studies.values()
     study.fields.total_available_places = 50
-    assert "was stopped" in lab.sync().notices[0]
-    assert lab.market.offers() == []
+    assert "only some are given out" in lab.sync().notices[0]
+    assert [offer.places_free for offer in lab.market.offers()] == [4]  # at 4.78 each

@@ -3,7 +3,7 @@
 import pytest
 
 from attention_mnist.core.errors import UserError
-from support.fieldwork import BASE, BONUS, BONUS_CALL, HOUR_S, PARTIAL, both_marketplaces
+from support.fieldwork import BASE, BONUS, BONUS_CALL, HOUR_S, PARTIAL, both_marketplaces, on_earlier_terms
 
 REASON = "We hold no answers at all from you, and the study's page was never opened. " * 2
 
@@ -47,9 +47,10 @@ def test_complete_work_that_was_never_submitted_is_compensated_once(make_lab, na
 
 
 @both_marketplaces
-def test_someone_who_vanished_is_owed_nothing_but_is_listed(make_lab, name):
+def test_someone_who_vanished_on_earlier_terms_is_owed_nothing_but_is_listed(make_lab, name):
     lab = make_lab(name)
     lab.open(2)
+    on_earlier_terms(lab.study)
     worked, looked = lab.accept(), lab.accept()
     worked.person.go_to("rest", trials_done=1)
     looked.person.join()
@@ -108,6 +109,7 @@ def test_slips_get_a_clear_error_and_move_no_money(make_lab):
 def test_the_trial_that_someone_vanishes_from_is_no_finished_work(make_lab, trials_done, listed):
     lab = make_lab("link")
     lab.open(1)
+    on_earlier_terms(lab.study)
     lab.visitor({}).go_to("trial", trials_done=trials_done)
     lab.wait(400)  # upkeep closes the trial first, and the session later
     lab.wait(HOUR_S)

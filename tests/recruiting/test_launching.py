@@ -249,6 +249,7 @@ def test_a_rehearsal_that_is_over_is_left_alone(make_lab):
     lab.stop()
     with lab.study.database.write() as tx:
         update_details(tx, 1, stand_in_gone=True, unseen=0)
+    lab.edit(prolific={"endpoint": ""})
     lab.market.calls.clear()
     assert [lab.run(word).exit_code for word in ("sync", "pay", "stop", "status")] == [0] * 4
     assert "is over" in lab.run("claim compensate", "claim-1").output

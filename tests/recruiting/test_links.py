@@ -1,12 +1,13 @@
 import csv
 import io
+import re
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from pydantic import ValidationError
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.fieldwork import links_of, payment_list, record_list_paid, to_csv
+from attention_mnist.core.fieldwork import ledger_rows, links_of, payment_list, record_list_paid, to_csv
 from attention_mnist.core.recruiting.settings import LinkSettings
 from support.fieldwork import BASE, BONUS, PARTIAL, stop_early
 
@@ -14,6 +15,8 @@ SONA = "https://uni.sona-systems.invalid/webstudy_credit.aspx?experiment_id=7&cr
 CONNECT = {
     "connect_return_url": "https://connect.invalid/done",
     "connect_partial_url": "https://connect.invalid/no",
+    "connect_partial_cents": 50,
+    "connect_completion_code": "PROJECT1",
 }
 
 
@@ -35,7 +38,7 @@ def test_an_open_link_admits_its_places_and_lists_what_is_owed(make_lab):
     rows = listed(lab.run("pay", "--csv", "-"))
     assert [(row["base"], row["bonus"], row["other"], row["total"]) for row in rows] == [
         ("3.00", "0.40", "0.00", "3.40"),
-        ("0.00", "0.00", "1.70", "1.70"),
+        ("1.50", "0.20", "0.00", "1.70"),
     ]
     assert rows[0]["completion_code"] == code
     assert lab.run("pay", "--record-paid").exit_code == 0
@@ -140,3 +143,91 @@ def test_sync_says_when_real_times_bring_pay_under_the_minimum(make_lab):
     for person in people:
         person.finish()
     assert "$3.00 an hour" in lab.sync().notices[0]
+
+
+def two_lists(lab):
+    """Batch 2's list is made first. Returns each batch's one completion code."""
+    codes = []
+    for _ in range(2):
+        lab.open(1)
+        codes.append(lab.visitor({}).finish()["code"])
+        lab.stop()
+    lab.run("pay", "--batch", "2", "--csv", "-")
+    return codes, lab.run("pay", "--batch", "1", "--csv", "-")
+
+
+def paid_batches(lab):
+    return {row["batch_id"] for row in ledger_rows(lab.study) if row["state"] == "paid"}
+
+
+def test_the_printed_command_records_the_one_list_that_it_was_printed_for(make_lab):
+    lab = make_lab("link")
+    codes, made = two_lists(lab)
+    assert (
+        "Several lists are waiting: list 1, with 1 person; list 2" in lab.run("pay", "--record-paid").output
+    )
+    options = re.search(r"(--record-paid[^`]*)`", made.stderr)[1].split()
+    said = lab.run("pay", *options).output
+    assert (codes[0] in said, codes[1] in said, paid_batches(lab)) == (True, False, {1})
+    assert "already recorded" in lab.run("pay", *options).output
+    assert paid_batches(lab) == {1}
+
+
+def test_a_list_recorded_by_mistake_waits_again(make_lab):
+    lab = make_lab("link")
+    codes, _ = two_lists(lab)
+    lab.run("pay", "--record-paid", "--list", "1")
+    assert codes[1] in lab.run("pay", "--undo-paid", "--list", "1").output
+    assert (paid_batches(lab), lab.money().spent_cents) == (set(), 0)
+    assert [row["completion_code"] for row in listed(lab.run("pay", "--batch", "2", "--csv", "-"))] == codes[
+        1:
+    ]
+    assert "no payment list 3" in lab.run("pay", "--undo-paid", "--list", "3").output
+
+
+def test_a_lowered_budget_fills_only_the_places_that_it_pays_for(make_lab):
+    lab = make_lab("link", pay={"rehearsal_budget_cents": 5000})
+    lab.open(12)
+    lab.edit(pay={"rehearsal_budget_cents": 1000})
+    people = [lab.visitor({}).join() for _ in range(2)]
+    assert refusal(lab.visitor({})) == "full"  # a third place could cost 3.40 more
+    for person in people:
+        person.finish(right=False)
+    lab.visitor({}).finish()
+    assert (refusal(lab.visitor({})), lab.money().owed_cents) == ("full", 300 + 300 + 340)
+
+
+def test_connects_own_partial_payment_is_not_paid_again(make_lab):
+    check = [{"question": "?", "options": ["a", "b", "c"], "answer": "a"}]
+    lab = make_lab("connect", links=CONNECT, check=check, session={"check_attempts": 1})
+    lab.open(3)
+    finished = lab.visitor({"participantId": "A"}).finish()
+    left = stop_early(lab.visitor({"participantId": "B"})).state
+    failer = lab.visitor({"participantId": "C"}).go_to("check")
+    failer.answer_check(right=False)
+    assert (finished["code"], left["code"], failer.finish()["return_url"]) == ("PROJECT1", "", None)
+    assert [(row["paid_by_recruiter"], row["total"]) for row in payment_list(lab.study).rows] == [
+        ("0.00", "3.40"),
+        ("0.50", "1.20"),
+        ("0.00", "1.50"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"links": CONNECT | {"connect_partial_cents": None}}, "Set links.connect_partial_cents"),
+        ({"links": CONNECT | {"connect_partial_cents": 301}}, "not be more than"),
+        ({"links": CONNECT, "pay": {"base_pay_cents": 220, "min_hourly_cents": 0}}, r"minimum of \$7\.50"),
+    ],
+)
+def test_connects_rules_are_checked_at_launch(make_lab, changes, message):
+    with pytest.raises(UserError, match=message):
+        make_lab("connect", **changes).open(1)
+
+
+@pytest.mark.parametrize("ending", [".", ").", ",", ">", "”"])
+def test_a_ticket_survives_the_end_of_the_sentence_that_it_stood_in(make_lab, ending):
+    lab = make_lab("single-use")
+    [link] = links_of(lab.recruiters, lab.open(1))
+    assert refusal(lab.visitor(dict(parse_qsl(urlsplit(link + ending).query)))) is None

@@ -28,7 +28,7 @@ def test_a_finisher_gets_base_pay_and_bonus_once_however_often_pay_runs(make_lab
     assert lab.received(worker) == 0
     assert [lab.pay().paid_cents for _ in range(3)] == [BASE + BONUS, 0, 0]
     assert lab.received(worker) == BASE + BONUS
-    assert 0 <= lab.money().spent_cents - lab.market.books.spent_cents <= (0 if name == "mturk" else 2)
+    assert lab.money().spent_cents == lab.market.books.spent_cents
     lab.stop()
     assert (lab.money().held_cents, lab.money().owed_cents) == (0, 0)
 

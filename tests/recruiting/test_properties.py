@@ -37,7 +37,7 @@ def batch_on(terms):
 def claim_with(status, outcome, trials_done, score, *, decision=None, provisional=False):
     return Claim(
         *(1, 1, 1, "digest", status, False, False, decision, False, False, False, None, 0),
-        *(outcome, trials_done, score, provisional, 0, None, None),
+        *(outcome, trials_done, trials_done, score, provisional, 0, None, None),
     )
 
 
@@ -59,7 +59,7 @@ def test_everyone_who_earned_something_is_payable_or_listed_or_was_rejected():
         payable = any(
             cents and is_payable(batch, claim, purpose) for purpose, cents in dues(batch, claim).items()
         )
-        assert payable or problem(batch, claim) or status in ("approved", "rejected"), claim
+        assert payable or problem(batch, claim) or status in ("approved", "rejected", "screened_out"), claim
 
 
 @given(terms, st.integers(0, 600), st.integers(1, 12))
@@ -125,9 +125,8 @@ def settle_truthfully(lab):
 
 @both_marketplaces
 def test_pay_killed_at_every_step_pays_exactly_once(make_lab, name):
-    lab = make_lab(name)
     for step in itertools.count():
-        lab.market.lag_s = 0
+        lab = make_lab(name)
         lab.open(1)
         worker = lab.finisher()
         lab.stop()
@@ -146,15 +145,14 @@ def test_pay_killed_at_every_step_pays_exactly_once(make_lab, name):
 
 @both_marketplaces
 def test_launch_killed_at_every_step_publishes_exactly_once(make_lab, name):
-    lab = make_lab(name)
     for step in itertools.count():
+        lab = make_lab(name)
         plan = lab.plan_launch(name, places=10)
         with killed_at(lab, step) as run:
             lab.launch(plan)
         lab.wait(25 * HOUR_S * (step % 2))
-        assert lab.open(10).id == step + 1
+        assert lab.open(10).id == 1
         assert sum(offer.places_free for offer in lab.market.offers()) == 10, step
-        lab.stop()
         if not run["killed"]:
             break
     assert step > 8

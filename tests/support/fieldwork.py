@@ -1,6 +1,7 @@
 """A served study with a stand-in marketplace, and workers who take its places."""
 
-from contextlib import ExitStack
+import shutil
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import pytest
@@ -8,11 +9,14 @@ from click.testing import CliRunner
 
 from attention_mnist.cli.main import main
 from attention_mnist.core import fieldwork
+from attention_mnist.core.backup import backup
 from attention_mnist.core.recruiting.budget import money
 from attention_mnist.core.recruiting.links import link_recruiters
 from attention_mnist.core.recruiting.marketplace import Endpoint
+from attention_mnist.core.restore import restore
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.settings.template import settings_file
+from attention_mnist.core.study import Study
 from attention_mnist.core.upkeep import keep_up
 from attention_mnist.mturk import MturkRecruiter
 from attention_mnist.prolific import ProlificRecruiter
@@ -38,6 +42,8 @@ _SETTINGS = {
     "questionnaire": [],
 }
 
+WAYS_BACK = ("restore", "backup copied by hand", "copy")
+every_way_back = pytest.mark.parametrize("way", WAYS_BACK)
 both_marketplaces = pytest.mark.parametrize("name", ["mturk", "prolific"])
 
 
@@ -54,7 +60,7 @@ class Worker:
 class Lab:
     """`lab.sync(...)`, `lab.pay(...)` and the like are the package's own calls, given the study."""
 
-    def __init__(self, name, market, study, serve):
+    def __init__(self, name, market, study, serve, exits):
         self.name, self.market, self.study, self.batch = name, market, study, None
         self.endpoint = Endpoint(getattr(market, "api_url", market.url), market.url) if market else NOWHERE
         # Even "production" is the stand-in, so that no test can address a real service.
@@ -62,7 +68,7 @@ class Lab:
             "mturk": MturkRecruiter(self.endpoint, self.endpoint),
             "prolific": ProlificRecruiter(self.endpoint),
         }
-        self.server = serve(study, self.recruiters)
+        self.server, self._exits = serve(study, self.recruiters), exits
         self.client = api_client(study, self.recruiters)
         for document, text in study.documents.items():
             (study.folder / document).write_text(text.replace("[[", "").replace("]]", ""))
@@ -120,6 +126,37 @@ class Lab:
             tx.run("DELETE FROM facts WHERE name LIKE :beat", beat="%beat%")
         keep_up(self.study)
 
+    def copy(self, name):
+        """The folder as `cp -R` copies it, with no sign that it is a copy."""
+        with self._stopped() as folder:
+            return shutil.copytree(folder, folder.with_name(f"{folder.name}-{name}"))
+
+    def save(self, way):
+        """A state to go back to. `way` is one of WAYS_BACK."""
+        folder = self.study.folder
+        return (
+            self.copy("saved")
+            if way == "copy"
+            else backup(self.study, folder.with_name(f"{folder.name}-saved"))
+        )
+
+    def go_back(self, saved, way):
+        with self._stopped() as folder:
+            if way == "restore":
+                restore(folder, saved)
+            else:
+                shutil.rmtree(folder)
+                shutil.copytree(saved, folder)
+
+    @contextmanager
+    def _stopped(self):
+        self.server.stop()
+        self.study.close()
+        yield self.study.folder
+        self.study = self._exits.enter_context(Study.open(self.study.folder, clock=self.study.clock))
+        self.server.study, self.client = self.study, api_client(self.study, self.recruiters)
+        self.server.start()
+
     def received(self, worker):
         return self.market.books.cents_by_worker()[worker.id]
 
@@ -144,6 +181,12 @@ class Lab:
         )
 
 
+def on_earlier_terms(study):
+    """As batches were launched before finished trials were always paid."""
+    with study.database.write() as tx:
+        tx.run("UPDATE batches SET pays_finished_trials = 0")
+
+
 def stop_early(person):
     person.go_to("rest", trials_done=1).do("stop")
     return person.go_to("done")
@@ -165,6 +208,6 @@ def make_lab(make_study, serve, monkeypatch):
             start = {"mturk": running_mturk, "prolific": running_prolific}.get(name)
             stand_in = markets.enter_context(start(**(market or {}))) if start else None
             study = make_study(clock=stand_in.clock if stand_in else Clock(), **merged(_SETTINGS, settings))
-            return Lab(name, stand_in, study, serve)
+            return Lab(name, stand_in, study, serve, markets)
 
         yield make
