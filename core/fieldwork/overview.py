@@ -84,7 +84,7 @@ def _coverage(study: Study, tx: Transaction, kind: Kind, counts: Counts) -> Cove
 
 def _state(batch: Batch) -> str:
     if batch.is_over:
-        return "closed" if batch.details.get("stand_in_gone") else "sealed"
+        return "sealed" if batch.is_sealed else "closed"
     if batch.status == "closed":
         return "closed" if batch.is_withdrawn else "closed, but maybe still on offer: run `stop`"
     if batch.details.get("paused"):
