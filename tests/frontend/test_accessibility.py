@@ -5,8 +5,9 @@ from importlib.resources import files
 from playwright.sync_api import expect
 
 from attention_mnist.core.recruiting.recruiter import Arrival, Completion, OpenLink, Refusal
-from support.player import Player
+from support.player import Player, let_pass
 from support.scenes import PHONE
+from support.studies import Clock
 
 AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
 SMALL_WINDOW = PHONE | {"device_scale_factor": 1}
@@ -74,6 +75,20 @@ def test_no_findings_in_a_session(live, new_page):
         player.advance,
         lambda: player.button("withdraw").click(),
         lambda: player.press("withdraw_confirm"),
+    ]:
+        step()
+        audit(page)
+    assert player.stage == "done"
+
+
+def test_no_findings_on_coming_back_to_a_rehearsal(brief, new_page):
+    scene = brief(kind="rehearsal", clock=Clock())
+    page = new_page(**SMALL_WINDOW)
+    player = Player(page).open(scene.url).play_session(until="rest")
+    for step in [
+        lambda: (let_pass(scene.study, 1600), player.open(scene.url), page.wait_for_selector("#idle")),
+        lambda: (let_pass(scene.study, 300), player.reload().wait("whose")),
+        lambda: player.press("whose_mine"),
     ]:
         step()
         audit(page)

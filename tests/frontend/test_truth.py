@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from attention_mnist.core.oversight import set_entry_paused
 from attention_mnist.core.recruiting.recruiter import Completion, OpenLink
 from attention_mnist.core.settings.model import default_texts
 from attention_mnist.core.upkeep import keep_up
@@ -45,15 +46,23 @@ def test_the_idle_limit_is_announced_noticed_and_can_be_undone(brief, page):
     assert scene.column("sessions", "outcome") == ["finished"]
 
 
+def test_the_idle_limit_is_noticed_after_a_laptop_has_slept(brief, page):
+    scene = brief(clock=Clock())
+    player = Player(page).open(scene.url).play_session(until="rest")
+    let_pass(scene.study, 2000)
+    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 2_000_000; }")
+    expect(player.button("go_on")).to_be_visible()
+
+
 def test_whoever_cannot_go_on_keeps_their_code(brief, page):
     scene = brief(clock=Clock())
     player = Player(page).open(scene.url).play_session(until="rest")
     let_pass(scene.study, 2200)
     code = player.reload().code
-    for reason, said, buttons in (("busy", "try again in a few minutes", 1), ("full", "no longer go on", 0)):
-        page.route(
-            "**/api/go-on", lambda route, _, reason=reason: route.fulfill(status=403, json={"error": reason})
-        )
+    for status, said, buttons in (("open", "paused", 1), ("closed", "no longer go on", 0)):
+        with scene.study.database.write() as tx:
+            set_entry_paused(tx, True)
+            tx.update("batches", scene.batch.id, status=status)
         player.press("go_on")
         expect(page.get_by_role("alert")).to_contain_text(said)
         assert (player.code, player.button("go_on").count()) == (code, buttons)

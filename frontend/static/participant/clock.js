@@ -1,11 +1,16 @@
 // The server's clock, which decides deadlines whatever the participant's own clock says.
 
-let offsetS = Date.now() / 1000 - performance.now() / 1000;
+let heard = null;
 let deadlineAtS = null;
 
 export function setServerTime(timeS) {
-  offsetS = timeS - performance.now() / 1000;
+  heard = { timeS, steadyMs: performance.now(), wallMs: Date.now() };
 }
+
+// The steady clock stands still while a laptop sleeps, and the wall clock can be set back.
+const nowS = () => heard.timeS + Math.max(performance.now() - heard.steadyMs, Date.now() - heard.wallMs) / 1000;
+
+setServerTime(Date.now() / 1000);
 
 /** The image's time limit or, between images, the idle limit. Once every image is done, nothing is at stake. */
 export function setDeadline({ stage, trial, expires_at_s }) {
@@ -13,4 +18,4 @@ export function setDeadline({ stage, trial, expires_at_s }) {
 }
 
 export const secondsLeft = () =>
-  deadlineAtS === null ? Infinity : Math.max(0, Math.ceil(deadlineAtS - offsetS - performance.now() / 1000));
+  deadlineAtS === null ? Infinity : Math.max(0, Math.ceil(deadlineAtS - nowS()));

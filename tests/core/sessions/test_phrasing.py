@@ -1,11 +1,14 @@
 """What participants read is true of their batch, and a faulty text is found before launch."""
 
 import base64
+import tomllib
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from attention_mnist.cli.main import main
 from attention_mnist.core.proofreading import text_faults
 from attention_mnist.core.sessions.example import example
 from attention_mnist.core.sessions.phrasing import VARIANT, texts_for
@@ -49,6 +52,11 @@ def test_a_studys_own_wording_comes_before_our_variants(make_study):
     texts = texts_for(study, study.open_batch("live", 1))
     assert (texts["instructions_click"], texts["guide_click_again"]) == ("Klick.", "Weiter.")
     assert {key.partition(VARIANT)[0] for key in default_texts()} == texts.keys()
+
+
+def test_texts_lists_what_a_study_has_not_reworded(make_study):
+    listed = CliRunner().invoke(main, ["texts", str(make_study(text={"next": "Weiter"}).folder)]).stdout
+    assert default_texts().keys() - tomllib.loads(listed).keys() == {"next"}
 
 
 def test_a_no_break_space_is_a_space(make_study):
