@@ -18,7 +18,7 @@ def example(study: Study, batch: Batch) -> dict[str, Any]:
     stimulus_set = next((each for each in study.sets if each.with_role("practice")), study.sets[0])
     board, practice = stimulus_set.board, stimulus_set.with_role("practice")
     rules = rules_on(board, study, batch)
-    item = practice[len(practice) // 3] if practice else None
+    item = practice[len(practice) // 4] if practice else None
     image = item.image if item else np.rint(board.mean_of()).astype(np.uint8)
     label = item.label if item else board.classes[0]
     cells = _telling_cells(board, image, rules)
