@@ -47,14 +47,15 @@ def pilot_minutes(tx: Transaction, trials: int) -> float | None:
         " WHERE s.kind = 'pilot' AND outcome = 'finished' AND excluded_reason IS NULL"
         " AND t.ended_at_s IS NOT NULL ORDER BY s.id, t.number"
     )
-    timed = (_working_s(list(played), trials) for _, played in groupby(rows, itemgetter("id")))
+    outages = tx.tuples("SELECT started_at_s, ended_at_s FROM outages")
+    timed = (_working_s(list(played), trials, outages) for _, played in groupby(rows, itemgetter("id")))
     seconds = [each for each in timed if each is not None]
     return (median(seconds) / 60 or None) if seconds else None
 
 
-def _working_s(played: list[Row], trials: int) -> float | None:
+def _working_s(played: list[Row], trials: int, outages: list[tuple[float, float]]) -> float | None:
     """Researchers leave a pilot and come back the next day, which says nothing about a session's length."""
-    taken_s = {t["number"]: t["ended_at_s"] - t["started_at_s"] for t in played if t["status"] == "complete"}
+    taken_s = {t["number"]: _served_s(t, outages) for t in played if t["status"] == "complete"}
     practice_s = taken_s.pop(0, 0)
     if not taken_s:
         return None
@@ -64,3 +65,11 @@ def _working_s(played: list[Row], trials: int) -> float | None:
         min(end - start, LONGEST_PAUSE_S) for start, end in zip(pause_starts, pause_ends, strict=True)
     )
     return float(pauses_s + practice_s + trials * fmean(taken_s.values()))
+
+
+def _served_s(trial: Row, outages: list[tuple[float, float]]) -> float:
+    """A trial's clock stands still while no server runs."""
+    start_s, end_s = trial["started_at_s"], trial["ended_at_s"]
+    return float(
+        end_s - start_s - sum(max(min(end_s, to_s) - max(start_s, from_s), 0) for from_s, to_s in outages)
+    )
