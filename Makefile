@@ -6,21 +6,25 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-com
 COMPILE = $(BIN)/python -m compileall -qq -j0 -x /tests/ $(VENV)/lib $(PACKAGES) >/dev/null 2>&1 || true
 PACKAGES := analysis cli core frontend mturk prolific server simulation turing
 
-.PHONY: pilot test lint torch chromium bench bench-commands crowd drills rehearsals models-table
+.PHONY: pilot test lint links torch chromium bench bench-commands crowd drills rehearsals models-table
 
 pilot: $(VENV)/installed
 	@$(BIN)/attention-mnist pilot $(ARGS)
 
-test: $(VENV)/installed-dev chromium
+test: $(VENV)/installed-dev links chromium
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-# mypy finds attention_mnist.core and its siblings through a folder of links.
-lint: $(VENV)/installed-dev
+lint: $(VENV)/installed-dev links node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(addprefix --package attention_mnist.,$(PACKAGES))
+	node_modules/.bin/eslint --max-warnings 0 frontend analysis/report
+
+# The editable install maps attention_mnist.core to core/ with an import hook, which editors and mypy cannot run.
+# pyproject.toml points them at these links instead.
+links:
 	@mkdir -p build/typing/attention_mnist
 	@for name in $(PACKAGES); do ln -sfn ../../../$$name build/typing/attention_mnist/$$name; done
-	$(BIN)/mypy $(addprefix --package attention_mnist.,$(PACKAGES))
 
 torch: $(VENV)/installed-torch
 
@@ -65,3 +69,8 @@ $(VENV)/installed-%: pyproject.toml | $(BIN)/python
 	@$(PIP) --editable '.[$*]'
 	@$(COMPILE)
 	@touch $@ $(VENV)/installed
+
+node_modules/installed: package.json
+	@command -v npm >/dev/null || { echo "ESLint needs Node.js 18.18 or newer, and npm. On Debian: apt-get install npm" >&2; exit 1; }
+	@npm install --no-package-lock --no-audit --no-fund --ignore-scripts --loglevel error
+	@touch $@
