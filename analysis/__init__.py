@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from attention_mnist.analysis.measures.summary import Measures, measure
     from attention_mnist.analysis.overview import Analysis, analyze
     from attention_mnist.analysis.report.page import write_report
-    from attention_mnist.analysis.sources.loading import load
+    from attention_mnist.analysis.sources.any_source import load
     from attention_mnist.analysis.sources.played import from_progress
 
 __all__ = [

@@ -22,8 +22,8 @@ from attention_mnist.analysis.columns import (
 from attention_mnist.analysis.derived import derive, is_retired
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.errors import UserError, suggestion
-from attention_mnist.core.itemising import largest_first
 from attention_mnist.core.task import Cell, Progress, Rules
+from attention_mnist.core.wording import largest_first
 
 KIND_NOTES = {
     "pilot": "Pilot data: try-outs by the researchers, not recruited participants.",

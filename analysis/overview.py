@@ -13,7 +13,7 @@ from attention_mnist.analysis import paper
 from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
 from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
-from attention_mnist.analysis.sources.loading import load
+from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError
 
 

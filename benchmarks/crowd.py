@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from attention_mnist.cli.output import progress_bar
-from attention_mnist.core.coverage import attempt_cap, stimulus_coverage
+from attention_mnist.core.sessions.coverage import attempt_cap, stimulus_coverage
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.stimuli.idx import read_or_download
 from attention_mnist.core.stimuli.standard import build_standard_set

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from attention_mnist.core.fieldwork import ledger_rows, payment_list, status, sync
+from attention_mnist.core.payments.budget import admits, money
+from attention_mnist.core.payments.hourly_pay import hourly_pay
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.budget import admits, money
-from attention_mnist.core.recruiting.hourly import hourly_pay
 from attention_mnist.core.recruiting.links import link_recruiters
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.study import Study

@@ -12,9 +12,9 @@ from attention_mnist.cli.output import print_json, program_name
 from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
+    from attention_mnist.core.fieldwork.launch_plan import Plan
     from attention_mnist.core.fieldwork.markets import Recruiters
-    from attention_mnist.core.fieldwork.planning import Plan
-    from attention_mnist.core.recruiting.attention import Attention
+    from attention_mnist.core.payments.problems import Attention
     from attention_mnist.core.study import Study
 
 MOST_SHOWN = 10  # of each problem
@@ -45,7 +45,7 @@ def show_rows(rows: Sequence[tuple[str, str]], *, err: bool = False) -> None:
 
 
 def show_attention(attention: Sequence["Attention"], currency: str, folder: Path) -> None:
-    from attention_mnist.core.recruiting.owed import format_money
+    from attention_mnist.core.wording import format_money
 
     if not attention:
         return
@@ -126,7 +126,7 @@ def carry_out(
 
 
 def show_plan(plan: "Plan", *, err: bool) -> None:
-    from attention_mnist.core.recruiting.owed import format_money
+    from attention_mnist.core.wording import format_money
 
     def money(cents: float) -> str:
         return format_money(cents, plan.terms.currency)

@@ -56,7 +56,7 @@ def _public_site(folder: Path, url: str) -> Site:
 
 
 def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_session: bool) -> Site:
-    from attention_mnist.core.pilot import pilot_batch
+    from attention_mnist.core.sessions.pilot_batch import pilot_batch
     from attention_mnist.core.study import Study
     from attention_mnist.server.dashboard.logins import login_link
 
@@ -78,12 +78,12 @@ def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_sessio
 
 def _tended_app(study: "Study", home: str | None = None) -> "Flask":
     from attention_mnist.cli.recruiters import recruiters_for
-    from attention_mnist.core.integrity import require_whole
+    from attention_mnist.core.store.integrity import require_whole
     from attention_mnist.server.app import create_app
-    from attention_mnist.server.caretaker import Caretaker
+    from attention_mnist.server.background import BackgroundWork
 
     if study.database.path:
         require_whole(study.database)  # a step stored in a damaged file may never be read back
     app = create_app(study, recruiters := recruiters_for(study), home=home)
-    Caretaker(study, recruiters).start()
+    BackgroundWork(study, recruiters).start()
     return app

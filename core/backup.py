@@ -10,11 +10,11 @@ from pathlib import Path
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import write_through
-from attention_mnist.core.home import BACKUPS, DATABASE_FILE
-from attention_mnist.core.integrity import require_whole
-from attention_mnist.core.recruiting.restores import BACKUP_TIME
+from attention_mnist.core.store.backup_facts import BACKUP_TIME
 from attention_mnist.core.store.database import Database, StoreDamaged
 from attention_mnist.core.store.facts import set_fact
+from attention_mnist.core.store.integrity import require_whole
+from attention_mnist.core.store.location import BACKUPS, DATABASE_FILE
 from attention_mnist.core.store.sqlite_file import clear_serial, files_of
 from attention_mnist.core.study import DOCUMENTS, Study
 

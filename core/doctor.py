@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.health import require_served_at
-from attention_mnist.core.home import DATABASE_FILE, SQLITE, look_at
-from attention_mnist.core.integrity import require_whole
-from attention_mnist.core.proofreading import text_faults
+from attention_mnist.core.fieldwork.server_check import require_served_at
+from attention_mnist.core.sessions.proofreading import text_faults
+from attention_mnist.core.store.integrity import require_whole
+from attention_mnist.core.store.location import DATABASE_FILE, SQLITE, look_at
 from attention_mnist.core.study import Study
 
 Verdict = Literal["ok", "note", "fault"]

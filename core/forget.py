@@ -6,16 +6,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.privacy import redactor, study_redactor
+from attention_mnist.core.payments.claims import still_owed
+from attention_mnist.core.payments.policy import claim_name
+from attention_mnist.core.payments.sealing import open_claims, seal
 from attention_mnist.core.recruiting.batches import PAID_KINDS, list_batches
-from attention_mnist.core.recruiting.claims import still_owed
-from attention_mnist.core.recruiting.dues import claim_name
 from attention_mnist.core.recruiting.links import keep_ticket_used
-from attention_mnist.core.recruiting.sealing import open_claims, seal
-from attention_mnist.core.remnants import clear_remnants, note_remnants
 from attention_mnist.core.sessions.flow import withdraw
+from attention_mnist.core.sessions.masking import redactor, study_redactor
 from attention_mnist.core.sessions.record import Session, open_session
 from attention_mnist.core.store.database import LOCK_WAIT_S, Transaction
+from attention_mnist.core.store.erased_bytes import clear_remnants, note_remnants
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import people

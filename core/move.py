@@ -19,12 +19,12 @@ from pydantic import ValidationError
 from attention_mnist.core.backup import set_database_aside
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text, replacing
-from attention_mnist.core.home import SQLITE, locate, look_at, note_home, read_home, require_home
-from attention_mnist.core.integrity import require_whole
 from attention_mnist.core.settings.model import ServerSettings
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact, log_action, set_fact
+from attention_mnist.core.store.integrity import require_whole
+from attention_mnist.core.store.location import SQLITE, locate, look_at, note_home, read_home, require_home
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.retirement import bring_into_use, retire
 from attention_mnist.core.store.transfer import copy_tables, drop_tables, hold_writers, study_tables

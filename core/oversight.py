@@ -5,12 +5,8 @@ from attention_mnist.core.sessions.flow import end_early
 from attention_mnist.core.sessions.record import open_session
 from attention_mnist.core.sessions.trials import restate_coverage
 from attention_mnist.core.store.database import Transaction
-from attention_mnist.core.store.facts import get_fact, log_action, set_fact
+from attention_mnist.core.store.facts import log_action, set_fact
 from attention_mnist.core.study import Study
-
-
-def is_entry_paused(tx: Transaction) -> bool:
-    return get_fact(tx, "entry_paused") == "1"
 
 
 def set_entry_paused(tx: Transaction, paused: bool, reason: str = "") -> None:

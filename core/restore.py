@@ -13,18 +13,26 @@ from typing import NamedTuple
 from attention_mnist.core.backup import copy_missing_files, set_database_aside, time_in_name
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import write_through
-from attention_mnist.core.home import BACKUPS, DATABASE_FILE, HOME_FILE, SQLITE, look_at, note_home, read_home
-from attention_mnist.core.integrity import require_whole
-from attention_mnist.core.recruiting.list_history import carry_lists_over
-from attention_mnist.core.recruiting.restores import BACKUP_TIME, note_restored
+from attention_mnist.core.payments.restored_lists import carry_lists_over
+from attention_mnist.core.restored_erasures import Repeated, read_wishes, repeat_wishes
 from attention_mnist.core.settings.read import read_settings
+from attention_mnist.core.store.backup_facts import BACKUP_TIME, note_restored
 from attention_mnist.core.store.database import Database, StoreDamaged, StoreUnavailable, Transaction
 from attention_mnist.core.store.facts import get_fact, log_action
+from attention_mnist.core.store.integrity import require_whole
+from attention_mnist.core.store.location import (
+    BACKUPS,
+    DATABASE_FILE,
+    HOME_FILE,
+    SQLITE,
+    look_at,
+    note_home,
+    read_home,
+)
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.retirement import bring_into_use
 from attention_mnist.core.store.sqlite_file import files_of, is_in_use
 from attention_mnist.core.study import Study
-from attention_mnist.core.wishes import Repeated, read_wishes, repeat_wishes
 
 _UNREAD = (
     "The earlier database could not be read, so withdrawals and erasures since the backup are undone. "

@@ -8,11 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from attention_mnist.core.catalogue import publish_sets
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
-from attention_mnist.core.home import locate, note_home, require_home
-from attention_mnist.core.integrity import load_stored_set, require_whole
 from attention_mnist.core.recruiting.batches import Batch, BatchStatus, Kind, Terms, create_batch
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.read import read_settings
@@ -20,7 +17,10 @@ from attention_mnist.core.settings.template import settings_file
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
 from attention_mnist.core.store.database import Database, Transaction
 from attention_mnist.core.store.facts import get_fact
+from attention_mnist.core.store.integrity import load_stored_set, require_whole
+from attention_mnist.core.store.location import locate, note_home, require_home
 from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.store.stimulus_sets import publish_sets
 from attention_mnist.core.task import Rules
 
 DOCUMENTS = ("consent.md", "debrief.md")

@@ -10,7 +10,6 @@ import botocore.session
 from botocore import exceptions
 from botocore.config import Config
 
-from attention_mnist.core.recruiting.addresses import is_loopback
 from attention_mnist.core.recruiting.marketplace import (
     Account,
     Blocked,
@@ -21,6 +20,7 @@ from attention_mnist.core.recruiting.marketplace import (
     retrying,
     scrubbed,
 )
+from attention_mnist.core.settings.addresses import is_loopback
 
 CLOSURE = "Amazon announced that MTurk would close on 2026-09-30; try `--recruiter prolific`."
 NO_CREDENTIALS = (

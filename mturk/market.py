@@ -15,10 +15,10 @@ from attention_mnist.core.recruiting.marketplace import (
     Submission,
     Totals,
 )
-from attention_mnist.core.recruiting.owed import decimal_amount
 from attention_mnist.core.recruiting.postings import Posting
-from attention_mnist.core.recruiting.restores import backup_time_s
+from attention_mnist.core.store.backup_facts import backup_time_s
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import decimal_amount
 from attention_mnist.mturk.client import Client, Refused
 from attention_mnist.mturk.hits import Hit, Hits, cents_of
 from attention_mnist.mturk.questions import (

@@ -3,7 +3,7 @@
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
-from attention_mnist.core.recruiting.settings import MturkSettings
+from attention_mnist.core.settings.recruiting import MturkSettings
 
 _SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas"
 LOCALE, PERCENT_APPROVED, HITS_APPROVED = (

@@ -6,7 +6,6 @@ from contextlib import closing
 from decimal import Decimal
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.recruiting.addresses import is_secure, origin
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.recruiting.links import required_parameter
@@ -18,8 +17,9 @@ from attention_mnist.core.recruiting.marketplace import (
     Quote,
     endpoint_from,
 )
-from attention_mnist.core.recruiting.owed import PAID_IN_FULL, Outcome
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, Outcome
 from attention_mnist.core.recruiting.recruiter import Arrival, Completion, PageOrigins, Refusal
+from attention_mnist.core.settings.addresses import is_secure, origin
 from attention_mnist.core.study import Study
 
 PRODUCTION = Endpoint("https://mturk-requester.us-east-1.amazonaws.com", "https://www.mturk.com")

@@ -10,7 +10,6 @@ from typing import Any
 
 import httpx
 
-from attention_mnist.core.recruiting.addresses import is_loopback
 from attention_mnist.core.recruiting.marketplace import (
     Account,
     Blocked,
@@ -21,6 +20,7 @@ from attention_mnist.core.recruiting.marketplace import (
     retrying,
     scrubbed,
 )
+from attention_mnist.core.settings.addresses import is_loopback
 
 TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 PAGE_SIZE = 100

@@ -23,8 +23,8 @@ from attention_mnist.core.recruiting.marketplace import (
     Throttled,
     Totals,
 )
-from attention_mnist.core.recruiting.owed import decimal_amount, format_money
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import decimal_amount, format_money
 from attention_mnist.prolific import workspace
 from attention_mnist.prolific.client import Client, NotFound
 from attention_mnist.prolific.listing import internal_name, listing

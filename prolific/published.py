@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlsplit
 
-from attention_mnist.core.recruiting.addresses import origin
 from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.recruiting.marketplace import Published
+from attention_mnist.core.settings.addresses import origin
 from attention_mnist.core.study import Study
 from attention_mnist.prolific import workspace
 from attention_mnist.prolific.client import Client, Forbidden, NotFound

@@ -18,7 +18,7 @@ from attention_mnist.core.recruiting.marketplace import (
     Quote,
     endpoint_from,
 )
-from attention_mnist.core.recruiting.owed import PAID_IN_FULL, Outcome
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, Outcome
 from attention_mnist.core.recruiting.recruiter import (
     Arrival,
     Completion,

@@ -6,8 +6,8 @@ from typing import Any
 from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.recruiting.fees import Fees, fees_of
 from attention_mnist.core.recruiting.marketplace import Blocked, Quote
-from attention_mnist.core.recruiting.settings import least_seconds
 from attention_mnist.core.settings.model import Settings
+from attention_mnist.core.settings.recruiting import least_seconds
 from attention_mnist.core.study import Study
 from attention_mnist.prolific.client import Client
 

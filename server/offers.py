@@ -5,8 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.payments.budget import wanted_limit
 from attention_mnist.core.recruiting.batches import Batch, list_batches, under_way
-from attention_mnist.core.recruiting.budget import wanted_limit
 from attention_mnist.core.sessions.states import Recruiters
 from attention_mnist.core.study import Study
 
@@ -44,8 +44,8 @@ class Offers:
         return [b for b, limit in limits if limit != b.details.get("limit") or (someone_came and limit == 0)]
 
     def _limit(self, someone_came: bool) -> None:
-        from attention_mnist.core.fieldwork.limiting import limit_offer
         from attention_mnist.core.fieldwork.markets import market_of
+        from attention_mnist.core.fieldwork.offer_limit import limit_offer
 
         try:
             for batch in self._outdated(someone_came):

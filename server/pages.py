@@ -12,7 +12,7 @@ from attention_mnist.core.sessions.states import Recruiters
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
 from attention_mnist.frontend.serving import content_security_policy
-from attention_mnist.server.caretaker import refresh_study
+from attention_mnist.server.background import refresh_study
 
 # A pasted link brings along the full stop, bracket or slash that came after it.
 _JOIN = re.compile(r"/join/([A-Za-z0-9]+)")

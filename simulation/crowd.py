@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.health import require_served_at
+from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.expiry import end_expired
 from attention_mnist.core.study import Study
-from attention_mnist.core.upkeep import keep_up
 from attention_mnist.simulation.client import Rejected
 from attention_mnist.simulation.local_server import local_server
 from attention_mnist.simulation.participant import Manner, ObserverMaker, SimulatedParticipant
@@ -132,7 +132,7 @@ def _let_leavers_vanish(study: Study, batch: Batch) -> None:
     """Skips the wait for the idle limit. From there on, the usual upkeep frees their slots."""
     with study.database.write() as tx:
         tx.run("UPDATE sessions SET expires_at_s = 0 WHERE batch_id = :id AND outcome IS NULL", id=batch.id)
-    keep_up(study)
+    end_expired(study)
 
 
 def _summary(

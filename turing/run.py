@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from attention_mnist.core.errors import UserError, suggestion
-from attention_mnist.core.loading import load_named
+from attention_mnist.core.user_code import load_named
 from attention_mnist.turing.exam import Exam, SceneSequence
 from attention_mnist.turing.folders import IMAGE_SUFFIXES, files_under, read_image
 from attention_mnist.turing.scores import Scores, score

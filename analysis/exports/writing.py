@@ -39,7 +39,7 @@ from attention_mnist.analysis.exports.manifest import (
     write_checksums,
 )
 from attention_mnist.analysis.exports.tables import write_table
-from attention_mnist.analysis.sources.loading import load
+from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError, suggestion
 
 

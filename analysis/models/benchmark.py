@@ -8,7 +8,7 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.models.partitions import balanced_sample
 from attention_mnist.analysis.models.predictor import PersonsTrial
 from attention_mnist.analysis.models.training import Training
-from attention_mnist.analysis.sources.loading import load
+from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.analysis.sources.published import data_root_for
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.stimuli.datasets import CLASSES

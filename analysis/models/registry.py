@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from attention_mnist.analysis.models.training import ProgressBar, Training, no_progress
 from attention_mnist.core.errors import UserError, require_torch, suggestion
-from attention_mnist.core.loading import load_named
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.task import Observer, Rules
+from attention_mnist.core.user_code import load_named
 
 OBSERVER_METHODS = ("click", "choose")
 PREDICTOR_METHODS = ("class_probabilities", "click_probabilities")

@@ -17,11 +17,11 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import SetInfo, gather, version_of
 from attention_mnist.analysis.sources.free_text import gather_answers
-from attention_mnist.core.counts import count
-from attention_mnist.core.coverage import RETIRED
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.privacy import PRESENT, study_redactor
 from attention_mnist.core.recruiting.batches import list_batches
+from attention_mnist.core.sessions.counts import count
+from attention_mnist.core.sessions.coverage import RETIRED
+from attention_mnist.core.sessions.masking import PRESENT, study_redactor
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules

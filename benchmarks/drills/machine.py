@@ -19,9 +19,9 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 from werkzeug.test import Client
 
 from attention_mnist.core.recruiting.links import link_recruiters
+from attention_mnist.core.sessions.expiry import end_expired
 from attention_mnist.core.store.facts import set_fact
 from attention_mnist.core.study import Study
-from attention_mnist.core.upkeep import keep_up
 from attention_mnist.server.api import ParticipantApi
 from benchmarks.drills import model
 from benchmarks.drills.audit import contradictions
@@ -120,7 +120,7 @@ class _Machine(RuleBasedStateMachine):
         self._clock.now_s += seconds
         with self._study.database.write() as tx:
             set_fact(tx, "heartbeat_at_s", repr(self._clock()))  # the server was up all along
-        keep_up(self._study)
+        end_expired(self._study)
         for person in self._people:
             person.expected.pass_time(seconds)
             self._compare_with_database(person)

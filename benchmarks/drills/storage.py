@@ -15,7 +15,7 @@ from statistics import median
 
 import psycopg
 
-from attention_mnist.core.home import DATABASE_FILE
+from attention_mnist.core.store.location import DATABASE_FILE
 from attention_mnist.core.study import Study
 from benchmarks.drills.audit import audit
 from benchmarks.drills.processes import COMMAND, Cluster, Server

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from attention_mnist.core.coverage import next_stimulus
+from attention_mnist.core.sessions.coverage import next_stimulus
 from attention_mnist.core.study import Study
 from attention_mnist.server.run import allow_many_connections
 from benchmarks.large_study import make_large_study

@@ -6,8 +6,7 @@ import click
 
 from attention_mnist.cli.options import data_option, json_option, kind_option
 from attention_mnist.cli.output import print_json
-from attention_mnist.core.itemising import itemised
-from attention_mnist.core.wording import counted
+from attention_mnist.core.wording import counted, itemised
 
 
 @click.command()

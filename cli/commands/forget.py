@@ -27,7 +27,7 @@ def command(study: Path, who: str | None, identities: bool, yes: bool, as_json: 
         forget_participant,
         pseudonyms_of,
     )
-    from attention_mnist.core.remnants import has_remnants
+    from attention_mnist.core.store.erased_bytes import has_remnants
     from attention_mnist.core.study import Study
 
     if bool(who) == identities:

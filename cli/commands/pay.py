@@ -23,8 +23,8 @@ from attention_mnist.core.wording import people
 
 if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.paying import PaymentPlan, PayReport
+    from attention_mnist.core.payments.ledger import Payment
     from attention_mnist.core.recruiting.batches import Kind
-    from attention_mnist.core.recruiting.ledger import Payment
     from attention_mnist.core.study import Study
 
 _PURPOSES = {
@@ -101,7 +101,7 @@ def command(
 
 
 def _show_plan(plan: "PaymentPlan", folder: Path, *, err: bool) -> None:
-    from attention_mnist.core.recruiting.owed import format_money
+    from attention_mnist.core.wording import format_money
 
     currency = plan.report.currency
 
@@ -130,7 +130,7 @@ def _show_plan(plan: "PaymentPlan", folder: Path, *, err: bool) -> None:
 
 
 def _show_report(report: "PayReport", folder: Path) -> None:
-    from attention_mnist.core.recruiting.owed import format_money
+    from attention_mnist.core.wording import format_money
 
     if report.paid:
         click.echo(f"Paid {format_money(report.paid_cents, report.currency)} (payments: {report.paid:,}).")
@@ -146,7 +146,7 @@ def _show_report(report: "PayReport", folder: Path) -> None:
 
 def _list(study: "Study", target: Path, kind: "Kind | None", batch_id: int | None, as_json: bool) -> None:
     from attention_mnist.core.fieldwork import payment_list
-    from attention_mnist.core.fieldwork.lists import LIST_COLUMNS
+    from attention_mnist.core.fieldwork.payment_lists import LIST_COLUMNS
 
     if as_json and str(target) == "-":
         raise click.UsageError("--json leaves no room for the list. Give --csv a file.")

@@ -72,7 +72,7 @@ def _wait_for_enter(prompt: str) -> None:
 
 
 def _print(result: "Result") -> None:
-    from attention_mnist.core.recruiting.owed import format_money
+    from attention_mnist.core.wording import format_money
 
     def money(cents: int) -> str:
         return format_money(cents, result.currency)

@@ -7,11 +7,10 @@ import click
 from attention_mnist.cli.fieldwork import MOST_SHOWN, opened, show_attention, show_rows
 from attention_mnist.cli.options import json_option, kind_option, study_argument
 from attention_mnist.cli.output import print_json, program_name
-from attention_mnist.core.itemising import itemised
-from attention_mnist.core.wording import counted
+from attention_mnist.core.wording import counted, itemised
 
 if TYPE_CHECKING:
-    from attention_mnist.core.fieldwork.overview import KindStatus
+    from attention_mnist.core.fieldwork.status_report import KindStatus
     from attention_mnist.core.recruiting.batches import Kind
 
 
@@ -25,7 +24,7 @@ def command(study: Path, kind: "Kind | None", as_json: bool) -> None:
     It calls no recruiter: `sync` does that.
     """
     from attention_mnist.core.fieldwork import status
-    from attention_mnist.core.oversight import is_entry_paused
+    from attention_mnist.core.store.facts import is_entry_paused
 
     with opened(study) as (found, _):
         kinds = status(found, kind=kind)
@@ -89,7 +88,7 @@ def _coverage_rows(status: "KindStatus") -> list[tuple[str, str]]:
 
 
 def _money_rows(status: "KindStatus") -> list[tuple[str, str]]:
-    from attention_mnist.core.recruiting.owed import format_money
+    from attention_mnist.core.wording import format_money
 
     if not (funds := status.money):
         return []

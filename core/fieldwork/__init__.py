@@ -1,12 +1,19 @@
 """Running a paid study: launch, sync, pay and stop, written once for every recruiter."""
 
-from attention_mnist.core.fieldwork.by_hand import approve, compensate, notify, reject, request_return, settle
+from attention_mnist.core.fieldwork.claim_decisions import (
+    approve,
+    compensate,
+    notify,
+    reject,
+    request_return,
+    settle,
+)
+from attention_mnist.core.fieldwork.launch_plan import plan_extension, plan_launch
 from attention_mnist.core.fieldwork.launching import extend, launch, links_of
 from attention_mnist.core.fieldwork.ledger_export import ledger_rows, to_csv
-from attention_mnist.core.fieldwork.lists import payment_list, record_list_paid, undo_list_paid
-from attention_mnist.core.fieldwork.overview import status
 from attention_mnist.core.fieldwork.paying import pay, plan_payments
-from attention_mnist.core.fieldwork.planning import plan_extension, plan_launch
+from attention_mnist.core.fieldwork.payment_lists import payment_list, record_list_paid, undo_list_paid
+from attention_mnist.core.fieldwork.status_report import status
 from attention_mnist.core.fieldwork.stopping import stop
 from attention_mnist.core.fieldwork.syncing import sync, watch
 

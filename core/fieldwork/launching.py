@@ -1,13 +1,15 @@
 """Opens places. The batch is stored before anything is published, and publishing can be repeated."""
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.fieldwork.limiting import limit_offer
-from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, market_of, reread, turn
-from attention_mnist.core.fieldwork.planning import Plan, batch_under_way, plan_extension
-from attention_mnist.core.fieldwork.reaching import check_verifies
+from attention_mnist.core.fieldwork.launch_plan import Plan, batch_under_way, plan_extension
+from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, market_of, reread
+from attention_mnist.core.fieldwork.offer_limit import limit_offer
+from attention_mnist.core.fieldwork.server_check import check_verifies
+from attention_mnist.core.fieldwork.turns import turn
+from attention_mnist.core.payments.budget import require_places
+from attention_mnist.core.payments.earnings import place_cents
 from attention_mnist.core.recruiting.batches import Batch, create_batch, get_batch, update_details
-from attention_mnist.core.recruiting.budget import require_places
-from attention_mnist.core.recruiting.fees import fees_of, place_cents
+from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.links import Link
 from attention_mnist.core.recruiting.marketplace import Marketplace, MarketplaceError
 from attention_mnist.core.store.database import Transaction

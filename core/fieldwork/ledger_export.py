@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from attention_mnist.core.fieldwork.markets import batches_on_record
+from attention_mnist.core.payments.policy import claim_name
 from attention_mnist.core.recruiting.batches import Batch, Kind
-from attention_mnist.core.recruiting.dues import claim_name
-from attention_mnist.core.recruiting.owed import decimal_amount
 from attention_mnist.core.store.database import Row
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import decimal_amount
 
 PERSON = ("claim", "batch_id", "recruiter", "participant", "outcome")
 IDS = ("completion_code", "worker_id", "assignment_id")

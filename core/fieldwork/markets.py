@@ -1,11 +1,8 @@
-"""Choosing batches, reaching their marketplaces, and taking turns."""
+"""Chooses the batches that a command acts on, and connects to their marketplaces."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Literal, Protocol, runtime_checkable
-
-from filelock import FileLock, Timeout
+from typing import Protocol, runtime_checkable
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, get_batch, list_batches
@@ -15,8 +12,6 @@ from attention_mnist.core.study import Study
 
 Recruiters = Mapping[str, Recruiter]
 Progress = Callable[[int, int], None]
-
-log = logging.getLogger("attention_mnist")
 
 
 @runtime_checkable
@@ -56,19 +51,6 @@ def market_of(study: Study, recruiters: Recruiters, batch: Batch) -> Iterator[Ma
     assert isinstance(recruiter, MarketRecruiter)
     with closing(recruiter.market(study, batch)) as market:
         yield market
-
-
-@contextmanager
-def turn(study: Study, name: Literal["payments", "offers"]) -> Iterator[None]:
-    """A lock that dies with its process. Whoever needs both takes `payments` first."""
-    lock = FileLock(study.folder / f".{name}.lock", is_singleton=True)  # so a thread can take it twice
-    try:
-        held = lock.acquire(timeout=2)
-    except Timeout:
-        log.warning("Waiting for another command that is busy with this study's %s.", name)
-        held = lock.acquire()
-    with held:
-        yield
 
 
 def reread(study: Study, batch: Batch) -> Batch:

@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from attention_mnist.core.fieldwork.books import Books
 from attention_mnist.core.fieldwork.markets import Progress, Recruiters
+from attention_mnist.core.fieldwork.reconciling import Reconciler
 from attention_mnist.core.fieldwork.sending import Item, OneIsRefused, send_approval, send_bonuses
 from attention_mnist.core.fieldwork.sync_report import SyncReport
 from attention_mnist.core.fieldwork.syncing import attention_in, batches_to_sync, reconciled, unexplained_in
-from attention_mnist.core.recruiting.attention import Attention
+from attention_mnist.core.payments.budget import budget_setting, money
+from attention_mnist.core.payments.ledger import IN_DOUBT, Payment, batch_payments, book
+from attention_mnist.core.payments.policy import AS_BONUS, Claim, is_leaver, is_payable
+from attention_mnist.core.payments.problems import Attention
 from attention_mnist.core.recruiting.batches import Batch, Kind
-from attention_mnist.core.recruiting.budget import budget_setting, money
-from attention_mnist.core.recruiting.dues import AS_BONUS, Claim, is_leaver, is_payable
-from attention_mnist.core.recruiting.ledger import IN_DOUBT, Payment, batch_payments, book
 from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt, MarketplaceError
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
@@ -50,11 +50,21 @@ def plan_payments(
 ) -> PaymentPlan:
     """Syncs, and says what `pay` would do."""
     batches, synced = batches_to_sync(study, recruiters, kind, batch_id)
-    with reconciled(study, recruiters, batches, synced) as shelf:
+    with reconciled(study, recruiters, batches, synced) as reconcilers:
         return PaymentPlan(
-            [payment for books in shelf if books.market for _, payment in payable(books)],
-            sum(len(_to_return(books)) for books in shelf),
-            [payment for books in shelf if not books.market for _, payment in payable(books)],
+            [
+                payment
+                for reconciler in reconcilers
+                if reconciler.market
+                for _, payment in payable(reconciler)
+            ],
+            sum(len(_to_return(reconciler)) for reconciler in reconcilers),
+            [
+                payment
+                for reconciler in reconcilers
+                if not reconciler.market
+                for _, payment in payable(reconciler)
+            ],
             _report(study, batches, set(), synced),
         )
 
@@ -71,11 +81,18 @@ def pay(
     """Syncs, then pays through the marketplaces. Given a plan, it sends nothing that is not in it."""
     batches, synced = batches_to_sync(study, recruiters, kind, batch_id, search=plan is None)
     agreed = {(payment.id, payment.amount_cents) for payment in plan.payments} if plan else None
-    with reconciled(study, recruiters, batches, synced) as shelf:
+    with reconciled(study, recruiters, batches, synced) as reconcilers:
         work = [
-            (books, [(c, p) for c, p in payable(books) if agreed is None or (p.id, p.amount_cents) in agreed])
-            for books in shelf
-            if books.market
+            (
+                reconciler,
+                [
+                    (c, p)
+                    for c, p in payable(reconciler)
+                    if agreed is None or (p.id, p.amount_cents) in agreed
+                ],
+            )
+            for reconciler in reconcilers
+            if reconciler.market
         ]
         attempted = {payment.id for _, items in work for _, payment in items}
         done = 0
@@ -86,62 +103,66 @@ def pay(
             if progress:
                 progress(done, len(attempted))
 
-        for books, items in work:
-            with synced.collecting(books.batch):
-                synced.errors += send_all(books, items, advance)
-                _ask_for_returns(books)
+        for reconciler, items in work:
+            with synced.collecting(reconciler.batch):
+                synced.errors += send_all(reconciler, items, advance)
+                _ask_for_returns(reconciler)
     return _report(study, batches, attempted, synced)
 
 
-def payable(books: Books) -> list[Item]:
+def payable(reconciler: Reconciler) -> list[Item]:
     """What is owed and can go now, or as soon as the approval before it has."""
-    claims, payments = books.read()
+    claims, payments = reconciler.read()
     items = []
     for claim in claims:
         rows = payments[claim.id]
-        approving = "base" in rows and rows["base"].state == "owed" and is_payable(books.batch, claim, "base")
+        approving = (
+            "base" in rows and rows["base"].state == "owed" and is_payable(reconciler.batch, claim, "base")
+        )
         items += [
             (claim, payment)
             for purpose, payment in rows.items()
             if payment.state == "owed"
-            and (is_payable(books.batch, claim, purpose) or (purpose == "bonus" and approving))
+            and (is_payable(reconciler.batch, claim, purpose) or (purpose == "bonus" and approving))
         ]
     return items
 
 
-def within_budget(books: Books, items: list[Item]) -> tuple[list[Item], list[str]]:
+def within_budget(reconciler: Reconciler, items: list[Item]) -> tuple[list[Item], list[str]]:
     """Everything fits unless the budget has been lowered since the places were opened."""
-    with books.study.database.read() as tx:
-        funds = money(tx, books.study.settings.pay, books.batch.kind)
+    with reconciler.study.database.read() as tx:
+        funds = money(tx, reconciler.study.settings.pay, reconciler.batch.kind)
     room_cents = funds.budget_cents - funds.spent_cents - funds.in_doubt_cents
     for position, (_, payment) in enumerate(items):
         if (room_cents := room_cents - payment.cost_cents) < 0:
             return items[:position], [
                 f"{counted(len(items) - position, 'payment')} still owed would pass the budget. "
-                f"Raise {budget_setting(books.batch.kind)} to at least {funds.certain_cents}."
+                f"Raise {budget_setting(reconciler.batch.kind)} to at least {funds.certain_cents}."
             ]
     return items, []
 
 
-def send_all(books: Books, items: list[Item], advance: Callable[[int], None] = lambda _: None) -> list[str]:
+def send_all(
+    reconciler: Reconciler, items: list[Item], advance: Callable[[int], None] = lambda _: None
+) -> list[str]:
     """Approvals, then bonuses. Returns what went wrong with single payments; raises if none can go."""
-    assert books.market
-    items, errors = within_budget(books, items)
+    assert reconciler.market
+    items, errors = within_budget(reconciler, items)
     run = _Run(errors)
     for claim, payment in items:
         if payment.purpose == "base":
             with run.attempt([claim]):
-                send_approval(books, claim, payment)
+                send_approval(reconciler, claim, payment)
             advance(1)
-    size = books.market.bonuses_per_request
+    size = reconciler.market.bonuses_per_request
     for purpose in AS_BONUS:
-        ready = _still_ready(books, [item for item in items if item[1].purpose == purpose])
+        ready = _still_ready(reconciler, [item for item in items if item[1].purpose == purpose])
         for start in range(0, len(ready), size):
-            _send_together(books, ready[start : start + size], run)
+            _send_together(reconciler, ready[start : start + size], run)
             advance(len(ready[start : start + size]))
     if items:
         with suppress(MarketplaceError):  # what is not confirmed now, the next sync looks for
-            books.read_records()
+            reconciler.read_records()
     return errors
 
 
@@ -166,49 +187,53 @@ class _Run:
             self.errors.append(f"{who}: {error}")
 
 
-def _send_together(books: Books, items: list[Item], run: _Run) -> None:
+def _send_together(reconciler: Reconciler, items: list[Item], run: _Run) -> None:
     try:
         with run.attempt([claim for claim, _ in items]):
-            send_bonuses(books, items)
+            send_bonuses(reconciler, items)
     except OneIsRefused:
         for item in items:
-            _send_together(books, [item], run)
+            _send_together(reconciler, [item], run)
 
 
-def _still_ready(books: Books, items: list[Item]) -> list[Item]:
+def _still_ready(reconciler: Reconciler, items: list[Item]) -> list[Item]:
     """One bonus per person is in doubt at a time, because the records tell them apart by amount alone."""
     if not items:
         return []
-    claims, payments = books.read()
+    claims, payments = reconciler.read()
     now = {claim.id: claim for claim in claims}
     return [
         (now[claim.id], payment)
         for claim, payment in items
-        if is_payable(books.batch, now[claim.id], payment.purpose)
+        if is_payable(reconciler.batch, now[claim.id], payment.purpose)
         and not any(
             other.state in IN_DOUBT and other.purpose != "base" for other in payments[claim.id].values()
         )
     ]
 
 
-def _to_return(books: Books) -> list[Claim]:
-    if not books.market or not books.market.takes_returns:
+def _to_return(reconciler: Reconciler) -> list[Claim]:
+    if not reconciler.market or not reconciler.market.takes_returns:
         return []
-    return [c for c in books.read()[0] if c.problem == "submitted_unfinished" and is_leaver(books.batch, c)]
+    return [
+        c
+        for c in reconciler.read()[0]
+        if c.problem == "submitted_unfinished" and is_leaver(reconciler.batch, c)
+    ]
 
 
-def _ask_for_returns(books: Books) -> None:
-    for claim in _to_return(books):
-        ask_for_return(books, claim, RETURN_REASON)
+def _ask_for_returns(reconciler: Reconciler) -> None:
+    for claim in _to_return(reconciler):
+        ask_for_return(reconciler, claim, RETURN_REASON)
 
 
-def ask_for_return(books: Books, claim: Claim, reason: str) -> None:
-    assert books.market
-    books.market.request_return(books.submission(claim), reason)
-    with books.study.database.write() as tx:
+def ask_for_return(reconciler: Reconciler, claim: Claim, reason: str) -> None:
+    assert reconciler.market
+    reconciler.market.request_return(reconciler.submission(claim), reason)
+    with reconciler.study.database.write() as tx:
         tx.lock("budget")
         tx.update("claims", claim.id, return_requested=1)
-        book(tx, books.batch, claim.id, books.study.clock())
+        book(tx, reconciler.batch, claim.id, reconciler.study.clock())
 
 
 def _report(study: Study, batches: list[Batch], attempted: set[int], synced: SyncReport) -> PayReport:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from attention_mnist.core.fieldwork.books import Books
-from attention_mnist.core.recruiting.dues import Claim
-from attention_mnist.core.recruiting.ledger import Payment, book, move
+from attention_mnist.core.fieldwork.reconciling import Reconciler
+from attention_mnist.core.payments.ledger import Payment, book, move
+from attention_mnist.core.payments.policy import Claim
 from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt
 
 Item = tuple[Claim, Payment]
@@ -15,50 +15,52 @@ class _Taken(Exception):
     """Another run has one of these payments."""
 
 
-def send_approval(books: Books, claim: Claim, payment: Payment) -> None:
-    assert books.market
-    submission = books.submission(claim)
-    if not (sending := _begin(books, [payment])):
+def send_approval(reconciler: Reconciler, claim: Claim, payment: Payment) -> None:
+    assert reconciler.market
+    submission = reconciler.submission(claim)
+    if not (sending := _begin(reconciler, [payment])):
         return
     try:
-        books.market.approve(submission)
+        reconciler.market.approve(submission)
     except (Declined, InDoubt) as error:
-        _fail(books, sending, error)
+        _fail(reconciler, sending, error)
         raise
-    with books.study.database.write() as tx:
+    with reconciler.study.database.write() as tx:
         tx.lock("budget")
         tx.update("claims", claim.id, status="approved")
-        book(tx, books.batch, claim.id, books.study.clock())
+        book(tx, reconciler.batch, claim.id, reconciler.study.clock())
 
 
-def send_bonuses(books: Books, items: Sequence[Item]) -> None:
+def send_bonuses(reconciler: Reconciler, items: Sequence[Item]) -> None:
     """No two of the items are for the same claim."""
-    assert books.market
+    assert reconciler.market
     try:
-        lag = books.lagging(paying=True)  # asked first, so that the records are at least as new as the answer
-        if not (items := [item for item in items if _is_still_owed(books, *item)]):
+        lag = reconciler.lagging(
+            paying=True
+        )  # asked first, so that the records are at least as new as the answer
+        if not (items := [item for item in items if _is_still_owed(reconciler, *item)]):
             return
         if lag:
             raise Blocked(lag)
-        send = books.market.prepare([books.bonus(*item) for item in items])
+        send = reconciler.market.prepare([reconciler.bonus(*item) for item in items])
     except Blocked:
         raise
     except InDoubt as error:  # nothing has been sent yet
         raise Blocked(str(error)) from None
     except Declined as error:
         if len(items) == 1:
-            _note_refusal(books, items[0][1], error)
+            _note_refusal(reconciler, items[0][1], error)
             raise
         raise OneIsRefused from error
-    if not (sending := _begin(books, [payment for _, payment in items])):
+    if not (sending := _begin(reconciler, [payment for _, payment in items])):
         return
     try:
         wait_s = send()
     except (Declined, InDoubt) as error:
-        _fail(books, sending, error)
+        _fail(reconciler, sending, error)
         raise
-    now_s = books.study.clock()
-    with books.study.database.write() as tx:
+    now_s = reconciler.study.clock()
+    with reconciler.study.database.write() as tx:
         for payment in sending:
             if wait_s:
                 move(tx, payment, "sending", confirm_by_s=now_s + wait_s)
@@ -70,21 +72,21 @@ class OneIsRefused(Declined):
     """A request for several bonuses was refused before any money moved. They can go one by one."""
 
 
-def _note_refusal(books: Books, payment: Payment, error: Declined) -> None:
-    with books.study.database.write() as tx:
+def _note_refusal(reconciler: Reconciler, payment: Payment, error: Declined) -> None:
+    with reconciler.study.database.write() as tx:
         move(tx, payment, "owed", note=str(error))
 
 
-def _is_still_owed(books: Books, claim: Claim, payment: Payment) -> bool:
+def _is_still_owed(reconciler: Reconciler, claim: Claim, payment: Payment) -> bool:
     """It is not after restoring a backup, paying on the recruiter's site, or settling one too soon."""
-    now = books.look_up(claim)[payment.purpose]
+    now = reconciler.look_up(claim)[payment.purpose]
     return (now.state, now.amount_cents) == ("owed", payment.amount_cents)
 
 
-def _begin(books: Books, payments: Sequence[Payment]) -> list[Payment]:
-    now_s = books.study.clock()
+def _begin(reconciler: Reconciler, payments: Sequence[Payment]) -> list[Payment]:
+    now_s = reconciler.study.clock()
     try:
-        with books.study.database.write() as tx:
+        with reconciler.study.database.write() as tx:
             for payment in payments:
                 if payment.state != "owed" or not move(
                     tx, payment, "sending", sent_at_s=now_s, confirm_by_s=None, note=""
@@ -95,8 +97,8 @@ def _begin(books: Books, payments: Sequence[Payment]) -> list[Payment]:
     return [replace(payment, state="sending") for payment in payments]
 
 
-def _fail(books: Books, payments: Sequence[Payment], error: Declined | InDoubt) -> None:
-    with books.study.database.write() as tx:
+def _fail(reconciler: Reconciler, payments: Sequence[Payment], error: Declined | InDoubt) -> None:
+    with reconciler.study.database.write() as tx:
         for payment in payments:
             if isinstance(error, Declined):
                 move(tx, payment, "owed", note=str(error), refusals=payment.refusals + 1)

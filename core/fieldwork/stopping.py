@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.fieldwork.books import Books
-from attention_mnist.core.fieldwork.discovery import discover
-from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, reread, turn
+from attention_mnist.core.fieldwork.lost_batches import discover
+from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, reread
+from attention_mnist.core.fieldwork.reconciling import Reconciler
+from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.oversight import end_batch_sessions
+from attention_mnist.core.payments.claims import claim_sessions, claim_submissions
+from attention_mnist.core.payments.policy import LAPSED
 from attention_mnist.core.recruiting.batches import Batch, Kind, under_way, update_details
-from attention_mnist.core.recruiting.claims import claim_sessions, claim_submissions
-from attention_mnist.core.recruiting.dues import LAPSED
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketplace, MarketplaceError, Offer
 from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.store.facts import log_action
@@ -62,12 +63,12 @@ def close(study: Study, batch: Batch, market: Marketplace, reason: str) -> None:
     withdraw(study, batch, market)
 
 
-def close_if_ended(books: Books) -> list[str]:
+def close_if_ended(reconciler: Reconciler) -> list[str]:
     """Stopping a study on the marketplace's own site is final. Returns a line about it, if that was done."""
-    batch = books.batch
-    if not (books.market and books.offer and books.offer.ended) or batch.status == "closed":
+    batch = reconciler.batch
+    if not (reconciler.market and reconciler.offer and reconciler.offer.ended) or batch.status == "closed":
         return []
-    close(books.study, batch, books.market, "it was stopped on the recruiter's site")
+    close(reconciler.study, batch, reconciler.market, "it was stopped on the recruiter's site")
     return [f"Batch {batch.id} was stopped on the recruiter's site, so it is closed here too."]
 
 

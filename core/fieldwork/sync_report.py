@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.recruiting.attention import Attention
+from attention_mnist.core.payments.problems import Attention
 from attention_mnist.core.recruiting.batches import Batch, Kind
 
 

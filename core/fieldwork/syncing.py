@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.fieldwork.books import Books
-from attention_mnist.core.fieldwork.discovery import Discovery, discover
-from attention_mnist.core.fieldwork.limiting import limit_offer
-from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, reread, turn
+from attention_mnist.core.fieldwork.lost_batches import Discovery, discover
+from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, market_of, reread
+from attention_mnist.core.fieldwork.offer_limit import limit_offer
+from attention_mnist.core.fieldwork.reconciling import Reconciler
 from attention_mnist.core.fieldwork.stopping import close, close_if_ended, release_places, withdraw
 from attention_mnist.core.fieldwork.sync_report import SyncReport
 from attention_mnist.core.fieldwork.top_up import add_or_close
-from attention_mnist.core.recruiting.attention import Attention, needing_attention
+from attention_mnist.core.fieldwork.turns import turn
+from attention_mnist.core.payments.budget import budget_setting, money
+from attention_mnist.core.payments.hourly_pay import hourly_pay
+from attention_mnist.core.payments.ledger import batch_payments
+from attention_mnist.core.payments.problems import Attention, needing_attention
 from attention_mnist.core.recruiting.batches import Batch, Kind, places_taken, under_way
-from attention_mnist.core.recruiting.budget import budget_setting, money
-from attention_mnist.core.recruiting.hourly import hourly_pay
-from attention_mnist.core.recruiting.ledger import batch_payments
-from attention_mnist.core.recruiting.owed import format_money
 from attention_mnist.core.study import Study
-from attention_mnist.core.wording import people
+from attention_mnist.core.wording import format_money, people
 
 LEAST_TIMED = 5  # sessions, before their median time is worth a warning
 
@@ -39,9 +39,9 @@ def sync(
 def _sync(
     study: Study, recruiters: Recruiters, batches: list[Batch], report: SyncReport, *, top_up: bool
 ) -> SyncReport:
-    with reconciled(study, recruiters, batches, report, refills=top_up) as shelf:
+    with reconciled(study, recruiters, batches, report, refills=top_up) as reconcilers:
         if top_up:
-            add_or_close(study, [books for books in shelf if books.market], report)
+            add_or_close(study, [reconciler for reconciler in reconcilers if reconciler.market], report)
     report.attention = attention_in(study, batches)
     report.notices += unexplained_in(study, batches)
     if report.kind == "live":
@@ -88,25 +88,25 @@ def batches_to_sync(
 @contextmanager
 def reconciled(
     study: Study, recruiters: Recruiters, batches: list[Batch], report: SyncReport, *, refills: bool = False
-) -> Iterator[list[Books]]:
-    """Holds the `payments` turn, and yields the books of each batch that could be read."""
-    shelf = []
+) -> Iterator[list[Reconciler]]:
+    """Holds the `payments` turn, and yields a reconciler for each batch that could be read."""
+    reconcilers = []
     with turn(study, "payments"), ExitStack() as markets:
         for batch in batches:
             report.kind, report.currency = batch.kind, batch.terms.currency
             with report.collecting(batch):
                 market = markets.enter_context(market_of(study, recruiters, batch))
-                books = Books(study, reread(study, batch), market)
-                books.reconcile()
-                shelf.append(books)
+                reconciler = Reconciler(study, reread(study, batch), market)
+                reconciler.reconcile()
+                reconcilers.append(reconciler)
                 report.batches += 1
-                report.sessions += books.sessions
-                report.submissions += len(books.submissions)
-        for books in shelf:
-            with report.collecting(books.batch):
-                _mind_offer(study, books, report, refills=refills)
-                report.done &= _is_done(study, books)
-        yield shelf
+                report.sessions += reconciler.sessions
+                report.submissions += len(reconciler.submissions)
+        for reconciler in reconcilers:
+            with report.collecting(reconciler.batch):
+                _mind_offer(study, reconciler, report, refills=refills)
+                report.done &= _is_done(study, reconciler)
+        yield reconcilers
 
 
 def attention_in(study: Study, batches: list[Batch]) -> list[Attention]:
@@ -145,8 +145,8 @@ def _underpaying(study: Study, currency: str) -> list[str]:
     ]
 
 
-def _mind_offer(study: Study, books: Books, report: SyncReport, *, refills: bool) -> None:
-    batch, market, offer = books.batch, books.market, books.offer
+def _mind_offer(study: Study, reconciler: Reconciler, report: SyncReport, *, refills: bool) -> None:
+    batch, market, offer = reconciler.batch, reconciler.market, reconciler.offer
     if not market or not offer:
         return
     if batch.status == "closed":
@@ -158,30 +158,30 @@ def _mind_offer(study: Study, books: Books, report: SyncReport, *, refills: bool
             if not offer.working:
                 market.finish()
         return
-    batch = books.batch = reread(study, batch)
+    batch = reconciler.batch = reread(study, batch)
     if offer.ended:
-        report.notices += close_if_ended(books)
-    elif batch.status == "open" and _keep_to_budget(study, books, report):
+        report.notices += close_if_ended(reconciler)
+    elif batch.status == "open" and _keep_to_budget(study, reconciler, report):
         if offer.places < batch.places:
             report.notices.append(f"Batch {batch.id} is not fully published. `extend` goes on with it.")
-        elif books.offer and books.offer.withheld and not (refills and offer.stalled):
+        elif reconciler.offer and reconciler.offer.withheld and not (refills and offer.stalled):
             report.notices.append(
                 f"Batch {batch.id} has free places that are not on offer. `extend` offers them again; "
                 "`stop` frees their budget."
             )
 
 
-def _keep_to_budget(study: Study, books: Books, report: SyncReport) -> bool:
+def _keep_to_budget(study: Study, reconciler: Reconciler, report: SyncReport) -> bool:
     """Says whether all the batch's free places fit. If they do not, it offers fewer or none."""
-    batch, market, setting = books.batch, books.market, budget_setting(books.batch.kind)
-    assert market and books.offer
+    batch, market, setting = reconciler.batch, reconciler.market, budget_setting(reconciler.batch.kind)
+    assert market and reconciler.offer
     limit = limit_offer(study, batch.id, market) if batch.can_be_limited else 0
     if batch.can_be_limited and limit != batch.details.get("limit"):
-        books.offer = market.offer()
+        reconciler.offer = market.offer()
     with study.database.read() as tx:
         if limit is None or money(tx, study.settings.pay, batch.kind).left_cents >= 0:
             return True
-    if limit or (batch.can_be_limited and books.offer.working):  # who costs less than feared makes room
+    if limit or (batch.can_be_limited and reconciler.offer.working):  # who costs less than feared makes room
         report.notices.append(
             f"Batch {batch.id} has more free places than {setting} pays for, so only some are given out."
         )
@@ -191,11 +191,11 @@ def _keep_to_budget(study: Study, books: Books, report: SyncReport) -> bool:
     return False
 
 
-def _is_done(study: Study, books: Books) -> bool:
-    batch = reread(study, books.batch)
+def _is_done(study: Study, reconciler: Reconciler) -> bool:
+    batch = reread(study, reconciler.batch)
     with study.database.read() as tx:
         if under_way(tx, batch.id):
             return False
-        if not books.offer:
+        if not reconciler.offer:
             return batch.status != "open" or places_taken(tx, batch.id) >= batch.places
-    return not books.offer.working and (batch.is_withdrawn or not books.offer.on_offer)
+    return not reconciler.offer.working and (batch.is_withdrawn or not reconciler.offer.on_offer)

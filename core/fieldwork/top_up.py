@@ -1,51 +1,55 @@
 """Adds places while stimuli lack responses, and closes a batch once none does."""
 
-from attention_mnist.core.coverage import sessions_needed
-from attention_mnist.core.fieldwork.books import Books
+from attention_mnist.core.fieldwork.launch_plan import MAX_PLACES
 from attention_mnist.core.fieldwork.launching import publish, raise_places
-from attention_mnist.core.fieldwork.markets import reread, turn
-from attention_mnist.core.fieldwork.planning import MAX_PLACES
+from attention_mnist.core.fieldwork.markets import reread
+from attention_mnist.core.fieldwork.reconciling import Reconciler
+from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.fieldwork.stopping import close
 from attention_mnist.core.fieldwork.sync_report import SyncReport
-from attention_mnist.core.health import require_served_at
-from attention_mnist.core.recruiting.budget import affordable_places, budget_setting, money
-from attention_mnist.core.recruiting.fees import fees_of, place_cents
+from attention_mnist.core.fieldwork.turns import turn
+from attention_mnist.core.payments.budget import affordable_places, budget_setting, money
+from attention_mnist.core.payments.earnings import place_cents
+from attention_mnist.core.recruiting.fees import fees_of
+from attention_mnist.core.sessions.coverage import sessions_needed
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 
 
-def add_or_close(study: Study, shelf: list[Books], report: SyncReport) -> None:
-    for books in shelf:
-        books.batch = reread(study, books.batch)
+def add_or_close(study: Study, reconcilers: list[Reconciler], report: SyncReport) -> None:
+    for reconciler in reconcilers:
+        reconciler.batch = reread(study, reconciler.batch)
     lags: list[str] = []
-    for books in shelf:
-        with report.collecting(books.batch):
-            lags += filter(None, [books.lagging()])
+    for reconciler in reconcilers:
+        with report.collecting(reconciler.batch):
+            lags += filter(None, [reconciler.lagging()])
     if lags:
         report.notices.append(lags[0])
         report.done = False
         return
-    shelf = [
-        books for books in shelf if books.batch.status == "open" and not books.batch.details.get("paused")
+    reconcilers = [
+        reconciler
+        for reconciler in reconcilers
+        if reconciler.batch.status == "open" and not reconciler.batch.details.get("paused")
     ]
-    if not shelf or report.errors:  # a batch that could not be read may have free places of its own
+    if not reconcilers or report.errors:  # a batch that could not be read may have free places of its own
         return
     with study.database.read() as tx:
-        needed = sessions_needed(study, tx, shelf[0].batch.kind)
-    wanted = needed - sum(_vacant(books) for books in shelf)
-    for books in shelf:
-        with report.collecting(books.batch):
+        needed = sessions_needed(study, tx, reconcilers[0].batch.kind)
+    wanted = needed - sum(_vacant(reconciler) for reconciler in reconcilers)
+    for reconciler in reconcilers:
+        with report.collecting(reconciler.batch):
             if needed:
-                added = _add_places(study, books, wanted, report)
+                added = _add_places(study, reconciler, wanted, report)
                 wanted -= added
                 report.places_added += added
             else:
-                _close_if_complete(study, books, report)
+                _close_if_complete(study, reconciler, report)
 
 
-def _vacant(books: Books) -> int:
+def _vacant(reconciler: Reconciler) -> int:
     """Places that have yet to bring a session that counts, as has one whose session is unverified."""
-    assert books.offer
+    assert reconciler.offer
     filled = sum(
         claim.status in ("submitted", "approved", "rejected")
         or (
@@ -53,13 +57,13 @@ def _vacant(books: Books) -> int:
             and claim.status in ("missing", "working")
             and not (claim.excluded_reason or claim.unproven)
         )
-        for claim in books.read()[0]
+        for claim in reconciler.read()[0]
     )
-    return books.batch.places - min(filled, books.offer.taken)
+    return reconciler.batch.places - min(filled, reconciler.offer.taken)
 
 
-def _add_places(study: Study, books: Books, wanted: int, report: SyncReport) -> int:
-    batch, market, offer = books.batch, books.market, books.offer
+def _add_places(study: Study, reconciler: Reconciler, wanted: int, report: SyncReport) -> int:
+    batch, market, offer = reconciler.batch, reconciler.market, reconciler.offer
     assert market and offer
     if offer.withheld and not (offer.on_offer or offer.stalled):
         return 0  # a pause or an expiry is the researcher's to undo
@@ -87,17 +91,17 @@ def _add_places(study: Study, books: Books, wanted: int, report: SyncReport) -> 
     return adding
 
 
-def _close_if_complete(study: Study, books: Books, report: SyncReport) -> None:
+def _close_if_complete(study: Study, reconciler: Reconciler, report: SyncReport) -> None:
     """Waits for those at work and those unconfirmed, since any of them may yet leave a gap."""
-    assert books.market and books.offer
+    assert reconciler.market and reconciler.offer
     with study.database.read() as tx:
         unsettled = tx.value(
             "SELECT count(*) FROM sessions WHERE kind = :kind"
             " AND (outcome IS NULL OR (provisional = 1 AND excluded_reason IS NULL AND trials_done > 0))",
-            kind=books.batch.kind,
+            kind=reconciler.batch.kind,
         )
     if unsettled:
         report.done = False
         return
-    close(study, books.batch, books.market, "every stimulus has its target")
-    report.notices.append(f"Every stimulus has its target, so batch {books.batch.id} was stopped.")
+    close(study, reconciler.batch, reconciler.market, "every stimulus has its target")
+    report.notices.append(f"Every stimulus has its target, so batch {reconciler.batch.id} was stopped.")

@@ -1,1 +1,1 @@
-"""Recruiters, batches, the budget and the ledger."""
+"""The recruiter interface, batches and plain links."""

@@ -1,10 +1,9 @@
-"""What a recruiter charges on top, and the most that one place can cost."""
+"""What a recruiter charges on top."""
 
 import math
 from dataclasses import dataclass
 
-from attention_mnist.core.recruiting.batches import Batch, Terms
-from attention_mnist.core.recruiting.owed import largest_bonus_cents
+from attention_mnist.core.recruiting.batches import Batch
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,3 @@ class Fees:
 
 def fees_of(batch: Batch) -> Fees:
     return Fees(**batch.details.get("fees", {}))
-
-
-def place_cents(terms: Terms, fees: Fees) -> int:
-    """Base pay, the largest bonus and their fees, whether they go as two payments or as one."""
-    base, bonus = terms.base_pay_cents, largest_bonus_cents(terms)
-    return max(fees.cost(base, bonus), fees.cost(base + bonus))

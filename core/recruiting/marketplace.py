@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.recruiting.addresses import is_loopback, origin
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.recruiting.postings import Posting
-from attention_mnist.core.recruiting.settings import MarketplaceSettings
+from attention_mnist.core.settings.addresses import is_loopback, origin
+from attention_mnist.core.settings.recruiting import MarketplaceSettings
 
 Status = Literal[
     "missing", "working", "submitted", "approved", "rejected", "returned", "timed_out", "screened_out"

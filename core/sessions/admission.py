@@ -8,16 +8,15 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from attention_mnist.core.coverage import need
-from attention_mnist.core.oversight import is_entry_paused
+from attention_mnist.core.payments.budget import admits
+from attention_mnist.core.payments.claims import claim_of_session
+from attention_mnist.core.payments.earnings import owed
+from attention_mnist.core.payments.ledger import SENT, book, claim_payments
+from attention_mnist.core.payments.policy import Claim
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_batch, places_taken
-from attention_mnist.core.recruiting.budget import admits
-from attention_mnist.core.recruiting.claims import claim_of_session
-from attention_mnist.core.recruiting.dues import Claim
 from attention_mnist.core.recruiting.fees import fees_of
-from attention_mnist.core.recruiting.ledger import SENT, book, claim_payments
-from attention_mnist.core.recruiting.owed import owed
 from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter, RecruiterUnavailable, Refusal
+from attention_mnist.core.sessions.coverage import need
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html, version_of
 from attention_mnist.core.sessions.flow import reopen
 from attention_mnist.core.sessions.record import Session, lock_session, open_session
@@ -25,6 +24,7 @@ from attention_mnist.core.sessions.requests import Arrive, Consent
 from attention_mnist.core.sessions.states import Recruiters, State, session_state
 from attention_mnist.core.sessions.trials import end_overdue_trial, start_trial
 from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.facts import is_entry_paused
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, RuleError
 

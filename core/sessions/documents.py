@@ -6,11 +6,12 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from attention_mnist.core.payments.earnings import bonus_cents, largest_bonus_cents
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.owed import bonus_cents, format_money, largest_bonus_cents
 from attention_mnist.core.sessions.phrasing import offers_pay, texts_for
 from attention_mnist.core.settings.model import default_texts
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import format_money
 
 # What each placeholder of a document is filled with, where that is one of the study's texts.
 _PASSAGES = {"leaving": "consent_leaving", "background": "debrief_background"}

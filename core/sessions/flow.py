@@ -2,7 +2,7 @@
 
 import json
 
-from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.recruiting.outcomes import Outcome
 from attention_mnist.core.recruiting.recruiter import Refusal
 from attention_mnist.core.sessions.asking import passes, read_answers
 from attention_mnist.core.sessions.record import Session

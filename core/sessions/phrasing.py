@@ -1,7 +1,7 @@
 """Picks the wording that is true of a batch: its pay, its rules and its images."""
 
+from attention_mnist.core.payments.earnings import largest_bonus_cents
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.owed import largest_bonus_cents
 from attention_mnist.core.study import Study
 
 VARIANT = "_if_"  # `key_if_case` stands in for `key` where the case applies

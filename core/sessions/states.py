@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from attention_mnist.core.recruiting.owed import format_money, owed
+from attention_mnist.core.payments.earnings import owed
 from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html
 from attention_mnist.core.sessions.record import Session
@@ -13,6 +13,7 @@ from attention_mnist.core.sessions.trials import PRACTICE, read_progress, runnin
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.store.database import Row
 from attention_mnist.core.task import Board, Image, Progress, Rules, episode_score, view_of
+from attention_mnist.core.wording import format_money
 
 State = dict[str, Any]
 Recruiters = Mapping[str, Recruiter]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
-from attention_mnist.core.coverage import move_count, next_stimulus, standing_of
 from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.coverage import move_count, next_stimulus, standing_of
 from attention_mnist.core.sessions.outages import is_out_of_time, outage_between
 from attention_mnist.core.sessions.record import Session
 from attention_mnist.core.store.database import Row, Transaction

@@ -9,17 +9,17 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from attention_mnist.core.errors import suggestion
-from attention_mnist.core.recruiting.settings import (
-    LinkSettings,
-    MturkSettings,
-    PaySettings,
-    ProlificSettings,
-)
 from attention_mnist.core.settings.questions import (
     DEFAULT_CHECK,
     DEFAULT_QUESTIONNAIRE,
     CheckQuestion,
     Question,
+)
+from attention_mnist.core.settings.recruiting import (
+    LinkSettings,
+    MturkSettings,
+    PaySettings,
+    ProlificSettings,
 )
 from attention_mnist.core.settings.section import Section
 from attention_mnist.core.task import Rules

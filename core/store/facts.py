@@ -24,3 +24,15 @@ def drop_fact(tx: Transaction, name: str) -> None:
 
 def log_action(tx: Transaction, action: str, subject: str = "", reason: str = "") -> None:
     tx.insert("actions", done_at_s=time.time(), action=action, subject=subject, reason=reason)
+
+
+def answer_to_challenge(tx: Transaction, challenge: str) -> str | None:
+    return get_fact(tx, challenge_fact(challenge)) if challenge.isascii() and challenge.isalnum() else None
+
+
+def challenge_fact(challenge: str) -> str:
+    return f"challenge {challenge}"  # one each, since commands may ask at the same time
+
+
+def is_entry_paused(tx: Transaction) -> bool:
+    return get_fact(tx, "entry_paused") == "1"

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from attention_mnist.core import oversight
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.privacy import study_redactor
+from attention_mnist.core.sessions.masking import study_redactor
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.study import Study
 from attention_mnist.server.dashboard.jobs import Jobs

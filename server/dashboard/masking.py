@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from attention_mnist.core.privacy import study_redactor
+from attention_mnist.core.sessions.masking import study_redactor
 from attention_mnist.core.store.database import Transaction
 
 # Changes whenever an id or a code is added or erased, and takes a thirtieth of the time of reading them.

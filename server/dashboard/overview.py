@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from attention_mnist.core.counts import STATE, Counts
-from attention_mnist.core.privacy import PRESENT
+from attention_mnist.core.sessions.counts import STATE, Counts
+from attention_mnist.core.sessions.masking import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from attention_mnist.core.recruiting.attention import needing_attention
+from attention_mnist.core.payments.policy import claim_name
+from attention_mnist.core.payments.problems import needing_attention
 from attention_mnist.core.recruiting.batches import Kind
-from attention_mnist.core.recruiting.dues import claim_name
 from attention_mnist.core.store.database import Transaction
 
 

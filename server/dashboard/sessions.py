@@ -4,8 +4,8 @@ import re
 
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed
 from attention_mnist.analysis.quality.rules import FLAGS
-from attention_mnist.core.counts import GONE, STATE
-from attention_mnist.core.privacy import PRESENT
+from attention_mnist.core.sessions.counts import GONE, STATE
+from attention_mnist.core.sessions.masking import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 
 PER_PAGE = SESSIONS_PER_READ

@@ -1,6 +1,6 @@
 """Coverage as the dashboard shows it."""
 
-from attention_mnist.core.privacy import PRESENT
+from attention_mnist.core.sessions.masking import PRESENT
 from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Image

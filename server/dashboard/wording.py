@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from attention_mnist.core.itemising import in_words as in_words
 from attention_mnist.core.wording import counted as counted
+from attention_mnist.core.wording import in_words as in_words
 
 
 def words(name: str) -> str:

@@ -3,7 +3,7 @@
 from flask import Flask, Response, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from attention_mnist.core.recruiting.owed import format_money
+from attention_mnist.core.wording import format_money
 from attention_mnist.simulation.marketplaces.marketplace import Declined, Marketplace, Place
 
 

@@ -8,12 +8,12 @@ from decimal import Decimal
 from typing import TypeVar
 
 from attention_mnist.core import fieldwork
-from attention_mnist.core.fieldwork.lists import LIST_COLUMNS
-from attention_mnist.core.fieldwork.planning import Plan
-from attention_mnist.core.recruiting.attention import Attention
+from attention_mnist.core.fieldwork.launch_plan import Plan
+from attention_mnist.core.fieldwork.payment_lists import LIST_COLUMNS
+from attention_mnist.core.payments.budget import OverBudget
+from attention_mnist.core.payments.policy import claim_name
+from attention_mnist.core.payments.problems import Attention
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.budget import OverBudget
-from attention_mnist.core.recruiting.dues import claim_name
 from attention_mnist.core.recruiting.marketplace import Endpoint, MarketplaceError
 from attention_mnist.simulation.marketplaces.books import Books, Payment
 from attention_mnist.simulation.rehearsal.payer import Payer

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.fieldwork.markets import reread
-from attention_mnist.core.oversight import is_entry_paused
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Endpoint
+from attention_mnist.core.store.facts import is_entry_paused
 from attention_mnist.simulation.marketplaces.books import Books
 from attention_mnist.simulation.marketplaces.clock import DAY_S, HOUR_S
 from attention_mnist.simulation.marketplaces.marketplace import Marketplace

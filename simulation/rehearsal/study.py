@@ -3,8 +3,8 @@
 import json
 import math
 
+from attention_mnist.core.payments.budget import money
 from attention_mnist.core.recruiting.batches import Batch, list_batches, update_details
-from attention_mnist.core.recruiting.budget import money
 from attention_mnist.core.recruiting.links import link_recruiters
 from attention_mnist.core.recruiting.recruiter import Recruiter
 from attention_mnist.core.sessions.flow import end_early

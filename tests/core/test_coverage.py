@@ -1,8 +1,8 @@
 from collections import Counter
 from itertools import pairwise
 
-from attention_mnist.core.coverage import next_stimulus, sessions_needed, stimulus_coverage
 from attention_mnist.core.oversight import exclude_session, restore_session, retire_stimulus
+from attention_mnist.core.sessions.coverage import next_stimulus, sessions_needed, stimulus_coverage
 from support.studies import Person, api_client, few_stimuli
 
 BARE = {"task": {"episodes": 1}, "check": []}

@@ -4,7 +4,7 @@ from attention_mnist.cli.recruiters import recruiters_for
 from attention_mnist.core import fieldwork
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
-from attention_mnist.core.upkeep import keep_up
+from attention_mnist.core.sessions.expiry import end_expired
 from support.fieldwork import on_earlier_terms
 from support.studies import Clock, Person, Roster, api_client, dump, pass_time
 
@@ -67,7 +67,7 @@ def test_identities_stay_until_someone_decides_about_those_who_vanished(make_stu
     client = api_client(study, {"link": Roster()})
     person = Person(study, batch, {"worker": "WORKERONE"}, client=client).go_to("rest", trials_done=1)
     pass_time(study, 1801)
-    keep_up(study)
+    end_expired(study)
     fieldwork.stop(study, recruiters)
     with pytest.raises(UserError, match="await your decision"):
         forget_identities(study)

@@ -8,9 +8,9 @@ import pytest
 from attention_mnist.core.backup import backup
 from attention_mnist.core.doctor import examine
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.health import require_served_at
-from attention_mnist.core.home import HOME_FILE
+from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.store.database import Database
+from attention_mnist.core.store.location import HOME_FILE
 from attention_mnist.core.study import Study
 from benchmarks.scratch_database import empty_database
 from support.storage import SHORT, collected, rows_of, set_database

@@ -7,12 +7,12 @@ from filelock import FileLock
 
 from attention_mnist.core import move
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.home import HOME_FILE
 from attention_mnist.core.move import move_database
 from attention_mnist.core.recruiting.batches import get_batch
 from attention_mnist.core.restore import restore
 from attention_mnist.core.store import transfer
 from attention_mnist.core.store.database import Database, StoreDisplaced
+from attention_mnist.core.store.location import HOME_FILE
 from attention_mnist.core.study import Study
 from benchmarks.scratch_database import empty_database
 from support.storage import SHORT, collected, overwrite_page, rows_of, run, set_database

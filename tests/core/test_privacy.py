@@ -1,6 +1,6 @@
 import pytest
 
-from attention_mnist.core.privacy import redactor
+from attention_mnist.core.sessions.masking import redactor
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import subprocess
 import pytest
 
 from attention_mnist.core.backup import backup
-from attention_mnist.core.coverage import stimulus_coverage
 from attention_mnist.core.doctor import examine
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.pilot import pilot_batch
+from attention_mnist.core.sessions.coverage import stimulus_coverage
+from attention_mnist.core.sessions.pilot_batch import pilot_batch
 from attention_mnist.core.study import Study
 from support.studies import Person, edit_settings
 

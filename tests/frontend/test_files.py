@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 from typing import get_args
 
-from attention_mnist.core.recruiting.owed import Outcome
+from attention_mnist.core.recruiting.outcomes import Outcome
 from attention_mnist.core.recruiting.recruiter import RefusalReason
 from attention_mnist.core.settings.model import default_texts
 

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from attention_mnist.core.oversight import set_entry_paused
 from attention_mnist.core.recruiting.recruiter import Completion, OpenLink
+from attention_mnist.core.sessions.expiry import end_expired
 from attention_mnist.core.settings.model import default_texts
-from attention_mnist.core.upkeep import keep_up
 from support.player import Player, let_pass
 from support.scenes import PHONE, noise_set
 from support.studies import Clock
@@ -90,7 +90,7 @@ def test_an_outage_covers_no_control_and_gives_the_time_back(brief, new_page):
     page = new_page(**PHONE)
     page.clock.install()
     player = Player(page).open(scene.url).play_session(until="trial")
-    keep_up(scene.study)
+    end_expired(scene.study)
     canvas, banner = player.canvas.bounding_box(), page.locator("#connection")
     scene.server.stop()
     page.touchscreen.tap(*player.on_screen(55, 55))
@@ -101,7 +101,7 @@ def test_an_outage_covers_no_control_and_gives_the_time_back(brief, new_page):
         scene.study.clock.now_s += 400
         page.clock.fast_forward(400_000)
     scene.server.start()
-    keep_up(scene.study)
+    end_expired(scene.study)
 
     player.wait_for_step("choose", 1)
     expect(page.locator(".time-left")).to_have_text(re.compile(r"[56]:\d\d left"))

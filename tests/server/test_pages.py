@@ -2,8 +2,8 @@ import gzip
 from contextlib import suppress
 
 from attention_mnist.cli.recruiters import recruiters_for
-from attention_mnist.core.pilot import pilot_batch
 from attention_mnist.core.recruiting.recruiter import OpenLink, PageOrigins
+from attention_mnist.core.sessions.pilot_batch import pilot_batch
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.store.facts import set_fact
 from attention_mnist.server.app import create_app

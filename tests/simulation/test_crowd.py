@@ -6,8 +6,8 @@ from click.testing import CliRunner
 
 from attention_mnist.analysis import load
 from attention_mnist.cli.main import main
-from attention_mnist.core.coverage import stimulus_coverage
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.sessions.coverage import stimulus_coverage
 from attention_mnist.core.task import Rules, play
 from attention_mnist.simulation.crowd import Crowd, simulate
 from attention_mnist.simulation.observers import Attentive, Careless

@@ -10,14 +10,14 @@ from click.testing import CliRunner
 from attention_mnist.cli.main import main
 from attention_mnist.core import fieldwork
 from attention_mnist.core.backup import backup
-from attention_mnist.core.recruiting.budget import money
+from attention_mnist.core.payments.budget import money
 from attention_mnist.core.recruiting.links import link_recruiters
 from attention_mnist.core.recruiting.marketplace import Endpoint
 from attention_mnist.core.restore import restore
+from attention_mnist.core.sessions.expiry import end_expired
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.settings.template import settings_file
 from attention_mnist.core.study import Study
-from attention_mnist.core.upkeep import keep_up
 from attention_mnist.mturk import MturkRecruiter
 from attention_mnist.prolific import ProlificRecruiter
 from attention_mnist.simulation.marketplaces.clock import Clock
@@ -124,7 +124,7 @@ class Lab:
             self.market.advance(0)
         with self.study.database.write() as tx:
             tx.run("DELETE FROM facts WHERE name LIKE :beat", beat="%beat%")
-        keep_up(self.study)
+        end_expired(self.study)
 
     def copy(self, name):
         """The folder as `cp -R` copies it, with no sign that it is a copy."""

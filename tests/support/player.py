@@ -11,14 +11,14 @@ import io
 import numpy as np
 from PIL import Image
 
-from attention_mnist.core.upkeep import keep_up
+from attention_mnist.core.sessions.expiry import end_expired
 from support.studies import pass_time
 
 
 def let_pass(study, seconds):
     """The participant does nothing for so long, while the server keeps up."""
     pass_time(study, seconds)
-    keep_up(study)
+    end_expired(study)
 
 
 class Player:

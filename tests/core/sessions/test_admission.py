@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from attention_mnist.core.oversight import set_entry_paused
-from attention_mnist.core.upkeep import keep_up
+from attention_mnist.core.sessions.expiry import end_expired
 from support.studies import Clock, Person, Roster, api_client, dump, edit_settings, few_stimuli, pass_time
 
 QUICK = {"task": {"episodes": 1}, "session": {"trials": 2}}
@@ -94,7 +94,7 @@ def test_a_vanished_participant_frees_their_place(make_study):
     gone = Person(study, batch).go_to("trial")
     assert refusal(Person(study, batch).arrive()) == "full"
     pass_time(study, 360 + 1801)
-    keep_up(study)
+    end_expired(study)
     assert Person(study, batch).join().state["stage"] == "instructions"
     assert (gone.do("state")["outcome"], gone.state["owed"]["base"]) == ("vanished", "$0.00")
 

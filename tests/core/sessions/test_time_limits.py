@@ -1,6 +1,6 @@
 import pytest
 
-from attention_mnist.core.upkeep import keep_up
+from attention_mnist.core.sessions.expiry import end_expired
 from support.studies import Clock, Person, dump, pass_time
 
 
@@ -9,7 +9,7 @@ def study(make_study, database_setting):
     study = make_study(
         clock=Clock(), task={"episodes": 2}, session={"trials": 2}, server={"database": database_setting}
     )
-    keep_up(study)
+    end_expired(study)
     return study
 
 
@@ -39,10 +39,10 @@ def test_a_trial_that_runs_out_of_time_keeps_its_points_and_the_session_goes_on(
 def test_an_abandoned_trial_frees_its_slot_long_before_the_session_ends(study, person):
     assert counts(person) == (1, 0)
     pass_time(study, 400)
-    keep_up(study)
+    end_expired(study)
     assert (person.trial["status"], counts(person), person.row()["outcome"]) == ("abandoned", (0, 0), None)
     pass_time(study, 1761)
-    keep_up(study)
+    end_expired(study)
     assert person.row()["outcome"] == "vanished"
 
 
@@ -52,10 +52,10 @@ def test_an_outage_costs_nobody_their_time_their_bonus_or_their_session(study, p
     pass_time(study, 300)
     study.clock.now_s += 5 * 3600
     if upkeep_comes_first:
-        keep_up(study)
+        end_expired(study)
     assert person.do("state")["stage"] == "trial"
     person.click()
-    keep_up(study)
+    end_expired(study)
     assert person.do("state")["trial"]["deadline_at_s"] == study.clock() + 60
     assert (person.finish()["outcome"], person.state["score"]) == ("finished", 4)
     assert resting.finish()["outcome"] == "finished"
@@ -65,7 +65,7 @@ def test_an_outage_revives_no_trial_whose_time_was_up_before_it(study, person):
     pass_time(study, 361)
     study.clock.now_s += 20
     assert person.send("click", person.at(x_px=5, y_px=5)).status_code == 409
-    keep_up(study)
+    end_expired(study)
     assert person.do("state")["result"]["status"] == "timed_out"
 
 
@@ -91,7 +91,7 @@ def test_a_lost_connection_interrupts_the_trial(study, person, reported_first):
 def test_closing_the_page_after_the_last_trial_is_still_finishing(study, person):
     person.go_to("questionnaire")
     pass_time(study, 1801)
-    keep_up(study)
+    end_expired(study)
     assert person.do("state")["outcome"] == "finished" and person.state["questions"]
     for vision in ("Yes", "No"):  # late answers are stored, and never overwritten
         assert "questions" not in person.do("questionnaire", {"answers": {"vision": vision}})
@@ -122,7 +122,7 @@ def test_whoever_vanished_can_go_on_to_the_end(
     person = Person(study, study.open_batch("live", 5)).go_to(stage, trials_done=trials_done)
     for seconds in (400, 1761) if upkeep_closes_the_image else (2161,):
         pass_time(study, seconds)
-        keep_up(study)
+        end_expired(study)
     assert (person.do("state")["outcome"], person.state["owed_cents"]["base"]) == ("vanished", owed_cents)
     assert person.do("go-on")["stage"] == ("rest" if stage in ("practice", "trial") else stage)
     assert person.state["expires_at_s"] == study.clock() + 1800
@@ -133,7 +133,7 @@ def test_whoever_vanished_can_go_on_to_the_end(
 
 def test_nobody_goes_on_after_withdrawing(study, person):
     pass_time(study, 2161)
-    keep_up(study)
+    end_expired(study)
     person.do("withdraw")
     assert person.send("go-on").json()["error"] == "cannot_go_on"
 

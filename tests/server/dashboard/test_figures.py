@@ -7,7 +7,7 @@ import pytest
 
 from attention_mnist.analysis import load, measure
 from attention_mnist.core.forget import forget_participant
-from attention_mnist.core.recruiting.budget import money
+from attention_mnist.core.payments.budget import money
 from attention_mnist.server.dashboard import jobs, tallies, wording
 from support import conduct
 from support.conduct import take_part

@@ -1,0 +1,96 @@
+"""The state of a study, by kind of session. It reads the database and calls no recruiter."""
+
+from dataclasses import dataclass
+
+from attention_mnist.core.payments.budget import Money, money
+from attention_mnist.core.payments.hourly_pay import HourlyPay, hourly_pay
+from attention_mnist.core.payments.problems import Attention, needing_attention
+from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, Batch, Kind, list_batches, places_taken
+from attention_mnist.core.sessions.counts import Counts, count
+from attention_mnist.core.sessions.coverage import sessions_needed, stimulus_coverage, totals
+from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.study import Study
+
+
+@dataclass(frozen=True)
+class BatchSummary:
+    id: int
+    recruiter: str
+    state: str
+    places: int
+    sessions: int  # those that hold a place
+
+
+@dataclass(frozen=True)
+class Coverage:
+    stimuli: int
+    target: int
+    covered: int
+    given_up: int
+    given_up_stimuli: list[str]
+    usable_responses: int  # all of them, as in an export
+    beyond_target: int
+    sessions_needed: int
+
+
+@dataclass(frozen=True)
+class KindStatus(Counts):
+    entry_paused: bool
+    coverage: Coverage
+    money: Money | None
+    hourly: HourlyPay | None
+    batches: list[BatchSummary]
+    attention: list[Attention]
+
+
+def status(study: Study, *, kind: Kind | None = None) -> dict[Kind, KindStatus]:
+    """The given kind, or each kind that has a batch."""
+    with study.database.read() as tx:
+        batches = list_batches(tx)
+        kinds = [kind] if kind else [each for each in KINDS if any(batch.kind == each for batch in batches)]
+        return {each: _kind_status(study, tx, each, [b for b in batches if b.kind == each]) for each in kinds}
+
+
+def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]) -> KindStatus:
+    counts = count(tx, kind)
+    return KindStatus(
+        **vars(counts),
+        entry_paused=kind != "pilot" and is_entry_paused(tx),
+        coverage=_coverage(study, tx, kind, counts),
+        money=money(tx, study.settings.pay, kind) if kind in PAID_KINDS else None,
+        hourly=hourly_pay(tx, kind),
+        batches=[
+            BatchSummary(b.id, b.recruiter, _state(b), b.places, places_taken(tx, b.id)) for b in batches
+        ],
+        attention=needing_attention(tx, kind),
+    )
+
+
+def _coverage(study: Study, tx: Transaction, kind: Kind, counts: Counts) -> Coverage:
+    target = study.settings.coverage.target
+    summed = totals(stimulus_coverage(study, tx, kind), target)
+    return Coverage(
+        stimuli=summed.stimuli,
+        target=target,
+        covered=summed.covered,
+        given_up=len(summed.given_up),
+        given_up_stimuli=[each["name"] for each in summed.given_up],
+        usable_responses=counts.usable_trials,
+        beyond_target=summed.beyond_target,
+        sessions_needed=sessions_needed(study, tx, kind),
+    )
+
+
+def _state(batch: Batch) -> str:
+    if batch.is_over:
+        return "sealed" if batch.is_sealed else "closed"
+    if batch.status == "closed":
+        return "closed" if batch.is_withdrawn else "closed, but maybe still on offer: run `stop`"
+    if batch.details.get("paused"):
+        return "paused"
+    if batch.status == "open" and batch.details.get("limit") == 0:
+        return "paused, because the budget has no room for another place"
+    if batch.status == "open" and batch.on_marketplace and batch.details.get("published", 0) < batch.places:
+        return "open, but not fully published: run `extend`"
+    return batch.status

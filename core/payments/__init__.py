@@ -1,0 +1,1 @@
+"""What is owed, the budget, claims and the ledger."""

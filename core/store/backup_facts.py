@@ -1,0 +1,38 @@
+"""What a database knows about having been a backup."""
+
+import json
+
+from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.facts import get_fact, set_fact
+
+BACKUP_TIME = "backup_at_s"  # a fact that only a backup has
+
+
+def backup_time_s(tx: Transaction) -> float | None:
+    """When the backup was made that this database comes from, if it comes from one."""
+    return float(made) if (made := get_fact(tx, BACKUP_TIME)) else None
+
+
+def restore_time_s(tx: Transaction, now_s: float) -> float | None:
+    """When this database was first used in the place of another. Nobody can have used that one since."""
+    if (backup_at_s := backup_time_s(tx)) is None:
+        return None
+    noticed_for_s, noticed_at_s = json.loads(get_fact(tx, "restore_noticed") or "[null, null]")
+    if noticed_for_s == backup_at_s:
+        return float(noticed_at_s)
+    set_fact(tx, "restore_noticed", json.dumps([backup_at_s, now_s]))
+    return now_s
+
+
+def note_restored(tx: Transaction, backup_at_s: float) -> None:
+    set_fact(tx, BACKUP_TIME, repr(backup_at_s))
+    set_fact(tx, "restore_noticed", "")  # it may have been in use before
+
+
+def lists_are_known(tx: Transaction) -> bool:
+    """Whether it has every payment that the researcher has made from a list."""
+    return get_fact(tx, BACKUP_TIME) in (None, get_fact(tx, "lists_known"))
+
+
+def note_lists_known(tx: Transaction) -> None:
+    set_fact(tx, "lists_known", get_fact(tx, BACKUP_TIME) or "")
