@@ -16,7 +16,7 @@ import numpy as np
 
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.settings.model import Settings
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import episode_score
 
@@ -59,7 +59,7 @@ def _add_sessions(
     classes, points = _choices(study, labels, rng)
     score = (points * done).sum(axis=1)
     complete = clicks == rules.episodes
-    recognised = complete & (points[:, -1] > 0)
+    right_at_end = complete & (points[:, -1] > 0)
     trial_ids = (ids[0] - 1) * per_session + np.arange(1, count + 1)
     ended_at_s = clicked_at_s[per_session - 1 :: per_session, -1] + 30
 
@@ -95,8 +95,8 @@ def _add_sessions(
         rules=rules.to_json(),
         software_version=version("attention-mnist"),
         status=np.where(complete, "complete", "timed_out"),
-        recognised=recognised.astype(int),
-        standing=np.where(recognised, "usable", "failed"),
+        right_at_end=right_at_end.astype(int),
+        standing=np.where(right_at_end, "usable", "failed"),
         score=score,
         started_at_s=clicked_at_s[:, 0] - 1,
         deadline_at_s=clicked_at_s[:, 0] - 1 + rules.time_limit_s,
@@ -183,7 +183,7 @@ def _settle(tx: Transaction) -> None:
     tx.run_many(
         f"UPDATE coverage SET usable = :usable, failed = :failed WHERE kind = '{KIND}' AND stimulus_id = :id",
         tx.all(
-            "SELECT stimulus_id AS id, sum(recognised) AS usable, sum(1 - recognised) AS failed"
+            "SELECT stimulus_id AS id, sum(right_at_end) AS usable, sum(1 - right_at_end) AS failed"
             " FROM trials GROUP BY stimulus_id"
         ),
     )

@@ -9,14 +9,16 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.claims import still_owed
 from attention_mnist.core.payments.policy import claim_name
 from attention_mnist.core.payments.sealing import open_claims, seal
-from attention_mnist.core.recruiting.batches import PAID_KINDS, list_batches
+from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.recruiting.links import keep_ticket_used
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.masking import redactor, study_redactor
 from attention_mnist.core.sessions.record import Session, open_session
-from attention_mnist.core.store.database import LOCK_WAIT_S, Transaction
+from attention_mnist.core.store.batches import PAID_KINDS
+from attention_mnist.core.store.database import LOCK_WAIT_S
 from attention_mnist.core.store.erased_bytes import clear_remnants, note_remnants
 from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import people
 

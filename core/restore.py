@@ -17,7 +17,7 @@ from attention_mnist.core.payments.restored_lists import carry_lists_over
 from attention_mnist.core.restored_erasures import Repeated, read_wishes, repeat_wishes
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.store.backup_facts import BACKUP_TIME, note_restored
-from attention_mnist.core.store.database import Database, StoreDamaged, StoreUnavailable, Transaction
+from attention_mnist.core.store.database import Database, StoreDamaged, StoreUnavailable
 from attention_mnist.core.store.facts import get_fact, log_action
 from attention_mnist.core.store.integrity import require_whole
 from attention_mnist.core.store.location import (
@@ -32,6 +32,7 @@ from attention_mnist.core.store.location import (
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.retirement import bring_into_use
 from attention_mnist.core.store.sqlite_file import files_of, is_in_use
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 _UNREAD = (

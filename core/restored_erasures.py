@@ -6,7 +6,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.record import open_session
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 # A session's id and start. Erasing changes its codes, and an id alone may be reused after a restore.

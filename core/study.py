@@ -10,17 +10,19 @@ from typing import Any, Self
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
-from attention_mnist.core.recruiting.batches import Batch, BatchStatus, Kind, Terms, create_batch
+from attention_mnist.core.recruiting.batches import Batch, Terms, create_batch
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.settings.template import settings_file
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
-from attention_mnist.core.store.database import Database, Transaction
+from attention_mnist.core.store.batches import BatchStatus, Kind
+from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact
 from attention_mnist.core.store.integrity import load_stored_set, require_whole
 from attention_mnist.core.store.location import locate, note_home, require_home
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.stimulus_sets import publish_sets
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.task import Rules
 
 DOCUMENTS = ("consent.md", "debrief.md")
@@ -126,6 +128,7 @@ class Study:
             currency=settings.pay.currency,
             base_pay_cents=settings.pay.base_pay_cents,
             bonus_cents_per_point=settings.pay.bonus_cents_per_point,
+            largest_score=settings.task.episodes,
             questions=settings.model_dump_json(include={"check", "questionnaire"}),
         )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import ATTEMPTS, InDoubt
-from attention_mnist.core.recruiting.postings import Posting, list_postings, save_posting
+from attention_mnist.core.store.batches import Posting, list_postings, save_posting
 from attention_mnist.core.study import Study
 from attention_mnist.mturk.client import Client, Refused, ShortOfFunds
 

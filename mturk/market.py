@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from attention_mnist.core.recruiting.batches import Batch, get_batch, list_batches, update_details
+from attention_mnist.core.recruiting.batches import Batch, get_batch, list_batches
 from attention_mnist.core.recruiting.marketplace import (
     Account,
     Bonus,
@@ -15,8 +15,8 @@ from attention_mnist.core.recruiting.marketplace import (
     Submission,
     Totals,
 )
-from attention_mnist.core.recruiting.postings import Posting
 from attention_mnist.core.store.backup_facts import backup_time_s
+from attention_mnist.core.store.batches import Posting, update_details
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount
 from attention_mnist.mturk.client import Client, Refused

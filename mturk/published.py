@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.recruiting.marketplace import Published
-from attention_mnist.core.recruiting.postings import Posting
+from attention_mnist.core.store.batches import Posting
 from attention_mnist.core.study import Study
 from attention_mnist.mturk.client import Client
 from attention_mnist.mturk.hits import Hit, cents_of, label

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from attention_mnist.core.recruiting.batches import Batch, get_batch, update_details
+from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.marketplace import (
     ATTEMPTS,
@@ -23,6 +23,7 @@ from attention_mnist.core.recruiting.marketplace import (
     Throttled,
     Totals,
 )
+from attention_mnist.core.store.batches import update_details
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount, format_money
 from attention_mnist.prolific import workspace

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.budget import wanted_limit
-from attention_mnist.core.recruiting.batches import Batch, list_batches, under_way
+from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.sessions.states import Recruiters
+from attention_mnist.core.store.batches import under_way
 from attention_mnist.core.study import Study
 
 # After these, a place has been taken, refused or is about to be given back.

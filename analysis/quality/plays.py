@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from attention_mnist.core.sessions.trials import CLASS_SEPARATOR
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Image, Mask, Rules
 

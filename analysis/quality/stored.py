@@ -13,9 +13,9 @@ from attention_mnist.analysis.quality.rules import (
     path_digests,
 )
 from attention_mnist.analysis.quality.signs import signs_of
-from attention_mnist.core.recruiting.batches import KINDS
 from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import KINDS
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 _GONE = f"(NOT ({PRESENT}))"

@@ -22,7 +22,7 @@ from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.sessions.counts import count
 from attention_mnist.core.sessions.coverage import RETIRED
 from attention_mnist.core.sessions.masking import PRESENT, study_redactor
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
 

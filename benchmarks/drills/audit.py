@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from benchmarks.drills.witness import Acknowledged
 
@@ -23,8 +23,8 @@ _CONTRADICTIONS = {
         SELECT count(*) FROM coverage c LEFT JOIN (
             SELECT kind, stimulus_id,
                 count(*) FILTER (WHERE status = 'running') AS running,
-                count(*) FILTER (WHERE recognised = 1) AS usable,
-                count(*) FILTER (WHERE recognised = 0 AND status IN ('complete', 'timed_out')) AS failed
+                count(*) FILTER (WHERE right_at_end = 1) AS usable,
+                count(*) FILTER (WHERE right_at_end = 0 AND status IN ('complete', 'timed_out')) AS failed
             FROM trials t JOIN sessions s ON s.id = t.session_id
             WHERE withdrawn_at_s IS NULL GROUP BY kind, stimulus_id
         ) n ON n.kind = c.kind AND n.stimulus_id = c.stimulus_id

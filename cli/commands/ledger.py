@@ -8,7 +8,7 @@ from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json
 
 if TYPE_CHECKING:
-    from attention_mnist.core.recruiting.batches import Kind
+    from attention_mnist.core.store.batches import Kind
 
 
 @click.command()

@@ -11,7 +11,7 @@ from attention_mnist.core.wording import counted, itemised
 
 if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.status_report import KindStatus
-    from attention_mnist.core.recruiting.batches import Kind
+    from attention_mnist.core.store.batches import Kind
 
 
 @click.command()

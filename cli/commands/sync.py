@@ -12,7 +12,7 @@ from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.sync_report import SyncReport
-    from attention_mnist.core.recruiting.batches import Kind
+    from attention_mnist.core.store.batches import Kind
 
 
 @click.command()

@@ -20,14 +20,15 @@ from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.payments.budget import Money, check_places, money
 from attention_mnist.core.payments.earnings import largest_bonus_cents, place_cents
 from attention_mnist.core.payments.hourly_pay import pilot_minutes
-from attention_mnist.core.recruiting.batches import Batch, Kind, Terms, list_batches
+from attention_mnist.core.recruiting.batches import Batch, Terms, list_batches
 from attention_mnist.core.recruiting.fees import Fees, fees_of
 from attention_mnist.core.recruiting.links import Link
 from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Quote
 from attention_mnist.core.sessions.coverage import sessions_needed
 from attention_mnist.core.sessions.proofreading import text_faults
 from attention_mnist.core.settings.addresses import is_loopback, is_secure
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted, format_money
 

@@ -7,8 +7,9 @@ from attention_mnist.core.fieldwork.markets import Recruiters, chosen_batches, m
 from attention_mnist.core.fieldwork.reconciling import Reconciler
 from attention_mnist.core.fieldwork.stopping import close_if_ended
 from attention_mnist.core.fieldwork.turns import turn
-from attention_mnist.core.recruiting.batches import Batch, Kind
+from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import MarketplaceError
+from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.study import Study
 
 

@@ -8,12 +8,13 @@ from attention_mnist.core.fieldwork.server_check import check_verifies
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.budget import require_places
 from attention_mnist.core.payments.earnings import place_cents
-from attention_mnist.core.recruiting.batches import Batch, create_batch, get_batch, update_details
+from attention_mnist.core.recruiting.batches import Batch, create_batch, get_batch
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.links import Link
 from attention_mnist.core.recruiting.marketplace import Marketplace, MarketplaceError
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import update_details
 from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 

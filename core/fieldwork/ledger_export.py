@@ -8,8 +8,9 @@ from typing import Any
 
 from attention_mnist.core.fieldwork.markets import batches_on_record
 from attention_mnist.core.payments.policy import claim_name
-from attention_mnist.core.recruiting.batches import Batch, Kind
-from attention_mnist.core.store.database import Row
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.transaction import Row
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount
 

@@ -8,20 +8,12 @@ from typing import NamedTuple
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, account_at
 from attention_mnist.core.fieldwork.turns import turn
-from attention_mnist.core.recruiting.batches import (
-    PAID_KINDS,
-    Batch,
-    Kind,
-    batch_with_link,
-    create_batch,
-    list_batches,
-    update_details,
-)
+from attention_mnist.core.recruiting.batches import Batch, batch_with_link, create_batch, list_batches
 from attention_mnist.core.recruiting.marketplace import Account, Published
-from attention_mnist.core.recruiting.postings import list_postings, save_posting
 from attention_mnist.core.store.backup_facts import restore_time_s
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import PAID_KINDS, Kind, list_postings, save_posting, update_details
 from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 

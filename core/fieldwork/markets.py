@@ -5,9 +5,10 @@ from contextlib import closing, contextmanager
 from typing import Protocol, runtime_checkable
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, get_batch, list_batches
+from attention_mnist.core.recruiting.batches import Batch, get_batch, list_batches
 from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Marketplace, Published, Quote
 from attention_mnist.core.recruiting.recruiter import Recruiter
+from attention_mnist.core.store.batches import PAID_KINDS, Kind
 from attention_mnist.core.study import Study
 
 Recruiters = Mapping[str, Recruiter]

@@ -2,8 +2,9 @@
 
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.budget import wanted_limit
-from attention_mnist.core.recruiting.batches import get_batch, update_details
+from attention_mnist.core.recruiting.batches import get_batch
 from attention_mnist.core.recruiting.marketplace import Marketplace
+from attention_mnist.core.store.batches import update_details
 from attention_mnist.core.study import Study
 
 

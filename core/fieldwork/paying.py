@@ -14,8 +14,9 @@ from attention_mnist.core.payments.budget import budget_setting, money
 from attention_mnist.core.payments.ledger import IN_DOUBT, Payment, batch_payments, book
 from attention_mnist.core.payments.policy import AS_BONUS, Claim, is_leaver, is_payable
 from attention_mnist.core.payments.problems import Attention
-from attention_mnist.core.recruiting.batches import Batch, Kind
+from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt, MarketplaceError
+from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 

@@ -16,10 +16,11 @@ from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.earnings import bonus_cents
 from attention_mnist.core.payments.ledger import Payment, State, move
 from attention_mnist.core.payments.policy import Claim, redirect_cents
-from attention_mnist.core.recruiting.batches import Batch, Kind, get_batch
+from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.store.backup_facts import backup_time_s, lists_are_known
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.store.facts import get_fact, log_action, set_fact
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount, people
 

@@ -30,7 +30,7 @@ from attention_mnist.core.payments.marketplace_records import (
     take_over,
 )
 from attention_mnist.core.payments.policy import KEY_CHARS, Claim, Purpose
-from attention_mnist.core.recruiting.batches import Batch, update_details
+from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import (
     RECORDS_LAG_S,
     Blocked,
@@ -43,7 +43,8 @@ from attention_mnist.core.recruiting.marketplace import (
     Submission,
 )
 from attention_mnist.core.store.backup_facts import restore_time_s
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import update_details
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 

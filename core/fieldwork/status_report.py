@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from attention_mnist.core.payments.budget import Money, money
 from attention_mnist.core.payments.hourly_pay import HourlyPay, hourly_pay
 from attention_mnist.core.payments.problems import Attention, needing_attention
-from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, Batch, Kind, list_batches, places_taken
+from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.sessions.counts import Counts, count
 from attention_mnist.core.sessions.coverage import sessions_needed, stimulus_coverage, totals
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import KINDS, PAID_KINDS, Kind, places_taken
 from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 

@@ -10,10 +10,11 @@ from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.oversight import end_batch_sessions
 from attention_mnist.core.payments.claims import claim_sessions, claim_submissions
 from attention_mnist.core.payments.policy import LAPSED
-from attention_mnist.core.recruiting.batches import Batch, Kind, under_way, update_details
+from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketplace, MarketplaceError, Offer
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import Kind, under_way, update_details
 from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.problems import Attention
-from attention_mnist.core.recruiting.batches import Batch, Kind
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.store.batches import Kind
 
 
 @dataclass

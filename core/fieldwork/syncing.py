@@ -17,7 +17,8 @@ from attention_mnist.core.payments.budget import budget_setting, money
 from attention_mnist.core.payments.hourly_pay import hourly_pay
 from attention_mnist.core.payments.ledger import batch_payments
 from attention_mnist.core.payments.problems import Attention, needing_attention
-from attention_mnist.core.recruiting.batches import Batch, Kind, places_taken, under_way
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.store.batches import Kind, places_taken, under_way
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import format_money, people
 

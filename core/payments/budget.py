@@ -8,11 +8,12 @@ from typing import NamedTuple
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.earnings import owed, place_cents
 from attention_mnist.core.payments.policy import redirect_cents
-from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, Kind, list_batches
+from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.settings.recruiting import PaySettings
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import PAID_KINDS, Kind
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.wording import format_money
 
 

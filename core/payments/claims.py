@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from attention_mnist.core.payments.earnings import owed
 from attention_mnist.core.payments.policy import LAPSED, Claim
-from attention_mnist.core.recruiting.batches import PAID_KINDS, Batch, get_batch
+from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.marketplace import Submission
 from attention_mnist.core.recruiting.outcomes import Outcome
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import PAID_KINDS
+from attention_mnist.core.store.transaction import Transaction
 
 _CLAIMS = """
     SELECT c.id, c.batch_id, session_id, digest, status, return_requested, lapsed, decision, kept_out,

@@ -19,7 +19,7 @@ def bonus_cents(terms: Terms, score: float) -> int:
 
 
 def largest_bonus_cents(terms: Terms) -> int:
-    return bonus_cents(terms, terms.trials_per_session * terms.rules.episodes)
+    return bonus_cents(terms, terms.trials_per_session * terms.largest_score)
 
 
 def owed(terms: Terms, outcome: Outcome, *, trials_done: int, trials_finished: int, score: float) -> Owed:

@@ -5,8 +5,8 @@ from itertools import groupby
 from operator import itemgetter
 from statistics import fmean, median
 
-from attention_mnist.core.recruiting.batches import Kind
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.transaction import Row, Transaction
 
 LONGEST_PAUSE_S = 180  # of a pilot's instructions, rests and questions; the remainder is time away
 

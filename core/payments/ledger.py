@@ -8,7 +8,7 @@ from attention_mnist.core.payments.claims import get_claim
 from attention_mnist.core.payments.policy import Claim, Purpose, dues, earned, holds_place, problem
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import fees_of
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 
 State = Literal["nothing_owed", "owed", "sending", "paid", "unconfirmed", "waived"]
 

@@ -18,7 +18,7 @@ from attention_mnist.core.payments.policy import AS_BONUS, Claim
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.marketplace import Totals
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 
 FOUND = "Found in the recruiter's records."
 UNEXPLAINED = "In the recruiter's records, but not sent from this ledger."

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from attention_mnist.core.payments.policy import Problem, claim_name
-from attention_mnist.core.recruiting.batches import Kind, list_batches
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.recruiting.batches import list_batches
+from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.transaction import Transaction
 
 ADVICE: dict[Problem, str] = {
     "never_submitted": "Finished, but has not submitted. If no submission comes, `compensate`, or `reject`.",

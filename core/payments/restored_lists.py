@@ -6,8 +6,8 @@ from attention_mnist.core.payments.claims import claim_of_session, claim_session
 from attention_mnist.core.payments.ledger import SENT, book
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link, create_batch, list_batches
 from attention_mnist.core.store.backup_facts import lists_are_known, note_lists_known
-from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.transaction import Row, Transaction
 
 _COPIED = ("amount_cents", "fee_cents", "state", "note", "sent_at_s", "paid_at_s", "list_number")
 

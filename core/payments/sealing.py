@@ -3,7 +3,7 @@
 import json
 
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 
 
 def open_claims(tx: Transaction, batch: Batch) -> int:

@@ -4,15 +4,19 @@ import json
 import secrets
 import time
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any
 
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.batches import (
+    BatchRow,
+    BatchStatus,
+    Kind,
+    batch_row,
+    batch_row_with_link,
+    batch_rows,
+    insert_batch,
+)
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.task import Rules
-
-Kind = Literal["pilot", "simulated", "rehearsal", "live"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-PAID_KINDS: tuple[Kind, ...] = ("rehearsal", "live")
-BatchStatus = Literal["draft", "open", "closed"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Terms:
     currency: str
     base_pay_cents: int
     bonus_cents_per_point: float
+    largest_score: float  # of one trial
+    task: str = "clicks"
     questions: str | None = None  # JSON: the check and the questionnaire. None follows study.toml.
     # If false, someone who vanishes is owed nothing, and a trial that timed out untouched is paid for.
     pays_finished_trials: bool = True
@@ -82,8 +88,8 @@ def create_batch(
     details: dict[str, Any] | None = None,
     link_code: str | None = None,
 ) -> Batch:
-    batch_id = tx.insert_for_id(
-        "batches",
+    batch_id = insert_batch(
+        tx,
         kind=kind,
         recruiter=recruiter,
         link_code=link_code or secrets.token_hex(12),
@@ -91,7 +97,9 @@ def create_batch(
         places=places,
         trials_only=int(trials_only),
         trials_per_session=terms.trials_per_session,
+        task=terms.task,
         rules=terms.rules.to_json(),
+        largest_score=terms.largest_score,
         currency=terms.currency,
         base_pay_cents=terms.base_pay_cents,
         bonus_cents_per_point=terms.bonus_cents_per_point,
@@ -104,57 +112,39 @@ def create_batch(
 
 
 def get_batch(tx: Transaction, batch_id: int) -> Batch:
-    return _batch(tx.all("SELECT * FROM batches WHERE id = :id", id=batch_id)[0])
+    return _batch(batch_row(tx, batch_id))
 
 
 def batch_with_link(tx: Transaction, link_code: str) -> Batch | None:
-    row = tx.one("SELECT * FROM batches WHERE link_code = :link_code", link_code=link_code)
+    row = batch_row_with_link(tx, link_code)
     return _batch(row) if row else None
 
 
 def list_batches(tx: Transaction, kind: Kind | None = None) -> list[Batch]:
-    return [_batch(row) for row in tx.all("SELECT * FROM batches ORDER BY id") if kind in (None, row["kind"])]
+    return [_batch(row) for row in batch_rows(tx) if kind in (None, row.kind)]
 
 
-def update_details(tx: Transaction, batch_id: int, **changes: Any) -> None:
-    details = tx.value(f"SELECT details FROM batches WHERE id = :id{tx.for_update}", id=batch_id)
-    tx.update("batches", batch_id, details=json.dumps(json.loads(details) | changes))
-
-
-def places_taken(tx: Transaction, batch_id: int) -> int:
-    """Whoever vanishes gives their place back, even if they are owed something."""
-    return int(
-        tx.value(
-            "SELECT count(*) FROM sessions WHERE batch_id = :id AND coalesce(outcome, '') <> 'vanished'",
-            id=batch_id,
-        )
-    )
-
-
-def under_way(tx: Transaction, batch_id: int) -> int:
-    return int(
-        tx.value("SELECT count(*) FROM sessions WHERE batch_id = :id AND outcome IS NULL", id=batch_id)
-    )
-
-
-def _batch(row: Row) -> Batch:
+def _batch(row: BatchRow) -> Batch:
     terms = Terms(
-        row["trials_per_session"],
-        Rules.from_json(row["rules"]),
-        row["currency"],
-        row["base_pay_cents"],
-        row["bonus_cents_per_point"],
-        row["questions"],
-        bool(row["pays_finished_trials"]),
+        row.trials_per_session,
+        Rules.from_json(row.rules),
+        row.currency,
+        row.base_pay_cents,
+        row.bonus_cents_per_point,
+        row.largest_score,
+        row.task,
+        row.questions,
+        bool(row.pays_finished_trials),
     )
+    details = json.loads(row.details)
     return Batch(
-        row["id"],
-        row["kind"],
-        row["recruiter"],
-        row["link_code"],
-        row["status"],
-        row["places"],
-        bool(row["trials_only"]),
+        row.id,
+        row.kind,
+        row.recruiter,
+        row.link_code,
+        row.status,
+        row.places,
+        bool(row.trials_only),
         terms,
-        json.loads(row["details"]),
+        details,
     )

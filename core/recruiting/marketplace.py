@@ -9,9 +9,9 @@ from typing import Any, Literal, Protocol, TypeVar
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import Fees
-from attention_mnist.core.recruiting.postings import Posting
 from attention_mnist.core.settings.addresses import is_loopback, origin
 from attention_mnist.core.settings.recruiting import MarketplaceSettings
+from attention_mnist.core.store.batches import Posting
 
 Status = Literal[
     "missing", "working", "submitted", "approved", "rejected", "returned", "timed_out", "screened_out"

@@ -13,7 +13,7 @@ from attention_mnist.core.payments.claims import claim_of_session
 from attention_mnist.core.payments.earnings import owed
 from attention_mnist.core.payments.ledger import SENT, book, claim_payments
 from attention_mnist.core.payments.policy import Claim
-from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_batch, places_taken
+from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_batch
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter, RecruiterUnavailable, Refusal
 from attention_mnist.core.sessions.coverage import need
@@ -23,8 +23,9 @@ from attention_mnist.core.sessions.record import Session, lock_session, open_ses
 from attention_mnist.core.sessions.requests import Arrive, Consent
 from attention_mnist.core.sessions.states import Recruiters, State, session_state
 from attention_mnist.core.sessions.trials import end_overdue_trial, start_trial
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.batches import places_taken
 from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, RuleError
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from attention_mnist.core.sessions.coverage import RETIRED
 from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.wording import largest_first
 
 # An SQL expression on `sessions s`. Each session is in one state, wherever sessions are counted or listed.

@@ -4,7 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 from attention_mnist.core.settings.model import CoverageSettings
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 
 Standing = Literal["running", "usable", "failed", "unverified", "void"]
@@ -113,7 +113,7 @@ def next_stimulus(study: Study, tx: Transaction, kind: str, participant_id: int)
     )
 
 
-def standing_of(status: str, *, recognised: bool, session_counts: bool, provisional: bool) -> Standing:
+def standing_of(status: str, *, right_at_end: bool, session_counts: bool, provisional: bool) -> Standing:
     """What is void takes no slot and uses no attempt: it says nothing about the image.
 
     Nor does what is unverified, since anyone can make up an arrival. It only spreads the images evenly.
@@ -124,7 +124,7 @@ def standing_of(status: str, *, recognised: bool, session_counts: bool, provisio
         return "unverified"
     if status == "running":
         return "running"
-    return "usable" if recognised else "failed"
+    return "usable" if right_at_end else "failed"
 
 
 def move_count(tx: Transaction, kind: str, stimulus_id: int, old: Standing, new: Standing) -> None:

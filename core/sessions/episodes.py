@@ -8,7 +8,7 @@ from attention_mnist.core.sessions.requests import Choose, Click
 from attention_mnist.core.sessions.states import State, rest_state, trial_state
 from attention_mnist.core.sessions.trials import CLASS_SEPARATOR, end_trial, read_progress, running_trial
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, Progress, Rules, add_choice, add_click
 from attention_mnist.core.task.steps import as_choice

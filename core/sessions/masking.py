@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 
 PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"  # an SQL condition on `sessions s`
 

@@ -2,8 +2,8 @@
 
 import logging
 
-from attention_mnist.core.store.database import Row, Transaction
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.task import is_overdue
 
 HEARTBEAT_S = 4

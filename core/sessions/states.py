@@ -11,7 +11,7 @@ from attention_mnist.core.sessions.documents import filled_document, shown_terms
 from attention_mnist.core.sessions.record import Session
 from attention_mnist.core.sessions.trials import PRACTICE, read_progress, running_trial
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.store.database import Row
+from attention_mnist.core.store.transaction import Row
 from attention_mnist.core.task import Board, Image, Progress, Rules, episode_score, view_of
 from attention_mnist.core.wording import format_money
 

@@ -9,9 +9,9 @@ from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.sessions.coverage import move_count, next_stimulus, standing_of
 from attention_mnist.core.sessions.outages import is_out_of_time, outage_between
 from attention_mnist.core.sessions.record import Session
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
-from attention_mnist.core.task import Board, Cell, Progress, Rules, is_usable, trial_score
+from attention_mnist.core.task import Board, Cell, Progress, Rules, outcome_of
 
 PRACTICE = 0
 CLASS_SEPARATOR = "|"
@@ -59,7 +59,7 @@ def _start(session: Session, stage: str, number: int, stimulus: Row) -> None:
     rules = rules_on(study.stored_set(session.tx, stimulus["set_id"]).board, study, session.batch)
     counts = number != PRACTICE and session.excluded_reason is None
     standing = standing_of(
-        "running", recognised=False, session_counts=counts, provisional=session.provisional
+        "running", right_at_end=False, session_counts=counts, provisional=session.provisional
     )
     session.tx.insert(
         "trials",
@@ -107,14 +107,14 @@ def read_progress(tx: Transaction, trial_id: int) -> Progress:
 def end_trial(session: Session, trial: Row, status: str, *, done: bool = True) -> None:
     """Scores the episodes so far. A trial that is not `done` earns its points but no share of base pay."""
     rules, choices = Rules.from_json(trial["rules"]), read_progress(session.tx, trial["id"]).choices
-    score = trial_score(rules, choices, trial["label"])
-    recognised = is_usable(rules, choices, trial["label"])
+    episodes, score, right, _ = outcome_of(rules, choices, trial["label"], complete=status == "complete")
     session.tx.update(
         "trials",
         trial["id"],
         status=status,
         score=score,
-        recognised=int(recognised),
+        episodes=episodes,
+        right_at_end=int(right),
         ended_at_s=session.now_s,
     )
     restate_coverage(session.tx, session.id)
@@ -148,14 +148,14 @@ def end_overdue_trial(session: Session, *, present: bool = True) -> None:
 
 def restate_coverage(tx: Transaction, session_id: int) -> None:
     """Brings the coverage counts in line with a session's trials. The caller holds the session's row."""
-    for trial_id, stimulus_id, status, recognised, old, kind, provisional, counts in tx.tuples(
-        "SELECT t.id, t.stimulus_id, t.status, t.recognised, t.standing, s.kind, s.provisional,"
+    for trial_id, stimulus_id, status, right_at_end, old, kind, provisional, counts in tx.tuples(
+        "SELECT t.id, t.stimulus_id, t.status, t.right_at_end, t.standing, s.kind, s.provisional,"
         " s.excluded_reason IS NULL AND s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"
         " FROM sessions s JOIN trials t ON t.session_id = s.id"
         " WHERE s.id = :id AND t.stimulus_id IS NOT NULL",
         id=session_id,
     ):
-        new = standing_of(status, recognised=recognised, session_counts=counts, provisional=provisional)
+        new = standing_of(status, right_at_end=right_at_end, session_counts=counts, provisional=provisional)
         if new != old:
             move_count(tx, kind, stimulus_id, old, new)
             tx.update("trials", trial_id, standing=new)

@@ -2,8 +2,8 @@
 
 import json
 
-from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.transaction import Transaction
 
 BACKUP_TIME = "backup_at_s"  # a fact that only a backup has
 

@@ -1,4 +1,7 @@
-"""Column shorthands for migrations. Booleans are the integers 0 and 1 on both databases."""
+"""Column shorthands, which released migrations use too: change none.
+
+Booleans are the integers 0 and 1 on both databases.
+"""
 
 from typing import Any
 

@@ -1,15 +1,9 @@
-"""Connections and transactions, the same on SQLite and PostgreSQL.
-
-SQLAlchemy supplies the pool, the schema and the parameter style. Statements run on the driver's own cursor,
-because building and wrapping each one would cost more than the durable commit that follows it.
-"""
+"""Connections and transactions, the same on SQLite and PostgreSQL."""
 
 import sqlite3
 import threading
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +12,7 @@ import sqlalchemy as sa
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.store.postgresql import begin, postgresql_engine
 from attention_mnist.core.store.sqlite_file import DISPLACED, SqliteFile
-
-Row = dict[str, Any]
+from attention_mnist.core.store.transaction import Transaction
 
 LOCK_WAIT_S = 5
 RETIRED = "The study has moved to another database. Stop this command, and start it again."
@@ -52,91 +45,6 @@ class StoreDamaged(StoreUnavailable):
             "Put a backup in its place with `attention-mnist restore`, which keeps the damaged file."
         )
         self.damage = damage
-
-
-class Transaction:
-    """Runs SQL with `:name` parameters."""
-
-    def __init__(self, cursor: Any, dialect: sa.Dialect) -> None:
-        self._cursor = cursor
-        self._dialect = dialect
-        self.is_postgresql = dialect.name == "postgresql"
-        self.changes = 0  # statements other than SELECT
-
-    @property
-    def for_update(self) -> str:
-        """Ends a SELECT whose rows must not change until commit. SQLite's one writer needs nothing."""
-        # Plain FOR UPDATE would also hold up inserts that merely refer to the row.
-        return " FOR NO KEY UPDATE" if self.is_postgresql else ""
-
-    def run(self, sql: str, /, **parameters: Any) -> int:
-        """Returns the number of rows changed."""
-        return int(self._execute(sql, parameters).rowcount)
-
-    def run_many(self, sql: str, rows: Iterable[Mapping[str, Any]]) -> None:
-        self.changes += 1
-        self._cursor.executemany(_for_driver(sql, self._dialect), rows)
-
-    def tuples(self, sql: str, /, **parameters: Any) -> list[tuple[Any, ...]]:
-        rows: list[tuple[Any, ...]] = self._execute(sql, parameters).fetchall()
-        return rows
-
-    def chunks(self, sql: str, size: int, /, **parameters: Any) -> Iterator[list[tuple[Any, ...]]]:
-        """A large result in pieces. Finish with it before running another statement."""
-        cursor = self._execute(sql, parameters)
-        while rows := cursor.fetchmany(size):
-            yield rows
-
-    def all(self, sql: str, /, **parameters: Any) -> list[Row]:
-        rows = self.tuples(sql, **parameters)
-        names = [column[0] for column in self._cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in rows]
-
-    def one(self, sql: str, /, **parameters: Any) -> Row | None:
-        rows = self.all(sql, **parameters)
-        return rows[0] if rows else None
-
-    def value(self, sql: str, /, **parameters: Any) -> Any:
-        """The first column of the first row, or None."""
-        rows = self.tuples(sql, **parameters)
-        return rows[0][0] if rows else None
-
-    def insert(self, table: str, /, **values: Any) -> None:
-        self._execute(_insert_sql(table, tuple(values)), values)
-
-    def insert_many(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        self.changes += 1
-        into = f"{table} ({', '.join(columns)})"
-        if self.is_postgresql:
-            with self._cursor.copy(f"COPY {into} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        else:
-            self._cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", rows)
-
-    def insert_for_id(self, table: str, /, **values: Any) -> int:
-        return int(self.value(_insert_sql(table, tuple(values)) + " RETURNING id", **values))
-
-    def update(self, table: str, row_id: int, /, **values: Any) -> None:
-        assignments = ", ".join(f"{name} = :{name}" for name in values)
-        self.run(f"UPDATE {table} SET {assignments} WHERE id = :id", id=row_id, **values)
-
-    def tables(self) -> set[str]:
-        sql = (
-            "SELECT tablename FROM pg_tables WHERE schemaname = ANY (current_schemas(false))"
-            if self.is_postgresql
-            else "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-        )
-        return {name for (name,) in self.tuples(sql)}
-
-    def lock(self, name: str) -> None:
-        """Until commit, keeps out every other writer that asks for this name, on any server."""
-        if self.is_postgresql:
-            self.run("SELECT pg_advisory_xact_lock(:key)", key=zlib.crc32(name.encode()))
-
-    def _execute(self, sql: str, parameters: Mapping[str, Any]) -> Any:
-        self.changes += not sql.startswith("SELECT")
-        return self._cursor.execute(_for_driver(sql, self._dialect), parameters)
 
 
 class _Shared(threading.local):
@@ -283,13 +191,3 @@ class Database:
     def _require_in_place(self, connection: Any) -> None:
         if self._file and (problem := self._file.problem(connection)):
             raise StoreDisplaced(problem)
-
-
-@lru_cache(maxsize=1024)
-def _for_driver(sql: str, dialect: sa.Dialect) -> str:
-    return str(sa.text(sql).compile(dialect=dialect))
-
-
-@lru_cache(maxsize=256)
-def _insert_sql(table: str, columns: Sequence[str]) -> str:
-    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(f':{name}' for name in columns)})"

@@ -5,8 +5,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from attention_mnist.core.store.database import Database, Transaction
+from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.transaction import Transaction
 
 _FACT = "remnants"
 

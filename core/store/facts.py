@@ -2,7 +2,7 @@
 
 import time
 
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 
 
 def get_fact(tx: Transaction, name: str) -> str | None:

@@ -1,7 +1,8 @@
 """Finds damage in a study's database."""
 
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.store.database import Database, StoreDamaged, Transaction
+from attention_mnist.core.store.database import Database, StoreDamaged
+from attention_mnist.core.store.transaction import Transaction
 
 
 def require_whole(database: Database) -> None:

@@ -5,8 +5,9 @@ Triggers enforce it. They also stop a server that was already running, and cost 
 
 from collections.abc import Iterable
 
-from attention_mnist.core.store.database import RETIRED, Transaction
+from attention_mnist.core.store.database import RETIRED
 from attention_mnist.core.store.facts import drop_fact, get_fact, set_fact
+from attention_mnist.core.store.transaction import Transaction
 
 _NAME = "attention_mnist_retired"
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from attention_mnist.core.recruiting.batches import KINDS
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.store.database import Database, Transaction
+from attention_mnist.core.store.batches import KINDS
+from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.transaction import Transaction
 
 
 def publish_sets(database: Database, sets: Sequence[StimulusSet]) -> None:

@@ -1,26 +1,22 @@
 """Copies a study's tables from one database to another, of either kind."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.store.database import Database, Transaction
-from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.store.columns import text
+from attention_mnist.core.store.tables import SCHEMA
+from attention_mnist.core.store.transaction import Transaction
 
 _ROWS_AT_ONCE = 2000
+_REVISION = sa.Table("alembic_version", sa.MetaData(), text("version_num"))
 
 
 def study_tables() -> list[sa.Table]:
-    """As the migrations make them, parents first. A real database may also hold other people's tables."""
-    with tempfile.TemporaryDirectory() as scratch, closing(Database(Path(scratch) / "model.db")) as model:
-        migrate(model)
-        (schema := sa.MetaData()).reflect(model.engine)
-    return schema.sorted_tables
+    """Parents first. A real database may also hold other people's tables."""
+    return [_REVISION, *SCHEMA.sorted_tables]
 
 
 def hold_writers(tx: Transaction, tables: Sequence[sa.Table]) -> None:

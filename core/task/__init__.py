@@ -2,6 +2,7 @@
 
 from attention_mnist.core.task.board import Board, Cell, Image, Mask, compose, patch_slices, revealed_mask
 from attention_mnist.core.task.observer import Observer, View, play, view_of
+from attention_mnist.core.task.outcomes import exclusion, judge, outcome_of
 from attention_mnist.core.task.rules import RuleError, Rules, episode_score, is_usable, trial_score
 from attention_mnist.core.task.steps import Choice, OutOfOrder, Progress, add_choice, add_click, is_overdue
 
@@ -21,8 +22,11 @@ __all__ = [
     "add_click",
     "compose",
     "episode_score",
+    "exclusion",
     "is_overdue",
     "is_usable",
+    "judge",
+    "outcome_of",
     "patch_slices",
     "play",
     "revealed_mask",

@@ -5,7 +5,7 @@ import hmac
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from attention_mnist.core.recruiting.batches import KINDS
+from attention_mnist.core.store.batches import KINDS
 from attention_mnist.core.study import Study
 from attention_mnist.server.dashboard import logins
 

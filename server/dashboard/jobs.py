@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 from attention_mnist.analysis.quality.stored import flag_backlog, refresh_flags
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.server.dashboard.tallies import refresh_tallies, tally_backlog
 

@@ -5,8 +5,8 @@ import secrets
 from typing import Literal
 from urllib.parse import urlencode
 
-from attention_mnist.core.store.database import Transaction
 from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 Purpose = Literal["link", "browser"]

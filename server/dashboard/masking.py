@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from attention_mnist.core.sessions.masking import study_redactor
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 
 # Changes whenever an id or a code is added or erased, and takes a thirtieth of the time of reading them.
 _STAMP = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from attention_mnist.core.sessions.counts import STATE, Counts
 from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 
 ACTIVE_WITHIN_S = 120

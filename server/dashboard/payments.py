@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from attention_mnist.core.payments.policy import claim_name
 from attention_mnist.core.payments.problems import needing_attention
-from attention_mnist.core.recruiting.batches import Kind
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.transaction import Transaction
 
 
 class Waiting(NamedTuple):

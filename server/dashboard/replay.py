@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from attention_mnist.core.sessions.trials import read_progress
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Image, Progress, Rules, View, episode_score, view_of
 
@@ -19,7 +19,7 @@ class Replay(NamedTuple):
 
 def trials_of(tx: Transaction, session_id: int) -> list[Row]:
     return tx.all(
-        "SELECT id, number, set_id, stimulus_id, stimulus AS name, label, rules, status, recognised, score"
+        "SELECT id, number, set_id, stimulus_id, stimulus AS name, label, rules, status, right_at_end, score"
         " FROM trials WHERE session_id = :id ORDER BY number",
         id=session_id,
     )

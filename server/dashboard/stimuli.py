@@ -1,7 +1,7 @@
 """Coverage as the dashboard shows it."""
 
 from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.database import Row, Transaction
+from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Image
 
@@ -32,8 +32,8 @@ def last_shown_from(tx: Transaction, stimulus_id: int) -> int | None:
 def last_choices(tx: Transaction, kind: str, stimulus_id: int) -> list[Row]:
     """What people ended up choosing, commonest first. `classes` is empty for those who ran out of time."""
     return tx.all(
-        "SELECT classes, recognised, count(*) AS trials, max(id) AS latest FROM ("
-        "SELECT t.id, t.recognised, CASE WHEN t.status = 'complete' THEN"
+        "SELECT classes, right_at_end, count(*) AS trials, max(id) AS latest FROM ("
+        "SELECT t.id, t.right_at_end, CASE WHEN t.status = 'complete' THEN"
         " (SELECT classes FROM choices WHERE trial_id = t.id ORDER BY episode DESC LIMIT 1) END AS classes"
         " FROM trials t JOIN sessions s ON s.id = t.session_id WHERE t.stimulus_id = :id AND s.kind = :kind"
         f" AND t.standing IN ('usable', 'failed') AND {PRESENT}) AS ended"

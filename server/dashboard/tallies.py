@@ -9,7 +9,7 @@ import orjson
 from attention_mnist.analysis.measures.counts import Counts, accuracy_counts, click_counts
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, Plays, read_plays
 from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Rules
 

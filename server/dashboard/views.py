@@ -8,12 +8,13 @@ from flask.typing import ResponseReturnValue, RouteCallable
 from attention_mnist.analysis.answers import questionnaire_of, stored_answers
 from attention_mnist.core.payments.budget import money
 from attention_mnist.core.payments.hourly_pay import hourly_pay
-from attention_mnist.core.recruiting.batches import KINDS, PAID_KINDS, get_batch, list_batches
+from attention_mnist.core.recruiting.batches import get_batch, list_batches
 from attention_mnist.core.sessions.counts import count
 from attention_mnist.core.sessions.coverage import coverage_of, need, stimulus_coverage, totals
 from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.batches import KINDS, PAID_KINDS
 from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import format_money
 from attention_mnist.server.dashboard import overview as figures

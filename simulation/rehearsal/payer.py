@@ -20,7 +20,7 @@ from typing import Any, Literal
 from attention_mnist.core import fieldwork
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.marketplace import Account
-from attention_mnist.core.store.database import Transaction
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.simulation.marketplaces.clock import Clock
 from attention_mnist.simulation.marketplaces.marketplace import Marketplace, Moment
 from attention_mnist.simulation.rehearsal.processes import next_line

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.recruiting.batches import update_details
 from attention_mnist.core.recruiting.marketplace import Endpoint, MarketplaceError
 from attention_mnist.core.sessions.expiry import end_expired
+from attention_mnist.core.store.batches import update_details
 from support.fieldwork import BASE, BONUS, both_marketplaces
 from support.studies import Person
 

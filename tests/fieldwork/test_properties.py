@@ -28,7 +28,13 @@ from support.fieldwork import BASE, BONUS, HOUR_S, PARTIAL, both_marketplaces, s
 
 fees = st.builds(Fees, st.floats(0, 100), st.integers(0, 1), st.integers(0, 1))
 terms = st.builds(
-    Terms, st.integers(1, 50), st.just(Rules()), st.just("USD"), st.integers(1, 100_000), st.floats(0, 1000)
+    Terms,
+    st.integers(1, 50),
+    st.just(Rules()),
+    st.just("USD"),
+    st.integers(1, 100_000),
+    st.floats(0, 1000),
+    st.just(12),
 )
 
 
@@ -54,7 +60,7 @@ def test_nothing_due_costs_more_than_a_place(terms, fees, status, outcome, data)
 
 
 def test_everyone_who_earned_something_is_payable_or_listed_or_was_rejected():
-    terms = Terms(10, Rules(), "USD", 300, 0.5)
+    terms = Terms(10, Rules(), "USD", 300, 0.5, 12)
     batch = batch_on(terms)
     for status, outcome, provisional in itertools.product(get_args(Status), get_args(Outcome), (False, True)):
         claim = claim_with(status, outcome, 3, 20, provisional=provisional)

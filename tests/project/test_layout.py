@@ -9,9 +9,14 @@ from support.data import CHECKOUT
 
 MAY_IMPORT = {
     "core/task": [],
-    "core/store": [],
     "core/stimuli": ["core.task", "core.files"],
-    "core/recruiting": ["core.store", "core.task", "core.settings.section"],
+    "core/store": ["core.task", "core.stimuli", "core.files"],
+    "core/settings": ["core.task", "core.files"],
+    "core/recruiting": ["core.store", "core.task", "core.settings"],
+    "core/payments": ["core.store", "core.recruiting", "core.settings"],
+    "core/sessions": [
+        f"core.{name}" for name in ("task", "stimuli", "store", "settings", "recruiting", "payments", "study")
+    ],
     "core": [],
     "frontend": [],
     "server/dashboard": ["core", "frontend", "analysis", "server"],

@@ -31,14 +31,14 @@ def test_382_participants_with_dropouts_bring_every_stimulus_to_its_target_or_ca
     with study.database.read() as tx:
         coverage = stimulus_coverage(study, tx, "simulated")
         recount = tx.tuples(
-            "SELECT stimulus_id, sum(recognised), count(*) - sum(recognised), 0 FROM trials"
+            "SELECT stimulus_id, sum(right_at_end), count(*) - sum(right_at_end), 0 FROM trials"
             " WHERE status = 'complete' GROUP BY stimulus_id ORDER BY stimulus_id"
         )
         repeats = tx.value("SELECT count(*) FROM trials GROUP BY session_id, stimulus_id ORDER BY 1 DESC")
         last_admitted_s = tx.value("SELECT max(started_at_s) FROM sessions")
         ended_before = tx.tuples(
-            "SELECT sum(recognised), count(*) FROM trials WHERE status = 'complete' AND ended_at_s < :then_s"
-            " GROUP BY stimulus_id",
+            "SELECT sum(right_at_end), count(*) FROM trials WHERE status = 'complete'"
+            " AND ended_at_s < :then_s GROUP BY stimulus_id",
             then_s=last_admitted_s,
         )
     assert {row["state"] for row in coverage} == {"covered", "capped"}

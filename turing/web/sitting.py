@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 from pydantic import TypeAdapter
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.store.database import Database, Transaction
+from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.turing.questions import Question
 from attention_mnist.turing.regions import Region
 

@@ -11,9 +11,9 @@ from attention_mnist.analysis import analyze, export, load
 from attention_mnist.analysis.exports.manifest import FORMATS
 from attention_mnist.core import oversight
 from attention_mnist.core.forget import forget_participant
-from attention_mnist.core.recruiting.batches import update_details
 from attention_mnist.core.recruiting.recruiter import Arrival, OpenLink
 from attention_mnist.core.stimuli.exclusions import with_exclusions
+from attention_mnist.core.store.batches import update_details
 from support.analysis import run
 from support.researcher import Researcher
 from support.studies import Clock, Person, api_client, edit_settings, few_stimuli, pass_time

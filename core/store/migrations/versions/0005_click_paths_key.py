@@ -14,9 +14,8 @@ down_revision = "0004"
 
 
 def upgrade() -> None:
-    if op.get_context().dialect.name != "sqlite":
-        return
-    op.rename_table("click_paths", "old_click_paths")
+    op.execute("CREATE TABLE old_click_paths AS SELECT digest, session_id FROM click_paths")
+    op.drop_table("click_paths")
     op.create_table(
         "click_paths",
         sa.Column("digest", sa.BigInteger, nullable=False),

@@ -1,0 +1,168 @@
+"""Runs statements inside one transaction.
+
+Statements are SQLAlchemy Core's, compiled once and run on the driver's own cursor: SQLAlchemy's own execution
+would cost a click more than its commit. So one that runs per request or in a loop is a module constant, with
+`sa.bindparam` for its values. Plain SQL, with `:name` parameters, is for what Core cannot say.
+"""
+
+import dataclasses
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.sql.compiler import SQLCompiler
+
+Row = dict[str, Any]
+Statement = sa.ClauseElement | str
+Record = TypeVar("Record")
+
+
+def columns_for(
+    record: Any, *sources: sa.FromClause, **others: sa.ColumnElement[Any]
+) -> list[sa.ColumnElement[Any]]:
+    """For each field of a row's class: the column given, or its namesake in the first source with one."""
+    names = (
+        [each.name for each in dataclasses.fields(record)]
+        if dataclasses.is_dataclass(record)
+        else record._fields
+    )
+    return [
+        others[name] if name in others else next(each.c[name] for each in sources if name in each.c)
+        for name in names
+    ]
+
+
+def locking(rows: sa.Select[Any]) -> sa.Select[Any]:
+    """The rows stay as they are until commit. SQLite's one writer needs nothing."""
+    return rows.with_for_update(key_share=True)  # a plain lock would hold up inserts that refer to the row
+
+
+class Transaction:
+    def __init__(self, cursor: Any, dialect: sa.Dialect) -> None:
+        self._cursor = cursor
+        self._dialect = dialect
+        self.is_postgresql = dialect.name == "postgresql"
+        self.changes = 0  # statements other than SELECT
+
+    @property
+    def for_update(self) -> str:
+        return " FOR NO KEY UPDATE" if self.is_postgresql else ""
+
+    def rows(self, record: Callable[..., Record], statement: Statement, /, **values: Any) -> list[Record]:
+        return [record(*row) for row in self.tuples(statement, **values)]
+
+    def first(self, record: Callable[..., Record], statement: Statement, /, **values: Any) -> Record | None:
+        rows = self.tuples(statement, **values)
+        return record(*rows[0]) if rows else None
+
+    def value(self, statement: Statement, /, **values: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.tuples(statement, **values)
+        return rows[0][0] if rows else None
+
+    def column(self, statement: Statement, /, **values: Any) -> list[Any]:
+        return [row[0] for row in self.tuples(statement, **values)]
+
+    def tuples(self, statement: Statement, /, **values: Any) -> list[tuple[Any, ...]]:
+        rows: list[tuple[Any, ...]] = self._execute(statement, values).fetchall()
+        return rows
+
+    def chunks(self, statement: Statement, size: int, /, **values: Any) -> Iterator[list[tuple[Any, ...]]]:
+        """A large result in pieces. Finish with it before running another statement."""
+        cursor = self._execute(statement, values)
+        while rows := cursor.fetchmany(size):
+            yield rows
+
+    def all(self, sql: str, /, **parameters: Any) -> list[Row]:
+        rows = self.tuples(sql, **parameters)
+        names = [column[0] for column in self._cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def one(self, sql: str, /, **parameters: Any) -> Row | None:
+        rows = self.all(sql, **parameters)
+        return rows[0] if rows else None
+
+    def run(self, statement: Statement, /, **values: Any) -> int:
+        """Returns the number of rows changed."""
+        return int(self._execute(statement, values).rowcount)
+
+    def run_many(self, statement: Statement, rows: Iterable[Mapping[str, Any]]) -> None:
+        self.changes += 1
+        sql, constants, _ = _compiled(statement, self._dialect)
+        self._cursor.executemany(sql, ({**constants, **row} for row in rows) if constants else rows)
+
+    def insert(self, table: sa.Table | str, /, **values: Any) -> None:
+        self._execute(_insert_sql(table, tuple(values)), values)
+
+    def insert_for_id(self, table: sa.Table | str, /, **values: Any) -> int:
+        return int(self.value(_insert_sql(table, tuple(values)) + " RETURNING id", **values))
+
+    def insert_many(
+        self, table: sa.Table | str, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+    ) -> None:
+        self.changes += 1
+        into = f"{table} ({', '.join(columns)})"
+        if self.is_postgresql:
+            with self._cursor.copy(f"COPY {into} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            self._cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", rows)
+
+    def upsert(
+        self, table: sa.Table, rows: Sequence[Mapping[str, Any]], *, key: str = "", update: Sequence[str] = ()
+    ) -> None:
+        """Inserts rows. One that is there already, by `key` or the primary key, takes only `update`."""
+        if rows:
+            key = key or ", ".join(column.name for column in table.primary_key)
+            changes = ", ".join(f"{name} = excluded.{name}" for name in update)
+            action = f"UPDATE SET {changes}" if update else "NOTHING"
+            self.run_many(f"{_insert_sql(table, tuple(rows[0]))} ON CONFLICT ({key}) DO {action}", rows)
+
+    def update(self, table: sa.Table | str, row_id: int, /, **values: Any) -> None:
+        assignments = ", ".join(f"{name} = :{name}" for name in values)
+        self.run(f"UPDATE {table} SET {assignments} WHERE id = :id", id=row_id, **values)
+
+    def tables(self) -> set[str]:
+        return set(
+            self.column(
+                "SELECT tablename FROM pg_tables WHERE schemaname = ANY (current_schemas(false))"
+                if self.is_postgresql
+                else "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+            )
+        )
+
+    def lock(self, name: str) -> None:
+        """Until commit, keeps out every other writer that asks for this name, on any server."""
+        if self.is_postgresql:
+            self.run("SELECT pg_advisory_xact_lock(:key)", key=zlib.crc32(name.encode()))
+
+    def _execute(self, statement: Statement, values: Mapping[str, Any]) -> Any:
+        sql, constants, expanding = _compiled(statement, self._dialect)
+        self.changes += not sql.startswith("SELECT")
+        if expanding:
+            expanded = expanding.construct_expanded_state(dict(values))
+            return self._cursor.execute(expanded.statement, expanded.parameters)
+        return self._cursor.execute(sql, {**constants, **values} if constants else values)
+
+
+class _Compiled(NamedTuple):
+    sql: str
+    constants: dict[str, Any]
+    expanding: SQLCompiler | None  # if its SQL depends on its values, as with IN
+
+
+@lru_cache(maxsize=1024)
+def _compiled(statement: Statement, dialect: sa.Dialect) -> _Compiled:
+    compiled = (sa.text(statement) if isinstance(statement, str) else statement).compile(dialect=dialect)
+    assert isinstance(compiled, SQLCompiler)
+    constants = {name: each.value for each, name in compiled.bind_names.items() if not each.required}
+    expands = compiled.post_compile_params or compiled.literal_execute_params
+    return _Compiled(str(compiled), constants, compiled if expands else None)
+
+
+@lru_cache(maxsize=256)
+def _insert_sql(table: sa.Table | str, columns: Sequence[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(f':{name}' for name in columns)})"

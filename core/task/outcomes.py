@@ -1,0 +1,95 @@
+"""What trials came to, defined once for the server, the dashboard, exports and models.
+
+A trial is *right at the end* if it is complete and its last choice includes the true class. It is *usable*
+if, besides, its session counts. It is *recognised* at the episode from which every choice is exact.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attention_mnist.core.task.rules import Rules, episode_score
+
+
+class Verdict(NamedTuple):
+    """On one choice."""
+
+    hit: bool  # it includes the true class
+    exact: bool  # and no other
+    score: float
+
+
+class Outcomes(NamedTuple):
+    """With an entry for each trial."""
+
+    episodes: NDArray[np.int64]  # those that have their choice
+    score: NDArray[np.float64]
+    right_at_end: NDArray[np.bool_]
+    samples_to_recognise: NDArray[np.int64]
+
+
+class TrialOutcome(NamedTuple):
+    episodes: int
+    score: float
+    right_at_end: bool
+    samples_to_recognise: int
+
+
+def judge(rules: Rules, choice: Collection[str], label: str) -> Verdict:
+    return Verdict(label in choice, label in choice and len(choice) == 1, episode_score(rules, choice, label))
+
+
+def outcomes(
+    trial: NDArray[np.int64],
+    hit: NDArray[np.bool_],
+    exact: NDArray[np.bool_],
+    score: NDArray[np.float64],
+    *,
+    complete: NDArray[np.bool_],
+    most_episodes: NDArray[np.int64],
+) -> Outcomes:
+    """The first four have an entry for each choice, in order. `trial` indexes the last two.
+
+    A complete trial may have any number of episodes. A trial that is never recognised, or is not complete,
+    takes as many samples as its rules allow.
+    """
+    episodes = np.bincount(trial, minlength=len(complete))
+    ends = np.cumsum(episodes)
+    last_wrong = np.zeros(len(complete), dtype=np.int64)
+    wrong = np.flatnonzero(~exact)
+    np.maximum.at(last_wrong, trial[wrong], wrong + 1 - (ends - episodes)[trial[wrong]])
+    right_at_end = complete & (episodes > 0)
+    right_at_end[right_at_end] = hit[ends[right_at_end] - 1]
+    samples = np.where(complete & (last_wrong < episodes), last_wrong + 1, most_episodes)
+    return Outcomes(episodes, np.bincount(trial, score, len(complete)).astype(float), right_at_end, samples)
+
+
+def outcome_of(
+    rules: Rules, choices: Sequence[Collection[str]], label: str, *, complete: bool
+) -> TrialOutcome:
+    """`outcomes` for one trial."""
+    hit, exact, score = (
+        np.array([judge(rules, each, label) for each in choices], dtype=float).reshape(-1, 3).T
+    )
+    found = outcomes(
+        np.zeros(len(choices), dtype=np.int64),
+        hit > 0,
+        exact > 0,
+        score,
+        complete=np.array([complete]),
+        most_episodes=np.array([rules.episodes]),
+    )
+    return TrialOutcome._make(each.item() for each in found)
+
+
+def exclusion(
+    status: str, *, right_at_end: bool, provisional: bool = False, excluded: bool = False
+) -> str | None:
+    """Why a trial is not usable, or None if it is. Without the session's part, this is the paper's filter."""
+    if excluded or provisional:
+        return "session_excluded" if excluded else "session_provisional"
+    if status != "complete":
+        return status
+    return None if right_at_end else "wrong_last_choice"
