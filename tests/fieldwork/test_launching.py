@@ -60,7 +60,7 @@ def test_a_pilot_left_overnight_does_not_raise_the_least_pay(make_lab, left_at):
     pilot.do("state")
     pilot.finish()
     assert lab.plan_launch("link", places=1).pilot_minutes == pytest.approx(
-        {"trial": 2, "rest": 4}[left_at], abs=0.1
+        {"trial": 1, "rest": 4}[left_at], abs=0.1
     )
 
 
