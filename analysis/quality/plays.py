@@ -55,6 +55,11 @@ class Plays:
     trusted: Floats | None = None
 
     @property
+    def episodes(self) -> int:
+        """Of each of these trials, which may be fewer than the rules allow."""
+        return int(self.row.shape[1])
+
+    @property
     def free(self) -> slice:
         """The episodes whose glimpse the participant placed."""
         return slice(int(self.rules.first_glimpse == "fixed"), None)
