@@ -37,7 +37,7 @@ _MODULES = {
     "compare_maps": "measures.comparison",
     "export": "exports.writing",
     "from_progress": "sources.played",
-    "load": "sources.loading",
+    "load": "sources.any_source",
     "measure": "measures.summary",
     "write_report": "report.page",
 }
