@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.sessions.asking import questions_of
+from attention_mnist.core.sessions.questions import questions_of
 from attention_mnist.core.settings.questions import Question
 from attention_mnist.core.study import Study
 

@@ -26,10 +26,10 @@ def main() -> None:
         with Study.open(folder) as study, study.database.read() as tx:
             coverage = stimulus_coverage(study, tx, "simulated")
     target, cap = SETTINGS.coverage.target, attempt_cap(SETTINGS.coverage)
-    print("Stimuli by state:", dict(Counter(row["state"] for row in coverage)))
-    print("Median usable responses:", statistics.median(row["usable"] for row in coverage))
-    print("Usable responses past the target:", sum(max(row["usable"] - target, 0) for row in coverage))
-    print("Most attempts past the cap:", max(max(row["usable"] + row["failed"] - cap, 0) for row in coverage))
+    print("Stimuli by state:", dict(Counter(row.state for row in coverage)))
+    print("Median usable responses:", statistics.median(row.usable for row in coverage))
+    print("Usable responses past the target:", sum(max(row.usable - target, 0) for row in coverage))
+    print("Most attempts past the cap:", max(max(row.usable + row.failed - cap, 0) for row in coverage))
 
 
 if __name__ == "__main__":

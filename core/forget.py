@@ -13,7 +13,7 @@ from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.recruiting.links import keep_ticket_used
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.masking import redactor, study_redactor
-from attention_mnist.core.sessions.record import Session, open_session
+from attention_mnist.core.sessions.session import Session, open_session
 from attention_mnist.core.store.batches import PAID_KINDS
 from attention_mnist.core.store.database import LOCK_WAIT_S
 from attention_mnist.core.store.erased_bytes import clear_remnants, note_remnants

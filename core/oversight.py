@@ -2,7 +2,7 @@
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.sessions.flow import end_early
-from attention_mnist.core.sessions.record import open_session
+from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.sessions.trials import restate_coverage
 from attention_mnist.core.store.facts import log_action, set_fact
 from attention_mnist.core.store.transaction import Transaction

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.sessions.flow import withdraw
-from attention_mnist.core.sessions.record import open_session
+from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 

@@ -17,9 +17,10 @@ from attention_mnist.core.recruiting.marketplace import (
     Quote,
     endpoint_from,
 )
-from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, Outcome
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.recruiting.recruiter import Arrival, Completion, PageOrigins, Refusal
 from attention_mnist.core.settings.addresses import is_secure, origin
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.study import Study
 
 PRODUCTION = Endpoint("https://mturk-requester.us-east-1.amazonaws.com", "https://www.mturk.com")

@@ -18,7 +18,7 @@ from attention_mnist.core.recruiting.marketplace import (
     Quote,
     endpoint_from,
 )
-from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, Outcome
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.recruiting.recruiter import (
     Arrival,
     Completion,
@@ -26,6 +26,7 @@ from attention_mnist.core.recruiting.recruiter import (
     RecruiterUnavailable,
     Refusal,
 )
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.study import Study
 
 PRODUCTION = Endpoint("https://api.prolific.com/api/v1/", "https://app.prolific.com")

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from attention_mnist.core.recruiting.recruiter import RecruiterUnavailable, Refusal
 from attention_mnist.core.sessions import episodes, flow, requests
 from attention_mnist.core.sessions.admission import Reception
-from attention_mnist.core.sessions.record import Session, UnknownToken, open_session
+from attention_mnist.core.sessions.session import Session, UnknownToken, open_session
 from attention_mnist.core.sessions.states import Recruiters, State, session_state
 from attention_mnist.core.sessions.trials import end_overdue_trial
 from attention_mnist.core.store.database import StoreUnavailable

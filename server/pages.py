@@ -7,8 +7,8 @@ from flask.typing import ResponseReturnValue
 
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link
 from attention_mnist.core.sessions.example import example
-from attention_mnist.core.sessions.phrasing import texts_for, trial_run_notice
 from attention_mnist.core.sessions.states import Recruiters
+from attention_mnist.core.sessions.texts import texts_for, trial_run_notice
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
 from attention_mnist.frontend.serving import content_security_policy

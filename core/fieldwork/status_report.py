@@ -76,7 +76,7 @@ def _coverage(study: Study, tx: Transaction, kind: Kind, counts: Counts) -> Cove
         target=target,
         covered=summed.covered,
         given_up=len(summed.given_up),
-        given_up_stimuli=[each["name"] for each in summed.given_up],
+        given_up_stimuli=[each.name for each in summed.given_up],
         usable_responses=counts.usable_trials,
         beyond_target=summed.beyond_target,
         sessions_needed=sessions_needed(study, tx, kind),

@@ -7,8 +7,8 @@ from attention_mnist.core.payments.earnings import owed
 from attention_mnist.core.payments.policy import LAPSED, Claim
 from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.marketplace import Submission
-from attention_mnist.core.recruiting.outcomes import Outcome
 from attention_mnist.core.store.batches import PAID_KINDS
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.store.transaction import Transaction
 
 _CLAIMS = """

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from attention_mnist.core.recruiting.batches import Terms
 from attention_mnist.core.recruiting.fees import Fees
-from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, Outcome
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
+from attention_mnist.core.store.sessions import Outcome
 
 
 class Owed(NamedTuple):

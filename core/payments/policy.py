@@ -6,7 +6,8 @@ from typing import Literal
 from attention_mnist.core.payments.earnings import Owed, owed
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import Status
-from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, PAID_IN_PART, Outcome
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, PAID_IN_PART
+from attention_mnist.core.store.sessions import Outcome
 
 Purpose = Literal["base", "bonus", "partial", "compensation", "screen_out", "unexplained"]
 Decision = Literal["approved", "rejected", "compensated"]

@@ -11,10 +11,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.fees import Fees
-from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, Outcome
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.recruiting.recruiter import Arrival, Completion, OpenLink, Recruiter, Refusal
 from attention_mnist.core.settings.recruiting import LinkSettings
 from attention_mnist.core.store.batches import update_details
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.store.transaction import Transaction
 
 CONNECT_MIN_HOURLY_CENTS = 750

@@ -1,7 +1,6 @@
-"""The ways in which a session ends."""
+"""What each way of ending a session is paid."""
 
-from typing import Literal
+from attention_mnist.core.store.sessions import Outcome
 
-Outcome = Literal["finished", "ended_by_us", "stopped_early", "failed_check", "vanished"]
 PAID_IN_FULL: tuple[Outcome, ...] = ("finished", "ended_by_us")
 PAID_IN_PART: tuple[Outcome, ...] = ("stopped_early", "failed_check")

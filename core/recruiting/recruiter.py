@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.outcomes import Outcome
+from attention_mnist.core.store.sessions import Outcome
 
 RefusalReason = Literal[
     "invalid_link",

@@ -19,8 +19,8 @@ from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter, Recrui
 from attention_mnist.core.sessions.coverage import need
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html, version_of
 from attention_mnist.core.sessions.flow import reopen
-from attention_mnist.core.sessions.record import Session, lock_session, open_session
 from attention_mnist.core.sessions.requests import Arrive, Consent
+from attention_mnist.core.sessions.session import Session, lock_session, open_session
 from attention_mnist.core.sessions.states import Recruiters, State, session_state
 from attention_mnist.core.sessions.trials import end_overdue_trial, start_trial
 from attention_mnist.core.store.batches import places_taken

@@ -8,7 +8,7 @@ from typing import Any
 
 from attention_mnist.core.payments.earnings import bonus_cents, largest_bonus_cents
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.sessions.phrasing import offers_pay, texts_for
+from attention_mnist.core.sessions.texts import offers_pay, texts_for
 from attention_mnist.core.settings.model import default_texts
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import format_money

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from attention_mnist.core.sessions.outages import is_out_of_time
-from attention_mnist.core.sessions.record import lock_session
 from attention_mnist.core.sessions.requests import Choose, Click
+from attention_mnist.core.sessions.session import lock_session
 from attention_mnist.core.sessions.states import State, rest_state, trial_state
 from attention_mnist.core.sessions.trials import CLASS_SEPARATOR, end_trial, read_progress, running_trial
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet

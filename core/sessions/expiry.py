@@ -2,7 +2,7 @@
 
 from attention_mnist.core.sessions.flow import end_early
 from attention_mnist.core.sessions.outages import beat
-from attention_mnist.core.sessions.record import open_session
+from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.sessions.trials import end_overdue_trial
 from attention_mnist.core.study import Study
 

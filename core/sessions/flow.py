@@ -2,11 +2,10 @@
 
 import json
 
-from attention_mnist.core.recruiting.outcomes import Outcome
 from attention_mnist.core.recruiting.recruiter import Refusal
-from attention_mnist.core.sessions.asking import passes, read_answers
-from attention_mnist.core.sessions.record import Session
+from attention_mnist.core.sessions.questions import passes, read_answers
 from attention_mnist.core.sessions.requests import Advance, CheckAnswers, Events, QuestionnaireAnswers
+from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.sessions.trials import (
     end_trial,
     latest_trial,
@@ -15,6 +14,7 @@ from attention_mnist.core.sessions.trials import (
     start_practice,
     start_trial,
 )
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.task import OutOfOrder
 
 MAX_EVENTS_PER_SESSION = 5000

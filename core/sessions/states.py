@@ -8,7 +8,7 @@ from typing import Any
 from attention_mnist.core.payments.earnings import owed
 from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html
-from attention_mnist.core.sessions.record import Session
+from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.sessions.trials import PRACTICE, read_progress, running_trial
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.store.transaction import Row

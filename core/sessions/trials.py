@@ -6,9 +6,10 @@ from functools import cache
 from importlib.metadata import version
 
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.sessions.coverage import move_count, next_stimulus, standing_of
+from attention_mnist.core.sessions.coverage import next_stimulus, standing_of
 from attention_mnist.core.sessions.outages import is_out_of_time, outage_between
-from attention_mnist.core.sessions.record import Session
+from attention_mnist.core.sessions.session import Session
+from attention_mnist.core.store.stimuli import move_count
 from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Cell, Progress, Rules, outcome_of
@@ -27,7 +28,7 @@ def start_trial(session: Session) -> None:
     if stimulus is None:  # the images that they have not had were retired meanwhile
         session.settle("ended_by_us")
         return
-    _start(session, "trial", session.trials_done + 1, stimulus)
+    _start(session, "trial", session.trials_done + 1, stimulus._asdict())
 
 
 def start_practice(session: Session) -> bool:
@@ -59,7 +60,7 @@ def _start(session: Session, stage: str, number: int, stimulus: Row) -> None:
     rules = rules_on(study.stored_set(session.tx, stimulus["set_id"]).board, study, session.batch)
     counts = number != PRACTICE and session.excluded_reason is None
     standing = standing_of(
-        "running", right_at_end=False, session_counts=counts, provisional=session.provisional
+        "running", right_at_end=False, excluded=not counts, provisional=session.provisional
     )
     session.tx.insert(
         "trials",
@@ -155,7 +156,7 @@ def restate_coverage(tx: Transaction, session_id: int) -> None:
         " WHERE s.id = :id AND t.stimulus_id IS NOT NULL",
         id=session_id,
     ):
-        new = standing_of(status, right_at_end=right_at_end, session_counts=counts, provisional=provisional)
+        new = standing_of(status, right_at_end=right_at_end, excluded=not counts, provisional=provisional)
         if new != old:
             move_count(tx, kind, stimulus_id, old, new)
             tx.update("trials", trial_id, standing=new)

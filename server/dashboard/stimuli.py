@@ -1,6 +1,7 @@
 """Coverage as the dashboard shows it."""
 
 from attention_mnist.core.sessions.masking import PRESENT
+from attention_mnist.core.store.stimuli import StimulusCoverage
 from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Image
@@ -9,13 +10,13 @@ FEWEST_MISSES = 3
 MISSED_SHARE = 0.4
 
 
-def is_often_missed(stimulus: Row) -> bool:
-    return stimulus["state"] != "retired" and bool(
-        stimulus["failed"] >= FEWEST_MISSES and _missed_share(stimulus) >= MISSED_SHARE
+def is_often_missed(stimulus: StimulusCoverage) -> bool:
+    return stimulus.state != "retired" and bool(
+        stimulus.failed >= FEWEST_MISSES and _missed_share(stimulus) >= MISSED_SHARE
     )
 
 
-def often_missed(stimuli: list[Row]) -> list[Row]:
+def often_missed(stimuli: list[StimulusCoverage]) -> list[StimulusCoverage]:
     return sorted(filter(is_often_missed, stimuli), key=_missed_share, reverse=True)
 
 
@@ -43,5 +44,5 @@ def last_choices(tx: Transaction, kind: str, stimulus_id: int) -> list[Row]:
     )
 
 
-def _missed_share(stimulus: Row) -> float:
-    return float(stimulus["failed"] / (stimulus["failed"] + stimulus["usable"]))
+def _missed_share(stimulus: StimulusCoverage) -> float:
+    return float(stimulus.failed / (stimulus.failed + stimulus.usable))

@@ -95,11 +95,11 @@ class _Views:
     def coverage(self) -> str:
         with self.study.database.read() as tx:
             everything = stimulus_coverage(self.study, tx, g.kind)
-            names = sorted({each["set_name"] for each in everything})
+            names = sorted({each.set_name for each in everything})
             name = request.args.get("set", names[0])
-            chosen = [each for each in everything if each["set_name"] == name] or abort(404)
-            classes = self.study.stored_set(tx, chosen[0]["set_id"]).board.classes
-            chosen.sort(key=lambda each: classes.index(each["label"]))
+            chosen = [each for each in everything if each.set_name == name] or abort(404)
+            classes = self.study.stored_set(tx, chosen[0].set_id or 0).board.classes
+            chosen.sort(key=lambda each: classes.index(each.label))
             page = _page_number()
             return self._page(
                 tx,
@@ -118,8 +118,8 @@ class _Views:
     def stimulus(self, stimulus_id: int) -> str:
         with self.study.database.read() as tx:
             stimulus = coverage_of(self.study, tx, g.kind, stimulus_id) or abort(404)
-            if removed := stimulus["set_id"] is None:
-                stimulus["set_id"] = stimuli.last_shown_from(tx, stimulus_id) or abort(404)
+            if removed := stimulus.set_id is None:
+                stimulus = stimulus._replace(set_id=stimuli.last_shown_from(tx, stimulus_id) or abort(404))
             return self._page(
                 tx,
                 "stimulus",

@@ -8,7 +8,7 @@ from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.recruiting.links import link_recruiters
 from attention_mnist.core.recruiting.recruiter import Recruiter
 from attention_mnist.core.sessions.flow import end_early
-from attention_mnist.core.sessions.record import open_session
+from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.store.batches import update_details
 from attention_mnist.core.store.facts import get_fact, set_fact

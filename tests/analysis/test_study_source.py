@@ -13,7 +13,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.oversight import exclude_session
 from attention_mnist.core.sessions.flow import withdraw
-from attention_mnist.core.sessions.record import open_session
+from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.study import Study
 from support.analysis import random_set, run
 from support.studies import Person

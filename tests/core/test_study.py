@@ -61,7 +61,7 @@ def test_images_that_a_rebuild_keeps_also_keep_their_coverage(make_study, digits
     dataclasses.replace(digits, items=items).save(study.folder / "stimuli" / "mnist.npz")
     study.refresh()
     with study.database.read() as tx:
-        usable = {row["name"]: row["usable"] for row in stimulus_coverage(study, tx, "live")}
+        usable = {row.name: row.usable for row in stimulus_coverage(study, tx, "live")}
     assert (len(usable), usable[person.trial["stimulus"]]) == (149, 1)
 
 

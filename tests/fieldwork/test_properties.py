@@ -17,7 +17,7 @@ from attention_mnist.core.payments.policy import Claim, dues, is_payable, proble
 from attention_mnist.core.recruiting.batches import Batch, Terms
 from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.recruiting.marketplace import Status
-from attention_mnist.core.recruiting.outcomes import Outcome
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.task import Rules
 from attention_mnist.core.wording import decimal_amount
 from attention_mnist.mturk.client import Client as MturkClient

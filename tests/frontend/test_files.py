@@ -4,9 +4,9 @@ import re
 from importlib.resources import files
 from typing import get_args
 
-from attention_mnist.core.recruiting.outcomes import Outcome
 from attention_mnist.core.recruiting.recruiter import RefusalReason
 from attention_mnist.core.settings.model import default_texts
+from attention_mnist.core.store.sessions import Outcome
 
 FRONTEND = files("attention_mnist.frontend")
 TEMPLATE = (FRONTEND / "templates/participant.html").read_text(encoding="utf-8")

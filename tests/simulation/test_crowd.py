@@ -41,8 +41,8 @@ def test_382_participants_with_dropouts_bring_every_stimulus_to_its_target_or_ca
             " AND ended_at_s < :then_s GROUP BY stimulus_id",
             then_s=last_admitted_s,
         )
-    assert {row["state"] for row in coverage} == {"covered", "capped"}
-    assert [(row["id"], row["usable"], row["failed"], row["running"]) for row in coverage] == recount
+    assert {row.state for row in coverage} == {"covered", "capped"}
+    assert [(row.id, row.usable, row.failed, row.running) for row in coverage] == recount
     assert repeats == 1
     # Even the last person was let in while a stimulus still needed them: only sessions under way overshoot.
     assert any(usable < 9 and attempts < 18 for usable, attempts in ended_before)

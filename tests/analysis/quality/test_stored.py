@@ -6,7 +6,7 @@ import pytest
 from attention_mnist.analysis import export
 from attention_mnist.analysis.quality.stored import flag_backlog, refresh_flags
 from attention_mnist.core.forget import forget_participant
-from attention_mnist.core.sessions.record import open_session
+from attention_mnist.core.sessions.session import open_session
 from support import conduct
 from support.conduct import play_trial, take_part
 from support.studies import Clock, Person

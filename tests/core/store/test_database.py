@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 import pytest
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.sessions.record import open_session
+from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact, set_fact
 from attention_mnist.core.store.migrate import migrate

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from attention_mnist.core.recruiting.batches import Batch, get_batch
-from attention_mnist.core.recruiting.outcomes import Outcome
-from attention_mnist.core.sessions.asking import Questions, questions_of
+from attention_mnist.core.sessions.questions import Questions, questions_of
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from attention_mnist.cli.main import main
 from attention_mnist.core.sessions.example import example
-from attention_mnist.core.sessions.phrasing import VARIANT, texts_for
 from attention_mnist.core.sessions.proofreading import text_faults
+from attention_mnist.core.sessions.texts import VARIANT, texts_for
 from attention_mnist.core.settings.model import default_texts
 from support.scenes import noise_set
 from support.studies import Person, edit_settings

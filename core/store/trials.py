@@ -1,0 +1,141 @@
+"""Trials of any task, and the outages that give them time back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from attention_mnist.core.store.tables import batches, outages, present_sessions, sessions, trials
+from attention_mnist.core.store.transaction import Transaction, columns_for, locking
+
+Standing = Literal["running", "usable", "failed", "unverified", "void"]
+
+
+@dataclass
+class TrialRow:
+    id: int
+    number: int
+    set_id: int
+    stimulus: str
+    label: str
+    rules: str  # JSON
+    status: str
+    score: float
+    started_at_s: float
+    deadline_at_s: float
+    task: str  # its batch's
+    trials_planned: int  # its session's
+
+
+class Result(NamedTuple):
+    """What a trial came to, as its task judges it."""
+
+    length: int  # how many answers it had
+    score: float
+    right_at_end: bool
+
+
+class CountedTrial(NamedTuple):
+    """A trial's place in coverage, and all that decides it."""
+
+    id: int
+    stimulus_id: int
+    kind: str
+    standing: Standing
+    status: str
+    right_at_end: bool
+    provisional: bool
+    excluded_reason: str | None
+    is_present: bool
+
+
+_ID = sa.bindparam("id", type_=sa.Integer)
+_NUMBERED = trials.c.number == sa.bindparam("number")
+# Not a join, which would lock the batch along with the trial.
+_TASK = sa.select(batches.c.task).where(batches.c.id == sessions.c.batch_id).scalar_subquery()
+_ROWS = sa.select(*columns_for(TrialRow, trials, sessions, task=_TASK)).join_from(sessions, trials)
+_BY_NUMBER = _ROWS.where(sessions.c.id == _ID, _NUMBERED)
+_LATEST = _ROWS.where(sessions.c.id == _ID).order_by(trials.c.number.desc()).limit(1)
+_LOCKED = locking(_ROWS.where(sessions.c.token == sa.bindparam("token"), _NUMBERED))
+_IS_PRESENT = sa.exists().where(present_sessions.c.id == _ID)
+_COUNTED = (
+    sa.select(*columns_for(CountedTrial, trials, sessions, is_present=_IS_PRESENT))
+    .join_from(sessions, trials)
+    .where(sessions.c.id == _ID, trials.c.stimulus_id.is_not(None))
+)
+_EXCUSE = (
+    trials.update()
+    .where(
+        trials.c.session_id == sa.bindparam("session"),
+        trials.c.number == sa.bindparam("trial"),
+        (trials.c.status == "timed_out") | (trials.c.status == "abandoned"),
+        trials.c.ended_at_s > trials.c.deadline_at_s,
+    )
+    .values(status="interrupted")
+)
+_OUTAGES = sa.select(sa.func.count()).where(
+    outages.c.started_at_s < sa.bindparam("end_s"), outages.c.ended_at_s > sa.bindparam("start_s")
+)
+
+
+def trial_row(tx: Transaction, session_id: int, number: int) -> TrialRow | None:
+    return tx.first(TrialRow, _BY_NUMBER, id=session_id, number=number)
+
+
+def latest_trial_row(tx: Transaction, session_id: int) -> TrialRow | None:
+    return tx.first(TrialRow, _LATEST, id=session_id)
+
+
+def locked_trial_row(tx: Transaction, token: str, number: int) -> TrialRow | None:
+    """Its session is locked too."""
+    return tx.first(TrialRow, _LOCKED, token=token, number=number)
+
+
+def counted_trials(tx: Transaction, session_id: int) -> list[CountedTrial]:
+    """Without practice."""
+    return tx.rows(CountedTrial, _COUNTED, id=session_id)
+
+
+def insert_trial(tx: Transaction, **columns: Any) -> None:
+    tx.insert(trials, **columns)
+
+
+def update_trial(tx: Transaction, trial_id: int, **columns: Any) -> None:
+    tx.update(trials, trial_id, **columns)
+
+
+def close_trial(tx: Transaction, trial_id: int, status: str, result: Result, now_s: float) -> None:
+    update_trial(
+        tx,
+        trial_id,
+        status=status,
+        episodes=result.length,
+        score=result.score,
+        right_at_end=int(result.right_at_end),
+        ended_at_s=now_s,
+    )
+
+
+def excuse_missed_deadline(tx: Transaction, session_id: int, number: int | None) -> bool:
+    """Marks the trial as interrupted, if it ended by running out of time."""
+    return bool(tx.run(_EXCUSE, session=session_id, trial=number))
+
+
+def give_back_outage(tx: Transaction, start_s: float, end_s: float) -> None:
+    """Records it, and puts off every idle limit and deadline by what it took from them."""
+    tx.insert(outages, started_at_s=start_s, ended_at_s=end_s)
+    tx.run(
+        sessions.update()
+        .where(sessions.c.outcome.is_(None))
+        .values(expires_at_s=sessions.c.expires_at_s + (end_s - start_s))
+    )
+    lost_from_s = sa.case((trials.c.started_at_s > start_s, trials.c.started_at_s), else_=start_s)
+    tx.run(
+        trials.update()
+        .where(trials.c.status == "running", trials.c.deadline_at_s >= start_s, trials.c.started_at_s < end_s)
+        .values(deadline_at_s=trials.c.deadline_at_s + end_s - lost_from_s)
+    )
+
+
+def outage_between(tx: Transaction, start_s: float, end_s: float) -> bool:
+    return bool(tx.value(_OUTAGES, start_s=start_s, end_s=end_s))
