@@ -20,7 +20,7 @@ def check_tables(
     trials: pd.DataFrame,
     episodes: pd.DataFrame,
     sets: Mapping[str, SetInfo],
-    protocols: Mapping[int, Rules],
+    numbered_rules: Mapping[int, Rules],
 ) -> None:
     def refuse(table: pd.DataFrame, wrong: ArrayLike, problem: Callable[[Any], str]) -> None:
         if len(found := np.flatnonzero(wrong)):
@@ -30,7 +30,7 @@ def check_tables(
 
     refuse(trials, trials["trial"].duplicated(), lambda _: "appears twice")
     refuse(trials, ~trials["set"].isin(list(sets)), lambda t: f"has the unknown set {t['set']!r}")
-    refuse(trials, ~trials["protocol"].isin(list(protocols)), lambda _: "has an unknown protocol")
+    refuse(trials, ~trials["protocol"].isin(list(numbered_rules)), lambda _: "has an unknown protocol")
     refuse(trials, ~trials["status"].isin(STATUSES), lambda t: f"has the unknown status {t['status']!r}")
     refuse(trials, trials["stimulus"].isna(), lambda _: "has no stimulus")
     refuse(episodes, ~episodes["trial"].isin(trials["trial"]), lambda _: "is not in the trials table")
@@ -40,7 +40,9 @@ def check_tables(
     due = np.arange(len(episodes)) - np.searchsorted(position, position) + 1
     refuse(episodes, episodes["episode"] < due, lambda _: "appears twice")
     refuse(episodes, episodes["episode"] > due, lambda _: "follows a missing episode")
-    planned = trials["protocol"].map({key: rules.episodes for key, rules in protocols.items()}).to_numpy()
+    planned = (
+        trials["protocol"].map({key: rules.episodes for key, rules in numbered_rules.items()}).to_numpy()
+    )
     refuse(episodes, due > planned[position], lambda _: "is beyond the episodes of its protocol")
     done = np.bincount(position, episodes["classes"].notna(), len(trials))
     refuse(

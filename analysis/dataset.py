@@ -43,7 +43,7 @@ class Dataset:
     episodes: pd.DataFrame  # sorted by trial, then episode
     sessions: pd.DataFrame
     sets: Mapping[str, SetInfo]
-    protocols: Mapping[int, Rules]
+    numbered_rules: Mapping[int, Rules]
     notes: tuple[str, ...] = ()  # what a reader of any figure from this source must know
     credits: tuple[str, ...] = ()
     questions: tuple[Asked, ...] = ()
@@ -57,7 +57,7 @@ class Dataset:
         trials: pd.DataFrame,
         episodes: pd.DataFrame,
         sets: Mapping[str, SetInfo],
-        protocols: Mapping[int, Rules],
+        numbered_rules: Mapping[int, Rules],
         sessions: pd.DataFrame | None = None,
         notes: Sequence[str] = (),
         credits: Sequence[str] = (),
@@ -67,8 +67,8 @@ class Dataset:
         trials = conform(_sorted(trials, ["trial"]).assign(kind=kind), TRIALS)
         recorded = [column for column in EPISODES if column.role != "derived"]
         episodes = conform(_sorted(episodes, ["trial", "episode"]), recorded)
-        check_tables(name, trials, episodes, sets, protocols)
-        trials, episodes = derive(trials, episodes, sets, protocols)
+        check_tables(name, trials, episodes, sets, numbered_rules)
+        trials, episodes = derive(trials, episodes, sets, numbered_rules)
         sessions = pd.DataFrame() if sessions is None else _sorted(sessions, ["session"])
         sessions = conform(sessions, SESSIONS + answer_columns(list(sessions.columns)))
         notes = [KIND_NOTES[kind], *notes] if kind in KIND_NOTES else notes
@@ -79,7 +79,7 @@ class Dataset:
             conform(episodes, EPISODES),
             sessions,
             sets,
-            protocols,
+            numbered_rules,
             tuple(dict.fromkeys(notes)),
             tuple(dict.fromkeys(credits)),
             tuple(questions),
@@ -107,7 +107,7 @@ class Dataset:
                 self.select((self.trials["set"] == name) & (self.trials["protocol"] == protocol)),
                 name=self._part_name(name, protocol, pairs),
                 sets={name: self.sets[name]},
-                protocols={protocol: self.protocols[protocol]},
+                numbered_rules={protocol: self.numbered_rules[protocol]},
             )
             for name, protocol in pairs
         ]
@@ -127,7 +127,7 @@ class Dataset:
     @property
     def rules(self) -> Rules:
         """The rules of a Dataset that has just one protocol."""
-        found: Rules = self._single(self.protocols, "protocol")
+        found: Rules = self._single(self.numbered_rules, "protocol")
         return found
 
     def stimuli(self) -> pd.DataFrame:

@@ -12,7 +12,10 @@ from attention_mnist.core.task import Rules, episode_score
 
 
 def derive(
-    trials: pd.DataFrame, episodes: pd.DataFrame, sets: Mapping[str, SetInfo], protocols: Mapping[int, Rules]
+    trials: pd.DataFrame,
+    episodes: pd.DataFrame,
+    sets: Mapping[str, SetInfo],
+    numbered_rules: Mapping[int, Rules],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     position = np.searchsorted(trials["trial"].to_numpy(), episodes["trial"].to_numpy())
     episode = episodes["episode"].to_numpy()
@@ -22,15 +25,17 @@ def derive(
         for name in ("participant", "kind", "set", "stimulus", "label")
     }
     episodes = episodes.assign(**shared)
-    set_size, hit, score = _judge_choices(episodes, protocol, protocols)
+    set_size, hit, score = _judge_choices(episodes, protocol, numbered_rules)
     exact = hit & (set_size == 1)
-    area = _areas(episodes, position, protocol, sets, protocols)
+    area = _areas(episodes, position, protocol, sets, numbered_rules)
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(position, values, len(trials))
 
     planned: np.ndarray = (
-        trials["protocol"].map({key: rules.episodes for key, rules in protocols.items()}).to_numpy(np.int64)
+        trials["protocol"]
+        .map({key: rules.episodes for key, rules in numbered_rules.items()})
+        .to_numpy(np.int64)
     )
     samples = samples_to_recognise(position, episode, exact, planned)
     before = episode <= samples[position]
@@ -38,7 +43,7 @@ def derive(
     np.maximum.at(area_seen, position[before], area[before])
     seconds = total(np.where(before & (episode > 1), episodes["duration_s"], 0))
     exclusion = _exclusion(trials, recognised=total(hit & (episode == planned[position])) > 0)
-    fixing = [key for key, rules in protocols.items() if rules.first_glimpse == "fixed"]
+    fixing = [key for key, rules in numbered_rules.items() if rules.first_glimpse == "fixed"]
     trials = trials.assign(
         usable=exclusion.isna(),
         exclusion=exclusion,
@@ -70,7 +75,7 @@ def is_retired(table: pd.DataFrame, sets: Mapping[str, SetInfo]) -> np.ndarray:
 
 
 def _judge_choices(
-    episodes: pd.DataFrame, protocol: np.ndarray, protocols: Mapping[int, Rules]
+    episodes: pd.DataFrame, protocol: np.ndarray, numbered_rules: Mapping[int, Rules]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Set size, hit and score. Each distinct choice, label and protocol is judged once."""
     choices: list[list[str]] = [
@@ -78,7 +83,7 @@ def _judge_choices(
         *(text.split(CLASS_SEPARATOR) for text in episodes["classes"].cat.categories),
     ]
     labels = list(episodes["label"].cat.categories)
-    shape = (len(choices), len(labels) + 1, max(protocols, default=0) + 1)
+    shape = (len(choices), len(labels) + 1, max(numbered_rules, default=0) + 1)
     codes = (
         episodes["classes"].cat.codes.to_numpy(int) + 1,
         episodes["label"].cat.codes.to_numpy(int),
@@ -86,7 +91,7 @@ def _judge_choices(
     )
     case, distinct = pd.factorize(np.ravel_multi_index(codes, shape))
     judged = [
-        (len(choices[c]), labels[t] in choices[c], episode_score(protocols[p], choices[c], labels[t]))
+        (len(choices[c]), labels[t] in choices[c], episode_score(numbered_rules[p], choices[c], labels[t]))
         for c, t, p in np.transpose(np.unravel_index(distinct, shape)).tolist()
     ]
     size, hit, score = np.array(judged, dtype=np.float64).reshape(-1, 3).T
@@ -98,13 +103,13 @@ def _areas(
     position: np.ndarray,
     protocol: np.ndarray,
     sets: Mapping[str, SetInfo],
-    protocols: Mapping[int, Rules],
+    numbered_rules: Mapping[int, Rules],
 ) -> np.ndarray:
     area = np.zeros(len(episodes))
     episode, row, col = (episodes[name].to_numpy() for name in ("episode", "row", "col"))
     for name, info in sets.items():
         in_set = (episodes["set"] == name).to_numpy()
-        for key, rules in protocols.items():
+        for key, rules in numbered_rules.items():
             if (own := in_set & (protocol == key)).any():
                 area[own] = area_revealed(
                     position[own],

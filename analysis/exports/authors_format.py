@@ -52,7 +52,7 @@ def write_authors_format(data: Dataset, folder: Path) -> list[DataFile]:
         )
         names = dict(zip(stimuli["stimulus"], stimuli["published_name"], strict=True))
         for index, part in enumerate(of_set.parts()):
-            (protocol,) = part.protocols
+            (protocol,) = part.numbered_rules
             file = f"Data/{stem}_protocol{protocol}.json" if index else f"Data/{stem}.json"
             with (folder / file).open("w", encoding="utf-8") as out:
                 out.writelines(_json_text(part, names))

@@ -37,7 +37,7 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
     settings = [
         (
             each.name,
-            *(getattr(rules, each.name) for rules in data.protocols.values()),
+            *(getattr(rules, each.name) for rules in data.numbered_rules.values()),
             each.metadata["description"],
         )
         for each in fields(Rules)
@@ -57,7 +57,7 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
         "## Stimuli",
         _table(["Set", "Classes", "Rows × columns", "Selection"], sets),
         "## Protocol",
-        _table(["Setting", *(f"Protocol {number}" for number in data.protocols), "Meaning"], settings),
+        _table(["Setting", *(f"Protocol {number}" for number in data.numbered_rules), "Meaning"], settings),
         "## Privacy",
         "The export holds no recruiter's ids, completion codes or network addresses. "
         + (

@@ -117,7 +117,7 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
         "exported_at": now.isoformat(timespec="seconds"),
         "notes": data.notes,
         "credits": data.credits,
-        "protocols": {number: asdict(rules) for number, rules in data.protocols.items()},
+        "protocols": {number: asdict(rules) for number, rules in data.numbered_rules.items()},
         "sets": [
             {
                 "name": each.name,

@@ -101,7 +101,7 @@ def _one_part(source: Dataset, set_name: str | None, protocol: int | None) -> Da
         raise UserError(
             f"{source.name} has no usable trial yet. An observer can also play a set, such as mnist."
         )
-    parts = [part for part in usable.parts() if protocol is None or protocol in part.protocols]
+    parts = [part for part in usable.parts() if protocol is None or protocol in part.numbered_rules]
     _only_set(source.name, set(usable.trials["set"]))
     if len(parts) != 1:
         known = ", ".join(map(str, sorted(usable.trials["protocol"].unique())))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from attention_mnist.analysis.quality.flags import SHARED_CLICKS, Conduct, flags_of, path_digests
 from attention_mnist.analysis.quality.plays import Plays, chosen_classes
-from attention_mnist.analysis.quality.rules import SHARED_CLICKS, Conduct, flags_of, path_digests
 from attention_mnist.analysis.quality.signs import Signs, signs_of
 from attention_mnist.core.errors import UserError
 

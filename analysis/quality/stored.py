@@ -3,15 +3,15 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed, read_plays
-from attention_mnist.analysis.quality.rules import (
-    RULES_VERSION,
+from attention_mnist.analysis.quality.flags import (
+    FLAGS_VERSION,
     SHARED_CLICKS,
     Conduct,
     explain_sharing,
     flags_of,
     path_digests,
 )
+from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed, read_plays
 from attention_mnist.analysis.quality.signs import signs_of
 from attention_mnist.core.sessions.masking import PRESENT
 from attention_mnist.core.store.batches import KINDS
@@ -24,7 +24,7 @@ _PROGRESS = "s.trials_done + (SELECT count(*) FROM events e WHERE e.session_id =
 _STALE = (
     "FROM sessions s LEFT JOIN flag_checks c ON c.session_id = s.id"
     f" WHERE s.kind = coalesce(:kind, s.kind) AND CASE WHEN {_GONE} THEN c.session_id IS NOT NULL"
-    f" ELSE c.session_id IS NULL OR c.rules_version <> {RULES_VERSION} OR c.progress <> {_PROGRESS}"
+    f" ELSE c.session_id IS NULL OR c.rules_version <> {FLAGS_VERSION} OR c.progress <> {_PROGRESS}"
     " OR (c.shares_with IS NOT NULL"
     " AND NOT EXISTS (SELECT 1 FROM click_paths p WHERE p.session_id = c.shares_with)) END"
 )
@@ -98,7 +98,7 @@ def _store(tx: Transaction, verdicts: list[_Verdict]) -> None:
         tx.run(f"DELETE FROM {table} WHERE session_id IN ({these})", **ids)
     present = [verdict for verdict in verdicts if not gone[verdict.session_id]]
     tx.run_many(
-        f"INSERT INTO flag_checks VALUES (:id, {RULES_VERSION}, :progress, NULL)",
+        f"INSERT INTO flag_checks VALUES (:id, {FLAGS_VERSION}, :progress, NULL)",
         [{"id": each.session_id, "progress": each.progress} for each in present],
     )
     tx.run_many(

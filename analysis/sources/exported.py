@@ -29,7 +29,7 @@ class _Export:
     kind: str
     format: str
     sets: dict[str, SetInfo]
-    protocols: dict[int, Rules]
+    numbered_rules: dict[int, Rules]
     notes: list[str]
     credits: list[str]
     rows: dict[str, int]
@@ -47,7 +47,7 @@ class _Export:
             episodes=episodes,
             sessions=sessions,
             sets=self.sets,
-            protocols=self.protocols,
+            numbered_rules=self.numbered_rules,
             notes=self.notes,
             credits=self.credits,
             questions=self.questions,
@@ -105,7 +105,7 @@ def _load_json(export: _Export, given: Path) -> Dataset:
         path, info = export.folder / each.file, export.sets[each.set]
         if not path.is_file():
             raise UserError(f"{path} is missing from the export. Keep an export's files together.")
-        trials, raw = read_records(path, export.protocols[each.protocol].episodes)
+        trials, raw = read_records(path, export.numbered_rules[each.protocol].episodes)
         if miscount := export.miscount(each.file, len(trials)):
             raise UserError(f"{miscount} Export again.")
         episodes = interpret(path, trials, raw, info)
@@ -145,6 +145,7 @@ def _read_manifest(folder: Path) -> _Export:
         raise UserError(f"{path} is not an export's manifest, or is damaged ({error!r}).") from error
     fields = dict(manifest)
     fields["sets"] = {each.name: _read_set(folder, each) for each in manifest.sets}
+    fields["numbered_rules"] = fields.pop("protocols")
     return _Export(folder, **fields)
 
 

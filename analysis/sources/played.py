@@ -36,6 +36,6 @@ def from_progress(
         ),
         episodes=pd.DataFrame(episodes, columns=["trial", "episode", "row", "col", "classes"]),
         sets={stimulus_set.name: SetInfo.of(stimulus_set)},
-        protocols={1: rules},
+        numbered_rules={1: rules},
         credits=[stimulus_set.provenance.credit],
     )

@@ -54,7 +54,7 @@ def load_published(file: Path, data: str | Path | None = None) -> Dataset:
         trials=trials.assign(set=info.name, set_version=next(iter(info.versions), None), protocol=1),
         episodes=episodes,
         sets={info.name: info},
-        protocols={1: rules},
+        numbered_rules={1: rules},
         notes=notes,
         credits=[paper.DATA_CREDIT] * is_the_papers
         + [each.provenance.credit for each in info.versions.values()],

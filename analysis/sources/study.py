@@ -73,7 +73,7 @@ def load_study(
         episodes=episodes,
         sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(answers.table),
         sets=sets,
-        protocols={number: each for each, number in numbers.items()},
+        numbered_rules={number: each for each, number in numbers.items()},
         notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes],
         credits=[each.provenance.credit for each in versions.values()],
         questions=answers.questions,

@@ -2,8 +2,8 @@
 
 import re
 
+from attention_mnist.analysis.quality.flags import FLAGS
 from attention_mnist.analysis.quality.plays import SESSIONS_PER_READ, listed
-from attention_mnist.analysis.quality.rules import FLAGS
 from attention_mnist.core.sessions.counts import GONE, STATE
 from attention_mnist.core.sessions.masking import PRESENT
 from attention_mnist.core.store.transaction import Row, Transaction
