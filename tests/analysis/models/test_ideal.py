@@ -36,11 +36,18 @@ def test_it_prefers_a_small_sure_difference_to_a_large_noisy_one():
     assert best_glimpse(belief, np.arange(3)[:, None], np.random.default_rng(0)) == 2
 
 
-def test_it_recognises_digits_far_sooner_than_people(people, real_data):
+def test_it_recognises_digits_far_sooner_than_people(few_people, real_data):
+    found = evaluate("ideal", few_people, data=real_data)
+    assert set(found.played.trials["stimulus"]) == set(few_people.trials["stimulus"])
+    samples = found.figures.loc
+    assert samples["samples_to_recognise", "high"] < samples["source_samples_to_recognise", "low"] / 2
+
+
+def test_it_also_recognises_held_out_digits_soon(people, real_data):
     found = evaluate("ideal", people, held_out=3, data=real_data).summary()
     assert found["trials_played"] == 30
     assert found["samples_to_recognise"] < 2.8
-    assert "source_samples_to_recognise" not in found
+    assert "source_samples_to_recognise" not in found  # no person saw these
 
 
 def test_trials_may_be_interleaved(own_training, own_set):

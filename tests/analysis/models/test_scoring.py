@@ -98,6 +98,11 @@ def test_a_wrong_answer_is_named(two_trials, method, answer, complaint):
 def test_the_baseline_and_the_yardsticks_on_the_published_data(people):
     found = evaluate("baseline", people.select(people.trials["trial"] % 4 == 0)).summary()
     assert found["choice_jaccard"] == pytest.approx(0.70, abs=0.03)
+    # It predicts choices worse than repeating the last one does.
     assert found["later_jaccard_of_repeating"] == pytest.approx(0.88, abs=0.015)
-    assert found["centre_bias_bits"] == pytest.approx(1.08, abs=0.08)
-    assert found["click_gain_bits"] + found["centre_bias_bits"] > 0.5
+    assert found["later_jaccard_gain"] == pytest.approx(-0.14, abs=0.03)
+    # It predicts clicks as well as the centre bias does, and no better.
+    assert found["centre_bias_bits"] == pytest.approx(1.03, abs=0.05)
+    assert found["click_gain_bits"] == pytest.approx(0.04, abs=0.05)
+    low, high = found["intervals"]["click_gain_bits"]
+    assert low < 0 < high
