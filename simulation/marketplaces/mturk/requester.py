@@ -177,31 +177,15 @@ class Requester:
         if given.get("SendNotification", True):
             self._market.messages.append((given["WorkerId"], f"You were granted the qualification {name}."))
 
-    def disassociate_qualification_from_worker(self, given: Json) -> None:
-        self.get_qualification_score(given)
-        del self._market.qualifications.scores[given["QualificationTypeId"], given["WorkerId"]]
-
     def get_qualification_score(self, given: Json) -> Json:
-        for held in self._holders(given["QualificationTypeId"]):
-            if held["WorkerId"] == given["WorkerId"]:
-                return {"Qualification": held}
-        raise RequestError("QualificationDoesNotExist", "You requested a Qualification that does not exist.")
-
-    def list_workers_with_qualification_type(self, given: Json) -> Json:
-        return _page("Qualifications", self._holders(given["QualificationTypeId"]), given)
-
-    def _holders(self, wanted: str) -> list[Json]:
-        self._market.qualifications.own_type(wanted)
-        return [
-            {
-                "QualificationTypeId": type_id,
-                "WorkerId": worker_id,
-                "IntegerValue": score,
-                "Status": "Granted",
-            }
-            for (type_id, worker_id), score in self._market.qualifications.scores.items()
-            if type_id == wanted
-        ]
+        qualifications, key = self._market.qualifications, (given["QualificationTypeId"], given["WorkerId"])
+        qualifications.own_type(key[0])
+        if key not in qualifications.scores:
+            raise RequestError(
+                "QualificationDoesNotExist", "You requested a Qualification that does not exist."
+            )
+        held = {"QualificationTypeId": key[0], "WorkerId": key[1], "IntegerValue": qualifications.scores[key]}
+        return {"Qualification": held | {"Status": "Granted"}}
 
     def _hit(self, given: Json) -> Hit:
         if given["HITId"] not in self._market.hits:
