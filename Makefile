@@ -5,6 +5,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-com
 # On every core and without the libraries' own tests, this takes a fraction of pip's time. Some files never compile.
 COMPILE = $(BIN)/python -m compileall -qq -j0 -x /tests/ $(VENV)/lib $(PACKAGES) >/dev/null 2>&1 || true
 PACKAGES := analysis cli core frontend mturk prolific server simulation turing
+# Without torch, mypy cannot know its types. CI has it.
+WITHOUT_TORCH := --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators --no-warn-return-any
 
 .PHONY: pilot test lint links torch chromium bench bench-commands crowd drills rehearsals models-table
 
@@ -17,7 +19,7 @@ test: $(VENV)/installed-dev links chromium
 lint: $(VENV)/installed-dev links node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy $(addprefix --package attention_mnist.,$(PACKAGES))
+	$(BIN)/mypy $(if $(wildcard $(VENV)/lib/*/site-packages/torch),,$(WITHOUT_TORCH)) $(addprefix --package attention_mnist.,$(PACKAGES))
 	node_modules/.bin/eslint --max-warnings 0 frontend analysis/report
 
 # The editable install maps attention_mnist.core to core/ with an import hook, which editors and mypy cannot run.

@@ -36,9 +36,10 @@ def test_it_prefers_a_small_sure_difference_to_a_large_noisy_one():
     assert best_glimpse(belief, np.arange(3)[:, None], np.random.default_rng(0)) == 2
 
 
-def test_it_recognises_digits_far_sooner_than_people(few_people, real_data):
-    found = evaluate("ideal", few_people, data=real_data)
-    assert set(found.played.trials["stimulus"]) == set(few_people.trials["stimulus"])
+def test_it_recognises_digits_far_sooner_than_people(people, real_data):
+    stimuli = sorted(set(people.trials["stimulus"]))[::5]
+    found = evaluate("ideal", people.select(people.trials["stimulus"].isin(stimuli)), data=real_data)
+    assert sorted(found.played.trials["stimulus"]) == stimuli
     samples = found.figures.loc
     assert samples["samples_to_recognise", "high"] < samples["source_samples_to_recognise", "low"] / 2
 
