@@ -18,7 +18,7 @@ from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
-from attention_mnist.core.task import episode_score
+from attention_mnist.core.task import Rules, episode_score
 
 KIND = "simulated"
 NEVER_RIGHT, TIMED_OUT = 0.06, 0.02  # shares of trials
@@ -45,7 +45,7 @@ def make_large_study(
 def _add_sessions(
     tx: Transaction, study: Study, batch: Batch, ids: np.ndarray, rng: np.random.Generator
 ) -> None:
-    per_session, rules = batch.terms.trials_per_session, batch.terms.rules
+    per_session, rules = batch.terms.trials_per_session, Rules.from_json(batch.terms.rules)
     stimuli = tx.all("SELECT id, set_id, name, label FROM stimuli ORDER BY id")
     shown = np.concatenate([rng.choice(len(stimuli), per_session, replace=False) for _ in ids])
     count = len(shown)

@@ -5,6 +5,8 @@ from attention_mnist.core.sessions.flow import end_early
 from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.sessions.trials import restate_coverage
 from attention_mnist.core.store.facts import log_action, set_fact
+from attention_mnist.core.store.sessions import session_row, sessions_under_way, update_session
+from attention_mnist.core.store.stimuli import set_retired, stimulus_row
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
@@ -29,34 +31,33 @@ def restore_session(tx: Transaction, session_id: int, reason: str = "") -> None:
 
 
 def _set_exclusion(tx: Transaction, session_id: int, reason: str | None) -> None:
-    if not tx.run(
-        "UPDATE sessions SET excluded_reason = :reason WHERE id = :id", id=session_id, reason=reason
-    ):
+    if not session_row(tx, session_id):
         raise UserError(f"There is no session {session_id}.")
+    update_session(tx, session_id, excluded_reason=reason)
     restate_coverage(tx, session_id)
 
 
 def confirm_session(tx: Transaction, session_id: int) -> None:
     """The recruiter's records vouch for an arrival that could not be verified."""
-    tx.update("sessions", session_id, provisional=0)
+    update_session(tx, session_id, provisional=0)
     restate_coverage(tx, session_id)
 
 
 def retire_stimulus(tx: Transaction, stimulus_id: int, reason: str = "", *, retired: bool = True) -> None:
     """Stops giving out a stimulus, or starts again. Its trials stay."""
-    stimulus = tx.one("SELECT set_name, name FROM stimuli WHERE id = :id", id=stimulus_id)
+    stimulus = stimulus_row(tx, stimulus_id)
     if stimulus is None:
         raise UserError(f"There is no stimulus {stimulus_id}.")
-    tx.update("stimuli", stimulus_id, retired=int(retired))
-    log_action(tx, "retire" if retired else "reinstate", f"{stimulus['set_name']} {stimulus['name']}", reason)
+    set_retired(tx, stimulus_id, retired)
+    log_action(tx, "retire" if retired else "reinstate", f"{stimulus.set_name} {stimulus.name}", reason)
 
 
 def end_batch_sessions(study: Study, batch_id: int) -> int:
     """Ends the sessions under way, which are then owed full base pay. Returns how many there were."""
     with study.database.write() as tx:
-        under_way = tx.tuples("SELECT id FROM sessions WHERE batch_id = :id AND outcome IS NULL", id=batch_id)
+        under_way = sessions_under_way(tx, batch_id)
         log_action(tx, "end sessions", f"batch {batch_id}")
-    for (session_id,) in under_way:
+    for session_id in under_way:
         with open_session(study, session_id=session_id) as session:
             end_early(session, "ended_by_us")
     return len(under_way)

@@ -124,7 +124,7 @@ class Study:
         settings = self.settings
         return Terms(
             trials_per_session=min(settings.session.trials, sum(len(each.stimuli) for each in self.sets)),
-            rules=settings.task,
+            rules=settings.task.to_json(),
             currency=settings.pay.currency,
             base_pay_cents=settings.pay.base_pay_cents,
             bonus_cents_per_point=settings.pay.bonus_cents_per_point,

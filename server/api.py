@@ -1,12 +1,13 @@
 """The participant API, as a plain WSGI application in front of Flask.
 
-Flask's request context and routing would cost each click about as much as its commit.
+Flask's request context and routing would cost each step about as much as its commit.
 """
 
 import logging
 import re
 import traceback
 from collections.abc import Callable, Iterable
+from functools import partial
 from http import HTTPStatus
 from typing import Any, TypeVar
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -15,15 +16,16 @@ import orjson
 from pydantic import ValidationError
 
 from attention_mnist.core.recruiting.recruiter import RecruiterUnavailable, Refusal
-from attention_mnist.core.sessions import episodes, flow, requests
+from attention_mnist.core.sessions import flow, requests
 from attention_mnist.core.sessions.admission import Reception
 from attention_mnist.core.sessions.session import Session, UnknownToken, open_session
-from attention_mnist.core.sessions.states import Recruiters, State, session_state
+from attention_mnist.core.sessions.states import Recruiters, session_state
+from attention_mnist.core.sessions.steps import take_step
+from attention_mnist.core.sessions.task import State, all_tasks
 from attention_mnist.core.sessions.trials import end_overdue_trial
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, RuleError
-from attention_mnist.server.picture import canvas_png
 
 MAX_BODY_BYTES = 256 * 1024
 _BEARER = re.compile(r"Bearer ([A-Za-z0-9_-]{1,64})")
@@ -44,8 +46,6 @@ class ParticipantApi:
         self._study, self._recruiters = study, recruiters
         reception = Reception(study, recruiters)
         self._posts: dict[str, Handler] = {
-            "/api/click": lambda env: episodes.click(study, _token(env), _body(env, requests.Click)),
-            "/api/choose": lambda env: episodes.choose(study, _token(env), _body(env, requests.Choose)),
             "/api/arrive": lambda env: reception.arrive(_body(env, requests.Arrive), client_address(env)),
             "/api/consent": lambda env: reception.consent(_body(env, requests.Consent), client_address(env)),
             "/api/decline": lambda env: reception.decline(_body(env, requests.Arrive), client_address(env)),
@@ -57,10 +57,12 @@ class ParticipantApi:
             "/api/withdraw": lambda env: self._step(env, flow.withdraw),
             "/api/events": self._events,
         }
-        self._gets: dict[str, Handler] = {
-            "/api/state": lambda env: self._step(env, end_overdue_trial),
-            "/api/canvas.png": lambda env: canvas_png(self._step(env, end_overdue_trial)),
-        }
+        self._gets: dict[str, Handler] = {"/api/state": lambda env: self._step(env, end_overdue_trial)}
+        for task in all_tasks():
+            self._posts |= {
+                path: partial(self._trial_step, path, step.request) for path, step in task.steps.items()
+            }
+            self._gets |= {path: partial(self._picture, path) for path in task.pictures}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         status = "200 OK"
@@ -87,6 +89,20 @@ class ParticipantApi:
         if path in self._posts or path in self._gets:
             raise ApiError(405, "wrong_method", f"Use {'POST' if path in self._posts else 'GET'} for {path}.")
         raise ApiError(404, "not_found", "There is no such request.")
+
+    def _trial_step(self, path: str, shape: type[requests.StepRequest], environ: WSGIEnvironment) -> State:
+        return take_step(self._study, path, _token(environ), _body(environ, shape))
+
+    def _picture(self, path: str, environ: WSGIEnvironment) -> bytes:
+        with open_session(self._study, token=_token(environ)) as session:
+            end_overdue_trial(session)
+            view, draw = (
+                session_state(session, self._recruiters).get("trial"),
+                session.task.pictures.get(path),
+            )
+        if not (view and draw):
+            raise OutOfOrder("No trial is under way.")
+        return draw(view)
 
     def _step(self, environ: WSGIEnvironment, step: Callable[[Session], None]) -> State:
         with open_session(self._study, token=_token(environ)) as session:

@@ -15,7 +15,7 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from attention_mnist.core.store.database import Database
 from attention_mnist.server.api import MAX_BODY_BYTES
 from attention_mnist.server.replies import UNAVAILABLE, Reply, reply_of
-from attention_mnist.server.step_lane import STEP_PATHS, StepLane
+from attention_mnist.server.step_lane import StepLane
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -40,7 +40,7 @@ class Gateway:
             await self._send(UNAVAILABLE, send)
             return
         environ["wsgi.input"] = io.BytesIO(body)
-        if scope["path"] in STEP_PATHS:
+        if scope["path"] in self._steps.paths:
             reply = await self._steps.submit(environ)
         else:
             reply = await asyncio.wrap_future(self._threads.submit(reply_of, self._app, environ))

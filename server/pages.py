@@ -6,8 +6,8 @@ from flask import Blueprint, Response, abort, make_response, redirect, render_te
 from flask.typing import ResponseReturnValue
 
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link
-from attention_mnist.core.sessions.example import example
 from attention_mnist.core.sessions.states import Recruiters
+from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.sessions.texts import texts_for, trial_run_notice
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
@@ -51,13 +51,14 @@ def pages(study: Study, recruiters: Recruiters, home: str | None) -> Blueprint:
             served[batch.link_code] = batch
         if batch is None or batch.recruiter not in recruiters:
             abort(404)
+        task = task_named(batch.terms.task)
         origins = recruiters[batch.recruiter].page_origins(batch)
         response = make_response(
             page(
                 "participant.html",
                 link=batch.link_code,
                 names_nobody=batch.recruiter == "link" and not batch.trials_only,
-                example=None if batch.trials_only else example(study, batch),
+                example=None if batch.trials_only else task.example(study, batch),
             )
         )
         response.headers["Content-Security-Policy"] = content_security_policy(

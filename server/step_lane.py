@@ -10,10 +10,10 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+from attention_mnist.core.sessions.task import all_tasks
 from attention_mnist.core.store.database import Database, StoreUnavailable
 from attention_mnist.server.replies import UNAVAILABLE, Reply, reply_of
 
-STEP_PATHS = frozenset({"/api/click", "/api/choose", "/api/advance"})
 _MOST_PER_COMMIT = 16
 
 Waiting = tuple[WSGIEnvironment, asyncio.Future[Reply]]
@@ -24,6 +24,7 @@ log = logging.getLogger("attention_mnist")
 class StepLane:
     def __init__(self, app: WSGIApplication, database: Database) -> None:
         self._app, self._database = app, database
+        self.paths = {"/api/advance", *(path for task in all_tasks() for path in task.steps)}
         self._queue: SimpleQueue[Waiting] = SimpleQueue()
         # SQLite has one writer. On PostgreSQL, one thread works while the other waits for an answer.
         for _ in range(1 if database.path else 2):

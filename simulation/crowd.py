@@ -13,6 +13,8 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.sessions.expiry import end_expired
+from attention_mnist.core.store.batches import update_batch
+from attention_mnist.core.store.sessions import sessions_under_way, update_session
 from attention_mnist.core.study import Study
 from attention_mnist.simulation.client import Rejected
 from attention_mnist.simulation.local_server import local_server
@@ -66,7 +68,7 @@ def simulate(
         finally:
             _let_leavers_vanish(study, batch)
             with study.database.write() as tx:
-                tx.update("batches", batch.id, status="closed")
+                update_batch(tx, batch.id, status="closed")
         return _summary(people, endings, time.perf_counter() - started_s)
 
 
@@ -131,7 +133,8 @@ def _visit(person: SimulatedParticipant, join_url: str) -> str | UserError:
 def _let_leavers_vanish(study: Study, batch: Batch) -> None:
     """Skips the wait for the idle limit. From there on, the usual upkeep frees their slots."""
     with study.database.write() as tx:
-        tx.run("UPDATE sessions SET expires_at_s = 0 WHERE batch_id = :id AND outcome IS NULL", id=batch.id)
+        for session_id in sessions_under_way(tx, batch.id):
+            update_session(tx, session_id, expires_at_s=0)
     end_expired(study)
 
 

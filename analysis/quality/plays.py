@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_mnist.core.sessions.trials import CLASS_SEPARATOR
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
+from attention_mnist.core.store.episodes import CLASS_SEPARATOR
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Image, Mask, Rules

@@ -16,18 +16,17 @@ from attention_mnist.core.store.batches import (
     insert_batch,
 )
 from attention_mnist.core.store.transaction import Transaction
-from attention_mnist.core.task import Rules
 
 
 @dataclass(frozen=True)
 class Terms:
     trials_per_session: int
-    rules: Rules
+    rules: str  # JSON, which only the task reads
     currency: str
     base_pay_cents: int
     bonus_cents_per_point: float
     largest_score: float  # of one trial
-    task: str = "clicks"
+    task: str = "clicks"  # a name in `task_registry.TASKS`
     questions: str | None = None  # JSON: the check and the questionnaire. None follows study.toml.
     # If false, someone who vanishes is owed nothing, and a trial that timed out untouched is paid for.
     pays_finished_trials: bool = True
@@ -98,7 +97,7 @@ def create_batch(
         trials_only=int(trials_only),
         trials_per_session=terms.trials_per_session,
         task=terms.task,
-        rules=terms.rules.to_json(),
+        rules=terms.rules,
         largest_score=terms.largest_score,
         currency=terms.currency,
         base_pay_cents=terms.base_pay_cents,
@@ -127,7 +126,7 @@ def list_batches(tx: Transaction, kind: Kind | None = None) -> list[Batch]:
 def _batch(row: BatchRow) -> Batch:
     terms = Terms(
         row.trials_per_session,
-        Rules.from_json(row.rules),
+        row.rules,
         row.currency,
         row.base_pay_cents,
         row.bonus_cents_per_point,

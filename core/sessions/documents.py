@@ -8,6 +8,7 @@ from typing import Any
 
 from attention_mnist.core.payments.earnings import bonus_cents, largest_bonus_cents
 from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.sessions.texts import offers_pay, texts_for
 from attention_mnist.core.settings.model import default_texts
 from attention_mnist.core.study import Study
@@ -31,7 +32,7 @@ _MARKERS = re.compile(r"(?m)^([^\S\n]*(#{1,6}|[-*+>]|\d+[.)])[^\S\n]+)+")
 
 
 def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
-    settings, terms, rules = study.settings, batch.terms, batch.terms.rules
+    settings, terms = study.settings, batch.terms
     cents = {
         "base_pay": terms.base_pay_cents,
         "largest_bonus": largest_bonus_cents(terms),
@@ -44,13 +45,7 @@ def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
         "trials": terms.trials_per_session,
         "minutes": settings.session.estimated_minutes,
         "idle_limit_s": settings.session.idle_limit_s,
-        "episodes": rules.episodes,
-        "patch_cells": rules.patch_cells,
-        "time_limit_s": rules.time_limit_s,
-        "scoring": rules.scoring,
-        "extra_class_cost": rules.extra_class_cost,
-        "feedback": "answer" if batch.kind == "pilot" else rules.feedback,
-        "first_glimpse": rules.first_glimpse,
+        **task_named(terms.task).terms(batch),
         "practice": settings.session.practice
         and any(item.role == "practice" for each in study.sets for item in each.items),
         "trials_only": batch.trials_only,

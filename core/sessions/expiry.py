@@ -4,6 +4,7 @@ from attention_mnist.core.sessions.flow import end_early
 from attention_mnist.core.sessions.outages import beat
 from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.sessions.trials import end_overdue_trial
+from attention_mnist.core.store.sessions import overdue_sessions
 from attention_mnist.core.study import Study
 
 # A page that is still open asks about its trial at the deadline, and so gets there first.
@@ -14,13 +15,8 @@ def end_expired(study: Study) -> None:
     now_s = study.clock()
     with study.database.write() as tx:
         beat(tx, now_s)
-        due = tx.tuples(
-            "SELECT session_id FROM trials WHERE status = 'running' AND deadline_at_s < :overdue_s"
-            " UNION SELECT id FROM sessions WHERE outcome IS NULL AND expires_at_s < :now_s",
-            overdue_s=now_s - ABANDONED_AFTER_S,
-            now_s=now_s,
-        )
-    for (session_id,) in due:
+        due = overdue_sessions(tx, now_s=now_s, deadline_before_s=now_s - ABANDONED_AFTER_S)
+    for session_id in due:
         with open_session(study, session_id=session_id) as session:
             expires_at_s = session.expires_at_s
             if expires_at_s < now_s:

@@ -8,13 +8,13 @@ from attention_mnist.core.sessions.requests import Advance, CheckAnswers, Events
 from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.sessions.trials import (
     end_trial,
-    latest_trial,
     restate_coverage,
     running_trial,
     start_practice,
     start_trial,
 )
-from attention_mnist.core.store.sessions import Outcome
+from attention_mnist.core.store.sessions import Outcome, count_events, keep_event
+from attention_mnist.core.store.trials import excuse_missed_deadline, latest_trial_row
 from attention_mnist.core.task import OutOfOrder
 
 MAX_EVENTS_PER_SESSION = 5000
@@ -88,8 +88,8 @@ def reopen(session: Session) -> None:
     """Puts someone who vanished back at the last stage that they can go on from."""
     if session.withdrawn_at_s is not None or session.left_from is None:
         raise Refusal("cannot_go_on")
-    if (trial := latest_trial(session)) and trial["number"] > session.trials_done:
-        session.update(trials_done=trial["number"])  # they left it running, and it is behind them now
+    if (trial := latest_trial_row(session.tx, session.id)) and trial.number > session.trials_done:
+        session.update(trials_done=trial.number)  # they left it running, and it is behind them now
     stage = "rest" if session.left_from in ("practice", "trial") else session.left_from
     session.move_to(stage, outcome=None, left_from=None, ended_at_s=None)
 
@@ -104,22 +104,18 @@ def withdraw(session: Session) -> None:
 
 def record_events(session: Session, request: Events) -> None:
     tx = session.tx
-    stored = tx.value("SELECT count(*) FROM events WHERE session_id = :id", id=session.id)
-    if session.withdrawn_at_s is not None or stored >= MAX_EVENTS_PER_SESSION:
+    if session.withdrawn_at_s is not None or count_events(tx, session.id) >= MAX_EVENTS_PER_SESSION:
         return
     for event in request.events:
-        tx.run(
-            "INSERT INTO events (session_id, nonce, trial_number, name, duration_s, reported_at_s)"
-            " VALUES (:id, :nonce, :trial, :name, :duration_s, :now_s) ON CONFLICT DO NOTHING",
-            id=session.id,
-            now_s=session.now_s,
-            **event.model_dump(),
+        keep_event(
+            tx,
+            session_id=session.id,
+            nonce=event.nonce,
+            trial_number=event.trial,
+            name=event.name,
+            duration_s=event.duration_s,
+            reported_at_s=session.now_s,
         )
         # The news of a lost connection can come after the deadline that it caused to pass.
-        if event.name == "offline" and tx.run(
-            "UPDATE trials SET status = 'interrupted' WHERE session_id = :id AND number = :number"
-            " AND status IN ('timed_out', 'abandoned') AND ended_at_s > deadline_at_s",
-            id=session.id,
-            number=event.trial,
-        ):
+        if event.name == "offline" and excuse_missed_deadline(tx, session.id, event.trial):
             restate_coverage(tx, session.id)

@@ -3,7 +3,8 @@
 import logging
 
 from attention_mnist.core.store.facts import get_fact, set_fact
-from attention_mnist.core.store.transaction import Row, Transaction
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.store.trials import TrialRow, give_back_outage
 from attention_mnist.core.task import is_overdue
 
 HEARTBEAT_S = 4
@@ -21,38 +22,15 @@ def beat(tx: Transaction, now_s: float) -> None:
     """Records that a server works. A long gap since the last beat was an outage, and is given back."""
     tx.lock("heartbeat")
     if (since_s := _gap_start(tx, now_s)) is not None:
-        tx.insert("outages", started_at_s=since_s, ended_at_s=now_s)
-        tx.run(
-            "UPDATE sessions SET expires_at_s = expires_at_s + :gap WHERE outcome IS NULL",
-            gap=now_s - since_s,
-        )
-        tx.run(
-            "UPDATE trials SET deadline_at_s = deadline_at_s + :now_s"
-            " - CASE WHEN started_at_s > :since_s THEN started_at_s ELSE :since_s END"
-            " WHERE status = 'running' AND deadline_at_s >= :since_s AND started_at_s < :now_s",
-            since_s=since_s,
-            now_s=now_s,
-        )
+        give_back_outage(tx, since_s, now_s)
         log.info("No server ran for %.0f s; sessions under way keep their places and time", now_s - since_s)
     set_fact(tx, "heartbeat_at_s", repr(now_s))
 
 
-def is_out_of_time(tx: Transaction, trial: Row, now_s: float) -> bool:
+def is_out_of_time(tx: Transaction, trial: TrialRow, now_s: float) -> bool:
     """A request can come before the first beat after an outage, which will move the deadline."""
-    if not is_overdue(deadline_at_s=trial["deadline_at_s"], now_s=now_s):
+    if not is_overdue(deadline_at_s=trial.deadline_at_s, now_s=now_s):
         return False
     since_s = _gap_start(tx, now_s)
     # A trial that began long after the last beat runs on a server that has no upkeep.
-    return (
-        since_s is None or not trial["started_at_s"] - _LONGEST_QUIET_S <= since_s <= trial["deadline_at_s"]
-    )
-
-
-def outage_between(tx: Transaction, start_s: float, end_s: float) -> bool:
-    return bool(
-        tx.value(
-            "SELECT count(*) FROM outages WHERE started_at_s < :end_s AND ended_at_s > :start_s",
-            start_s=start_s,
-            end_s=end_s,
-        )
-    )
+    return since_s is None or not trial.started_at_s - _LONGEST_QUIET_S <= since_s <= trial.deadline_at_s

@@ -35,27 +35,10 @@ class Advance(Request):
     check_attempts: Count | None = None
 
 
-class Click(Request):
-    trial: Count
-    episode: Count
-    x_px: float
-    y_px: float
-    duration_s: Amount | None = None
-    time_to_click_s: Amount | None = None
-    wait_s: Amount | None = None
-    pointer: Literal["mouse", "touch", "pen", "keyboard"] | None = None
-    pointer_moves: Count | None = None
-    trusted: bool | None = None
-    pixel_ratio: Amount | None = None
-    shown_width_px: Amount | None = None
+class StepRequest(Request):
+    """A task adds the fields of its own steps."""
 
-
-class Choose(Request):
     trial: Count
-    episode: Count
-    classes: list[str] = Field(max_length=2000)
-    time_to_choose_s: Amount | None = None
-    wait_s: Amount | None = None
 
 
 class Pick(Request):

@@ -1,16 +1,27 @@
 """A session's row, held locked for the length of a transaction."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from attention_mnist.core.payments.earnings import Owed, owed
 from attention_mnist.core.recruiting.batches import Batch, get_batch
+from attention_mnist.core.recruiting.recruiter import Arrival
 from attention_mnist.core.sessions.questions import Questions, questions_of
-from attention_mnist.core.store.sessions import Outcome
+from attention_mnist.core.sessions.task import Task, task_named
+from attention_mnist.core.store.sessions import (
+    Outcome,
+    SessionRow,
+    identity_of,
+    locked_session_row,
+    update_session,
+)
 from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.store.trials import trial_row
 from attention_mnist.core.study import Study
 
 log = logging.getLogger("attention_mnist")
@@ -21,35 +32,38 @@ class UnknownToken(Exception):
 
 
 @dataclass
-class Session:
+class Session(SessionRow):
     study: Study
     tx: Transaction
     now_s: float
-    # From here on, the columns of the row.
-    id: int
-    token: str
-    participant_id: int
-    batch_id: int
-    kind: str
-    stage: str
-    outcome: Outcome | None
-    left_from: str | None
-    trials_planned: int
-    trials_done: int
-    trials_finished: int
-    score: float
-    check_attempts: int
-    answers: str | None
-    completion_code: str
-    consent_version: str | None
-    provisional: bool
-    excluded_reason: str | None
-    withdrawn_at_s: float | None
-    expires_at_s: float
 
     @cached_property
     def batch(self) -> Batch:
         return get_batch(self.tx, self.batch_id)
+
+    @property
+    def task(self) -> Task:
+        return task_named(self.batch.terms.task)
+
+    @property
+    def arrival(self) -> Arrival:
+        """Who they were to their recruiter."""
+        if not (who := identity_of(self.tx, self.id)):
+            return Arrival()
+        return Arrival(
+            who.worker_id, who.assignment_id, bool(self.provisional), details=json.loads(who.details)
+        )
+
+    @property
+    def owed(self) -> Owed:
+        assert self.outcome is not None
+        return owed(
+            self.batch.terms,
+            self.outcome,
+            trials_done=self.trials_done,
+            trials_finished=self.trials_finished,
+            score=self.score,
+        )
 
     @property
     def questions(self) -> Questions:
@@ -62,11 +76,11 @@ class Session:
         return self.outcome == "finished" and unanswered and not self.batch.trials_only
 
     def update(self, **columns: Any) -> None:
-        self.tx.update("sessions", self.id, **columns)
+        update_session(self.tx, self.id, **columns)
         vars(self).update(columns)
 
     def move_to(self, stage: str, *, busy_for_s: float = 0, **columns: Any) -> None:
-        """Each new stage restarts the idle limit, so that clicks and choices need not touch this row."""
+        """Each new stage restarts the idle limit, so that the steps of a trial need not touch this row."""
         expires_at_s = self.now_s + busy_for_s + self.study.settings.session.idle_limit_s
         self.update(stage=stage, expires_at_s=expires_at_s, **columns)
 
@@ -80,23 +94,14 @@ class Session:
 
     def _left_a_trial(self) -> bool:
         """Upkeep closed their last trial for them, and they never went on from it."""
-        status = self.tx.value(
-            "SELECT status FROM trials WHERE session_id = :id AND number = :number",
-            id=self.id,
-            number=self.trials_done,
-        )
-        return bool(self.stage == "rest" and status == "abandoned")
-
-
-_COLUMNS = ", ".join(field.name for field in fields(Session)[3:])
+        trial = trial_row(self.tx, self.id, self.trials_done)
+        return self.stage == "rest" and trial is not None and trial.status == "abandoned"
 
 
 def lock_session(study: Study, tx: Transaction, *, token: str = "", session_id: int = 0) -> Session:
-    column, value = ("id", session_id) if session_id else ("token", token)
-    rows = tx.tuples(f"SELECT {_COLUMNS} FROM sessions WHERE {column} = :value{tx.for_update}", value=value)
-    if not rows:
+    if not (row := locked_session_row(tx, token=token, session_id=session_id)):
         raise UnknownToken
-    return Session(study, tx, study.clock(), *rows[0])
+    return Session(**vars(row), study=study, tx=tx, now_s=study.clock())
 
 
 @contextmanager

@@ -1,30 +1,22 @@
-"""All that a participant's browser is told. Nothing about a running trial leaves except through `view_of`."""
+"""All that a participant's browser is told. Of a trial, that is what its task puts in a view or a review."""
 
-import base64
-import json
 from collections.abc import Mapping
-from typing import Any
 
-from attention_mnist.core.payments.earnings import owed
-from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter
+from attention_mnist.core.recruiting.recruiter import Recruiter
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html
 from attention_mnist.core.sessions.session import Session
-from attention_mnist.core.sessions.trials import PRACTICE, read_progress, running_trial
-from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.store.transaction import Row
-from attention_mnist.core.task import Board, Image, Progress, Rules, episode_score, view_of
+from attention_mnist.core.sessions.task import State, Trial, task_named
+from attention_mnist.core.sessions.trials import PRACTICE, running_trial
+from attention_mnist.core.store.sessions import consent_text
+from attention_mnist.core.store.trials import trial_row
 from attention_mnist.core.wording import format_money
 
-State = dict[str, Any]
 Recruiters = Mapping[str, Recruiter]
 
 
 def session_state(session: Session, recruiters: Recruiters) -> State:
     if trial := running_trial(session):
-        stimulus_set = session.study.stored_set(session.tx, trial["set_id"])
-        return trial_state(
-            trial, stimulus_set, read_progress(session.tx, trial["id"]), session.trials_planned
-        )
+        return trial_state(trial, task_named(trial.task).view(trial))
     if session.stage == "rest":
         past_practice = session.trials_done == 0 and session.check_attempts > 0
         return rest_state(session, None if past_practice else session.trials_done)
@@ -46,39 +38,23 @@ def session_state(session: Session, recruiters: Recruiters) -> State:
     return state
 
 
-def trial_state(trial: Row, stimulus_set: StimulusSet, progress: Progress, trials_planned: int) -> State:
-    rules, board, number = Rules.from_json(trial["rules"]), stimulus_set.board, trial["number"]
-    view = view_of(rules, board, stimulus_set.by_name[trial["stimulus"]].image, progress)
-    fixed = rules.first_glimpse == "fixed" and not progress.clicks
+def trial_state(trial: Trial, view: State) -> State:
     return {
-        "stage": "practice" if number == PRACTICE else "trial",
-        "trials_done": max(number - 1, 0),
-        "trials_planned": trials_planned,
-        "trial": {
-            "number": number,
-            "episode": progress.episode,
-            "episodes": rules.episodes,
-            "step": progress.next_step(rules),
-            "set": board.name,
-            "classes": board.classes,
-            **geometry(board, rules),
-            "canvas": encoded(view.canvas),
-            "clicks": [[row, col] for row, col in progress.clicks],
-            "selected": progress.last_choice,
-            "fixed_cell": [rules.first_row, rules.first_col] if fixed else None,
-            "deadline_at_s": trial["deadline_at_s"],
-        },
+        "stage": "practice" if trial.number == PRACTICE else "trial",
+        "trials_done": max(trial.number - 1, 0),
+        "trials_planned": trial.trials_planned,
+        "trial": {"number": trial.number, **view, "deadline_at_s": trial.deadline_at_s},
     }
 
 
 def rest_state(session: Session, number: int | None) -> State:
     """The rest after the trial with this number."""
-    trial = session.tx.one(
-        "SELECT * FROM trials WHERE session_id = :id AND number = :number", id=session.id, number=number
-    )
-    state = _outline(session)
-    result = trial and _result(session, trial, state["terms"]["feedback"])
-    return state | {"stage": "rest", "trials_done": number or 0, "result": result}
+    result = None
+    if number is not None and (row := trial_row(session.tx, session.id, number)):
+        trial = Trial(**vars(row), study=session.study, tx=session.tx)
+        review = session.task.review(trial, with_answer=number == PRACTICE or session.kind == "pilot")
+        result = {"number": number, "status": trial.status, **review}
+    return _outline(session) | {"stage": "rest", "trials_done": number or 0, "result": result}
 
 
 def _outline(session: Session) -> State:
@@ -96,42 +72,13 @@ def _outline(session: Session) -> State:
     return state
 
 
-def _result(session: Session, trial: Row, feedback: str) -> State:
-    rules, label = Rules.from_json(trial["rules"]), trial["label"]
-    if trial["number"] == PRACTICE:
-        feedback = "answer"
-    result = {"number": trial["number"], "status": trial["status"]}
-    if feedback != "none":
-        result |= {"score": trial["score"], "max_score": rules.episodes}
-    if feedback == "answer":
-        stimulus_set = session.study.stored_set(session.tx, trial["set_id"])
-        result |= {
-            "label": label,
-            "image": encoded(stimulus_set.by_name[trial["stimulus"]].image),
-            **geometry(stimulus_set.board, rules),
-            "episodes": [
-                {"row": row, "col": col, "classes": choice, "score": episode_score(rules, choice, label)}
-                for (row, col), choice in zip(*read_progress(session.tx, trial["id"]), strict=False)
-            ],
-        }
-    return result
-
-
 def _parting(session: Session, recruiter: Recruiter) -> State:
     assert session.outcome is not None
-    tx, terms = session.tx, session.batch.terms
-    arrival = Arrival()
-    if who := tx.one("SELECT * FROM identities WHERE session_id = :id", id=session.id):
-        arrival = Arrival(who["worker_id"], who["assignment_id"], details=json.loads(who["details"]))
-    completion = recruiter.completion(session.batch, arrival, session.outcome, session.completion_code)
-    amounts = owed(
-        terms,
-        session.outcome,
-        trials_done=session.trials_done,
-        trials_finished=session.trials_finished,
-        score=session.score,
+    terms, amounts = session.batch.terms, session.owed
+    completion = recruiter.completion(
+        session.batch, session.arrival, session.outcome, session.completion_code
     )
-    consent = tx.value("SELECT markdown FROM consent_texts WHERE version = :v", v=session.consent_version)
+    consent = consent_text(session.tx, session.consent_version)
     return {
         "score": session.score,
         "owed": {
@@ -146,16 +93,3 @@ def _parting(session: Session, recruiter: Recruiter) -> State:
         "form_fields": None if completion.form_fields is None else dict(completion.form_fields),
         "consent_html": consent and to_html(consent),
     }
-
-
-def geometry(board: Board, rules: Rules) -> State:
-    return {
-        "rows": board.rows,
-        "cols": board.cols,
-        "cell_px": board.cell_px,
-        "patch_cells": rules.patch_cells,
-    }
-
-
-def encoded(image: Image) -> str:
-    return base64.b64encode(image.tobytes()).decode()

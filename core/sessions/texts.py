@@ -2,6 +2,7 @@
 
 from attention_mnist.core.payments.earnings import largest_bonus_cents
 from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.study import Study
 
 VARIANT = "_if_"  # `key_if_case` stands in for `key` where the case applies
@@ -16,7 +17,7 @@ def offers_pay(batch: Batch) -> bool:
 def texts_for(study: Study, batch: Batch) -> dict[str, str]:
     """A study's own wording of a text comes before our variants of it, so a translation stays whole."""
     texts, own = study.settings.texts, study.settings.text
-    cases = [case for case, applies in _cases(study, batch).items() if applies]
+    cases = _cases(study, batch)
 
     def wording(key: str) -> str:
         fitting = [name for name in (*(key + VARIANT + case for case in cases), key) if name in texts]
@@ -25,16 +26,11 @@ def texts_for(study: Study, batch: Batch) -> dict[str, str]:
     return {key: wording(key) for key in texts if VARIANT not in key}
 
 
-def _cases(study: Study, batch: Batch) -> dict[str, bool]:
+def _cases(study: Study, batch: Batch) -> list[str]:
     """Where two apply to one text, the first counts."""
-    rules = batch.terms.rules
-    return {
-        "unpaid": not offers_pay(batch),
-        "earlier_terms": not batch.terms.pays_finished_trials,
-        "no_background": rules.background_strength == 0,
-        "one_glimpse": rules.episodes == 1,
-        "named_classes": any(len(name) > 1 for each in study.sets for name in each.board.classes),
-    }
+    of_pay = {"unpaid": not offers_pay(batch), "earlier_terms": not batch.terms.pays_finished_trials}
+    of_task = task_named(batch.terms.task).text_cases(study, batch)
+    return [case for case, applies in of_pay.items() if applies] + of_task
 
 
 def trial_run_notice(study: Study, batch: Batch) -> str | None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from attention_mnist.core.sessions.trials import read_progress
+from attention_mnist.core.store.episodes import read_progress
 from attention_mnist.core.store.transaction import Row, Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Image, Progress, Rules, View, episode_score, view_of

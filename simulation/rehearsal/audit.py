@@ -67,7 +67,7 @@ def earnings(study: Study, batch: Batch, market: Marketplace | None) -> Counter[
     points: defaultdict[int, Fraction] = defaultdict(Fraction)
     finished = defaultdict(set)
     for session_id, number, status, label, classes in choices:
-        points[session_id] += _points(terms.rules, classes.split("|"), label)
+        points[session_id] += _points(Rules.from_json(terms.rules), classes.split("|"), label)
         if status in ("complete", "timed_out"):
             finished[session_id].add(number)
     earned: Counter[str] = Counter()

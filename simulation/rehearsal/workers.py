@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 
 from attention_mnist.core.study import Study
+from attention_mnist.core.task import Rules
 from attention_mnist.simulation.client import Rejected
 from attention_mnist.simulation.marketplaces.marketplace import Declined, Marketplace, Place
 from attention_mnist.simulation.marketplaces.mturk import MturkMarket
@@ -106,7 +107,9 @@ class Crowd:
     def _take_part(self, worker: Worker, url: str) -> dict[str, Any] | None:
         manner, terms = Manner(), self._study.terms
         if worker.trouble in ("stops_early", "vanishes"):
-            episodes = random.Random(worker.seed).randrange(terms.trials_per_session * terms.rules.episodes)
+            episodes = random.Random(worker.seed).randrange(
+                terms.trials_per_session * Rules.from_json(terms.rules).episodes
+            )
             manner = Manner(leaves_after_episodes=episodes, says_goodbye=worker.trouble == "stops_early")
         participant = SimulatedParticipant(self._study, manner, seed=worker.seed)
         self._present.add(participant)

@@ -9,6 +9,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.sessions.coverage import stimulus_coverage
 from attention_mnist.core.sessions.pilot_batch import pilot_batch
 from attention_mnist.core.study import Study
+from attention_mnist.core.task import Rules
 from support.studies import Person, edit_settings
 
 
@@ -75,7 +76,7 @@ def test_a_pilots_link_lasts_until_the_terms_change(make_study):
     first = pilot_batch(study)
     assert pilot_batch(study) == first != pilot_batch(study, whole_session=True)
     edit_settings(study, episodes=3)
-    assert pilot_batch(study).terms.rules.episodes == 3
+    assert Rules.from_json(pilot_batch(study).terms.rules).episodes == 3
 
 
 def test_a_backup_is_a_study_in_which_sessions_go_on(make_study):

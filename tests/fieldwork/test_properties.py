@@ -60,7 +60,7 @@ def test_nothing_due_costs_more_than_a_place(terms, fees, status, outcome, data)
 
 
 def test_everyone_who_earned_something_is_payable_or_listed_or_was_rejected():
-    terms = Terms(10, Rules(), "USD", 300, 0.5, 12)
+    terms = Terms(10, Rules().to_json(), "USD", 300, 0.5, 12)
     batch = batch_on(terms)
     for status, outcome, provisional in itertools.product(get_args(Status), get_args(Outcome), (False, True)):
         claim = claim_with(status, outcome, 3, 20, provisional=provisional)

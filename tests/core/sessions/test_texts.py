@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from attention_mnist.cli.main import main
-from attention_mnist.core.sessions.example import example
+from attention_mnist.core.clicking.task import ClickTask
 from attention_mnist.core.sessions.proofreading import text_faults
 from attention_mnist.core.sessions.texts import VARIANT, texts_for
 from attention_mnist.core.settings.model import default_texts
@@ -117,7 +117,7 @@ def test_the_example_gives_away_no_stimulus(make_study):
     noise = noise_set("ab")
     for stimulus_set in (noise, replace(noise, items=tuple(noise.stimuli))):
         study = make_study(stimulus_set=stimulus_set, task={"background_strength": 0, "patch_cells": 3})
-        drawn = example(study, study.open_batch("live", 1))["later"]
+        drawn = ClickTask().example(study, study.open_batch("live", 1))["later"]
         cells = np.frombuffer(base64.b64decode(drawn["canvas"]), np.uint8).reshape(25, 27)
         assert 0 < np.count_nonzero(cells) <= 4 * 9
         assert all((cells == item.image)[cells > 0].mean() < 0.2 for item in noise.stimuli)

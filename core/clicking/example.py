@@ -1,32 +1,27 @@
 """The drawings in the instructions: a few glimpses of a practice image, under the batch's own rules."""
 
-from typing import Any
-
 import numpy as np
 
-from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.sessions.states import encoded, geometry
-from attention_mnist.core.sessions.trials import rules_on
-from attention_mnist.core.study import Study
+from attention_mnist.core.clicking.views import encoded, geometry, patches
+from attention_mnist.core.sessions.task import State
+from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.task import Board, Cell, Image, Rules, compose, revealed_mask
 
 _MOST_GLIMPSES = 4
 
 
-def example(study: Study, batch: Batch) -> dict[str, Any]:
+def example(stimulus_set: StimulusSet, rules: Rules) -> State:
     """Only the glimpses leave the server. Without a practice image, they show the mean of the whole set."""
-    stimulus_set = next((each for each in study.sets if each.with_role("practice")), study.sets[0])
     board, practice = stimulus_set.board, stimulus_set.with_role("practice")
-    rules = rules_on(board, study, batch)
     item = practice[len(practice) // 4] if practice else None
     image = item.image if item else np.rint(board.mean_of()).astype(np.uint8)
     label = item.label if item else board.classes[0]
     cells = _telling_cells(board, image, rules)
 
-    def drawing(clicks: list[Cell], choice: tuple[str, ...]) -> dict[str, Any]:
+    def drawing(clicks: list[Cell], choice: tuple[str, ...]) -> State:
         revealed = revealed_mask(clicks, rules.patch_cells, rows=board.rows, cols=board.cols)
         canvas = compose(board, image, revealed, choice, rules.background_strength)
-        return {"canvas": encoded(canvas), "clicks": clicks}
+        return {"canvas": encoded(canvas), "clicks": clicks, "patches": patches(board, rules, clicks)}
 
     return {
         **geometry(board, rules),

@@ -1,0 +1,107 @@
+"""What a task implements. Sessions, assignment and pay know nothing else about one."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
+
+from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.outages import is_out_of_time
+from attention_mnist.core.sessions.requests import StepRequest
+from attention_mnist.core.stimuli.stimulus_set import StimulusSet
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.store.trials import Result, TrialRow
+from attention_mnist.core.study import Study
+from attention_mnist.core.task import OutOfOrder
+from attention_mnist.core.task_registry import TASKS
+
+State = dict[str, Any]  # what a browser is told, as JSON
+
+
+@dataclass
+class Trial(TrialRow):
+    """A trial's row, within the transaction that holds its session."""
+
+    study: Study
+    tx: Transaction
+
+    @property
+    def stimulus_set(self) -> StimulusSet:
+        return self.study.stored_set(self.tx, self.set_id)
+
+    def require_open(self) -> float:
+        """Refuses a new step once the trial is over or its time is up. Returns the time of the step."""
+        if self.status != "running":
+            raise OutOfOrder("This trial is over.")
+        if is_out_of_time(self.tx, self, now_s := self.study.clock()):
+            raise OutOfOrder("The time for this image is up.")
+        return now_s
+
+
+class Start(NamedTuple):
+    rules: str  # JSON, which the trial keeps
+    time_limit_s: float
+
+
+class Step(NamedTuple):
+    """A request that moves a trial on.
+
+    `take` returns the view that follows, or None if that completes the trial. It answers a repeated request
+    as it did before. For a new one it calls `trial.require_open`, and raises any `RuleError` before it
+    writes, since steps share their commits.
+    """
+
+    request: type[StepRequest]
+    take: Callable[[Trial, Any], State | None]
+
+
+class Task(ABC):
+    """Its rules are its own: batches and trials keep them as JSON, which only the task reads."""
+
+    page: ClassVar[str]  # the folder of frontend/static with its modules, of which page.js is run
+    steps: ClassVar[Mapping[str, Step]]  # by a path under /api/ that no other task has
+    pictures: ClassVar[Mapping[str, Callable[[State], bytes]]] = {}  # likewise: a view, drawn as a PNG
+
+    @abstractmethod
+    def start(self, study: Study, batch: Batch, stimulus_set: StimulusSet) -> Start:
+        """How a trial of this batch is played, on a stimulus of this set."""
+
+    @abstractmethod
+    def view(self, trial: Trial) -> State:
+        """All that the participant may know of a running trial."""
+
+    @abstractmethod
+    def result(self, trial: Trial, *, complete: bool) -> Result:
+        """Judges the steps so far. The score is at most the `largest_score` of the batch's terms."""
+
+    @abstractmethod
+    def erase_steps(self, tx: Transaction, session_id: int) -> None:
+        """Deletes the steps of a session's trials. Erasing a person must call this, before the trials go."""
+
+    def review(self, trial: Trial, *, with_answer: bool) -> State:
+        """What is shown once a trial has ended. Practice and pilots ask for the answer."""
+        return {}
+
+    def terms(self, batch: Batch) -> State:
+        """What the page and its texts say of the rules, `time_limit_s` among it."""
+        return {}
+
+    def text_cases(self, study: Study, batch: Batch) -> list[str]:
+        """The cases that apply, where a text `key` has a variant `key_if_case`. The first counts."""
+        return []
+
+    def example(self, study: Study, batch: Batch) -> State:
+        """What the page needs to illustrate the instructions."""
+        return {}
+
+
+@cache
+def task_named(name: str) -> Task:
+    task: Task = pkgutil.resolve_name(TASKS[name])()
+    return task
+
+
+def all_tasks() -> list[Task]:
+    return [task_named(name) for name in TASKS]

@@ -1,0 +1,46 @@
+"""The click task's tables: each episode's click and choice."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from attention_mnist.core.store.tables import choices, clicks, trials
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.task import Cell, Choice, Progress
+
+CLASS_SEPARATOR = "|"
+
+_OF_TRIAL = clicks.c.trial_id == sa.bindparam("id")
+_PROGRESS = (
+    sa.select(clicks.c.row, clicks.c.col, choices.c.classes)
+    .join_from(clicks, choices, isouter=True)
+    .where(_OF_TRIAL)
+    .order_by(clicks.c.episode)
+)
+_POINT = sa.select(clicks.c.x_px, clicks.c.y_px).where(_OF_TRIAL, clicks.c.episode == sa.bindparam("episode"))
+
+
+def read_progress(tx: Transaction, trial_id: int) -> Progress:
+    rows = tx.tuples(_PROGRESS, id=trial_id)
+    return Progress(
+        tuple([Cell(row, col) for row, col, _ in rows]),
+        tuple([tuple(classes.split(CLASS_SEPARATOR)) for _, _, classes in rows if classes]),
+    )
+
+
+def has_click(tx: Transaction, trial_id: int, episode: int, *, x_px: float, y_px: float) -> bool:
+    return tx.tuples(_POINT, id=trial_id, episode=episode) == [(x_px, y_px)]
+
+
+def insert_click(tx: Transaction, **columns: Any) -> None:
+    tx.insert(clicks, **columns)
+
+
+def insert_choice(tx: Transaction, choice: Choice, **columns: Any) -> None:
+    tx.insert(choices, classes=CLASS_SEPARATOR.join(choice), **columns)
+
+
+def delete_episodes(tx: Transaction, session_id: int) -> None:
+    of_session = sa.select(trials.c.id).where(trials.c.session_id == session_id)
+    for table in (choices, clicks):
+        tx.run(table.delete().where(table.c.trial_id.in_(of_session)))

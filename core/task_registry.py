@@ -1,0 +1,3 @@
+"""Every task, by the name that a batch's terms give it, with the class that implements `Task`."""
+
+TASKS = {"clicks": "attention_mnist.core.clicking.task:ClickTask"}
