@@ -39,7 +39,8 @@ def test_in_ci_only_the_lack_of_the_shared_folder_skips_a_test(tmp_path, folder,
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-v", "-p", "support.data"],
         cwd=clone,
-        env=os.environ | {"ATTENTION_MNIST_TEST_ALL": in_ci, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        env=os.environ
+        | {"ATTENTION_MNIST_TEST_ALL": in_ci, "PYTEST_ADDOPTS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
     )

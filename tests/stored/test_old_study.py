@@ -18,7 +18,10 @@ NOT_DATA = {"alembic_version", "tallies"}  # the tallies are a cache, which the 
 
 
 def as_migrated(tables):
-    """The one intended change: trials of a person whom MTurk has not confirmed count apart."""
+    """Makes the changes that the migrations intend."""
+    for trial in tables["trials"]:
+        trial["right_at_end"] = trial.pop("recognised")
+    # The trials of a person whom MTurk has not confirmed now count apart.
     (session,) = [row for row in tables["sessions"] if row["provisional"]]
     coverage = {(row["kind"], row["stimulus_id"]): row for row in tables["coverage"]}
     for trial in tables["trials"]:
