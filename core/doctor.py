@@ -8,9 +8,12 @@ from typing import Literal, NamedTuple
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.sessions.proofreading import text_faults
-from attention_mnist.core.store.integrity import require_whole
+from attention_mnist.core.store.facts import set_fact
+from attention_mnist.core.store.integrity import require_whole, syncs_to_disk
 from attention_mnist.core.store.location import DATABASE_FILE, SQLITE, look_at
+from attention_mnist.core.store.people import session_count
 from attention_mnist.core.study import Study
+from attention_mnist.core.wording import counted
 
 Verdict = Literal["ok", "note", "fault"]
 
@@ -65,18 +68,22 @@ def _stimuli(study: Study) -> tuple[Verdict, str]:
 
 def _database(study: Study) -> tuple[Verdict, str]:
     require_whole(study.database)
+    study_id = study.id
     with study.database.write() as tx:
-        tx.run("UPDATE facts SET value = value WHERE name = 'study_id'")
+        set_fact(tx, "study_id", study_id)
     with study.database.read() as tx:
-        if tx.is_postgresql and tx.value("SHOW fsync") != "on":
+        if not syncs_to_disk(tx):
             return "fault", "PostgreSQL runs with fsync off, so a power cut can lose acknowledged data."
-        sessions = tx.value("SELECT count(*) FROM sessions")
+        sessions = session_count(tx)
     if tx.is_postgresql and look_at(study.folder, SQLITE).in_use:
         return "note", (
             f"The study is on PostgreSQL, but its folder still has data in {DATABASE_FILE}, which no command "
             "reads. To see whether anyone there is owed money, move it into a new study and run `status`."
         )
-    return "ok", f"{'PostgreSQL' if tx.is_postgresql else 'SQLite'}, writable, with {sessions:,} sessions."
+    return (
+        "ok",
+        f"{'PostgreSQL' if tx.is_postgresql else 'SQLite'}, writable, with {counted(sessions, 'session')}.",
+    )
 
 
 def _disk(study: Study) -> tuple[Verdict, str]:

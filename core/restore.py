@@ -16,7 +16,7 @@ from attention_mnist.core.files import write_through
 from attention_mnist.core.payments.restored_lists import carry_lists_over
 from attention_mnist.core.restored_erasures import Repeated, read_wishes, repeat_wishes
 from attention_mnist.core.settings.read import read_settings
-from attention_mnist.core.store.backup_facts import BACKUP_TIME, note_restored
+from attention_mnist.core.store.backup_facts import BACKUP_TIME, last_active_s, note_restored
 from attention_mnist.core.store.database import Database, StoreDamaged, StoreUnavailable
 from attention_mnist.core.store.facts import get_fact, log_action
 from attention_mnist.core.store.integrity import require_whole
@@ -30,9 +30,9 @@ from attention_mnist.core.store.location import (
     read_home,
 )
 from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.store.people import session_count
 from attention_mnist.core.store.retirement import bring_into_use
 from attention_mnist.core.store.sqlite_file import files_of, is_in_use
-from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 _UNREAD = (
@@ -70,7 +70,7 @@ def restore(folder: str | Path, backup: str | Path) -> Restored:
             _require_same_study(folder, replaced, restored.id, backup)
             repeated = _carry_over(replaced, restored)
             with restored.database.read() as tx:
-                sessions = tx.value("SELECT count(*) FROM sessions")
+                sessions = session_count(tx)
         write_through(staged / DATABASE_FILE)
         if _idle_state(folder) != as_found:
             raise UserError(f"{folder} was used just now, so nothing was restored. Run this again.")
@@ -157,24 +157,14 @@ def _make_ready(path: Path, source: Path) -> float:
             _upgrade(database)
             require_whole(database)
             with database.write() as tx:
-                at_s = float(get_fact(tx, BACKUP_TIME) or time_in_name(source.parent) or _last_active_s(tx))
+                at_s = float(get_fact(tx, BACKUP_TIME) or time_in_name(source.parent) or last_active_s(tx))
                 note_restored(tx, at_s)
-                tx.run("DELETE FROM logins")  # they may have been used or ended since
                 log_action(tx, "restore")
     except StoreDamaged as error:
         raise UserError(
             f"{source} is damaged ({error.damage}), so nothing was restored. Try another backup."
         ) from error
     return at_s
-
-
-def _last_active_s(tx: Transaction) -> float:
-    """The backup is no older than this."""
-    times = tx.tuples(
-        "SELECT max(created_at_s) FROM batches UNION SELECT max(done_at_s) FROM actions"
-        " UNION SELECT max(coalesce(ended_at_s, started_at_s)) FROM sessions"
-    )
-    return float(max(float(get_fact(tx, "heartbeat_at_s") or 0), *(at_s or 0 for (at_s,) in times)))
 
 
 def _require_same_study(folder: Path, replaced: Path, study_id: str, backup: Path) -> None:

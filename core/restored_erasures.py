@@ -6,6 +6,8 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.session import open_session
+from attention_mnist.core.store.facts import last_done_s
+from attention_mnist.core.store.people import find_people
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
@@ -26,25 +28,19 @@ class Repeated(NamedTuple):
 
 
 def read_wishes(tx: Transaction) -> Wishes:
-    withdrawn, forgotten = (
-        set(tx.tuples(f"SELECT id, started_at_s FROM sessions WHERE {column} IS NOT NULL"))
-        for column in ("withdrawn_at_s", "forgotten_at_s")
-    )
-    erased_at_s = tx.value(
-        "SELECT max(done_at_s) FROM actions WHERE action = 'forget' AND subject = 'all identities'"
-    )
-    return Wishes(withdrawn - forgotten, forgotten, erased_at_s or 0)
+    people = {(each.session_id, each.started_at_s): each for each in find_people(tx)}
+    forgotten = {key for key, each in people.items() if each.forgotten_at_s is not None}
+    withdrawn = {key for key, each in people.items() if each.withdrawn_at_s is not None}
+    return Wishes(withdrawn - forgotten, forgotten, last_done_s(tx, "forget", "all identities"))
 
 
 def repeat_wishes(study: Study, wishes: Wishes) -> Repeated:
     with study.database.read() as tx:
         granted = read_wishes(tx)
         pseudonyms = {
-            (session_id, started_at_s): pseudonym
-            for session_id, started_at_s, pseudonym in tx.tuples(
-                "SELECT s.id, s.started_at_s, p.pseudonym FROM sessions s"
-                " JOIN participants p ON p.id = s.participant_id WHERE p.pseudonym NOT LIKE 'forgotten-%'"
-            )
+            (each.session_id, each.started_at_s): each.pseudonym
+            for each in find_people(tx)
+            if not each.pseudonym.startswith("forgotten-")
         }
     withdrawn = (wishes.withdrawn & pseudonyms.keys()) - granted.withdrawn - granted.forgotten
     for session_id, _ in sorted(withdrawn):

@@ -18,12 +18,12 @@ from attention_mnist.core.recruiting.marketplace import (
     InDoubt,
     MarketplaceError,
     Offer,
-    Status,
     Submission,
     Throttled,
     Totals,
 )
 from attention_mnist.core.store.batches import update_details
+from attention_mnist.core.store.claims import Status
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount, format_money
 from attention_mnist.prolific import workspace

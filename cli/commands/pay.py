@@ -23,8 +23,8 @@ from attention_mnist.core.wording import people
 
 if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.paying import PaymentPlan, PayReport
-    from attention_mnist.core.payments.ledger import Payment
     from attention_mnist.core.store.batches import Kind
+    from attention_mnist.core.store.ledger import Payment
     from attention_mnist.core.study import Study
 
 _PURPOSES = {

@@ -11,13 +11,14 @@ from attention_mnist.core.fieldwork.paying import ask_for_return, send_all
 from attention_mnist.core.fieldwork.reconciling import Reconciler
 from attention_mnist.core.payments.budget import OverBudget, budget_setting, money
 from attention_mnist.core.payments.earnings import place_cents
-from attention_mnist.core.payments.ledger import IN_DOUBT, SENT, Payment, book, enter, move
-from attention_mnist.core.payments.policy import Claim, Purpose
+from attention_mnist.core.payments.ledger import book, enter
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketplace, MarketplaceError
 from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.sessions.masking import study_redactor
+from attention_mnist.core.store.claims import Claim, update_claim
 from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.store.ledger import IN_DOUBT, SENT, Payment, Purpose, move
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted, format_money
 
@@ -195,7 +196,7 @@ def _decide(
     with study.database.write() as tx:
         tx.lock("budget")
         before = money(tx, study.settings.pay, batch.kind)
-        tx.update("claims", claim.id, **changes)
+        update_claim(tx, claim.id, **changes)
         if compensation_cents:
             enter(tx, batch, claim.id, "compensation", compensation_cents, "owed", study.clock())
         book(tx, batch, claim.id, study.clock())

@@ -11,13 +11,10 @@ from attention_mnist.core.fieldwork.reconciling import Reconciler
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.problems import ADVICE, needing_attention
 from attention_mnist.core.recruiting.batches import get_batch
+from attention_mnist.core.store.batches import PAID_KINDS
+from attention_mnist.core.store.claims import find_claim, find_claims
+from attention_mnist.core.store.people import people_called
 from attention_mnist.core.study import Study
-
-_SESSIONS = """
-    SELECT batch_id, s.id FROM sessions s JOIN participants p ON p.id = participant_id
-    LEFT JOIN identities i ON i.session_id = s.id
-    WHERE kind IN ('rehearsal', 'live')
-    AND :who IN (lower(completion_code), lower(pseudonym), lower(worker_id), lower(assignment_id))"""
 
 
 @contextmanager
@@ -68,17 +65,15 @@ class _Finder:
         if not (named := re.fullmatch(r"claim[- ]?([0-9]{1,9})", who)):
             return []
         with self._study.database.read() as tx:
-            batch_id = tx.value("SELECT batch_id FROM claims WHERE id = :id", id=int(named[1]))
-        if batch_id is None:
+            claim = find_claim(tx, id=int(named[1]))
+        if claim is None:
             raise UserError(f"There is no {who}. `sync` lists the claims that need you.")
-        return [(self._reconciler(batch_id), int(named[1]))]
+        return [(self._reconciler(claim.batch_id), claim.id)]
 
     def _by_session(self, who: str) -> list[tuple[Reconciler, int]]:
         with self._study.database.read() as tx:
-            sessions = tx.tuples(_SESSIONS, who=who)
-        return [
-            self._claim(self._reconciler(batch_id), "session_id", session) for batch_id, session in sessions
-        ]
+            people = [each for each in people_called(tx, who) if each.kind in PAID_KINDS]
+        return [self._claim(self._reconciler(each.batch_id), session_id=each.session_id) for each in people]
 
     def _by_submission(self, who: str) -> list[tuple[Reconciler, int]]:
         """The ids of someone who never reached us are known only to the marketplace."""
@@ -86,15 +81,15 @@ class _Finder:
             self._reconciler(batch.id) for batch in chosen_batches(self._study) if batch.on_marketplace
         ]
         return [
-            self._claim(reconciler, "digest", digest)
+            self._claim(reconciler, digest=digest)
             for reconciler in reconcilers
             for digest, each in reconciler.submissions.items()
             if who in (each.worker_id.lower(), each.assignment_id.lower())
         ]
 
-    def _claim(self, reconciler: Reconciler, column: str, value: int | str) -> tuple[Reconciler, int]:
+    def _claim(self, reconciler: Reconciler, **equal: int | str) -> tuple[Reconciler, int]:
         with self._study.database.read() as tx:
-            return reconciler, int(tx.value(f"SELECT id FROM claims WHERE {column} = :value", value=value))
+            return reconciler, find_claims(tx, **equal)[0].id
 
     def _reconciler(self, batch_id: int) -> Reconciler:
         if batch_id not in self._reconcilers:

@@ -12,7 +12,7 @@ from attention_mnist.core.recruiting.batches import Batch, create_batch, get_bat
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.links import Link
 from attention_mnist.core.recruiting.marketplace import Marketplace, MarketplaceError
-from attention_mnist.core.store.batches import update_details
+from attention_mnist.core.store.batches import move_status, update_batch, update_details
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
@@ -59,7 +59,7 @@ def raise_places(study: Study, tx: Transaction, batch: Batch, places: int) -> Ba
     if places > batch.places:
         cents = place_cents(batch.terms, fees_of(batch))
         require_places(tx, study.settings.pay, batch.kind, places - batch.places, cents)
-        tx.update("batches", batch.id, places=places)
+        update_batch(tx, batch.id, places=places)
         log_action(tx, "extend", f"batch {batch.id}", counted(places, "place"))
     return get_batch(tx, batch.id)
 
@@ -78,7 +78,7 @@ def _reserve(study: Study, tx: Transaction, plan: Plan) -> Batch:
     if batch := batch_under_way(tx, plan.kind, plan.recruiter, plan.details):
         if batch.status == "open" or _is_draft_of(batch, plan):
             return batch
-        tx.update("batches", batch.id, status="closed")
+        update_batch(tx, batch.id, status="closed")
         update_details(tx, batch.id, unseen=0)
     require_places(tx, study.settings.pay, plan.kind, plan.places, plan.place_cents)
     batch = create_batch(
@@ -109,9 +109,7 @@ def _draft(study: Study, recruiters: Recruiters, batch: Batch, market: Marketpla
 def _open(study: Study, batch: Batch, market: Marketplace | None, *, resume: bool) -> None:
     # Open on our side first: workers come within seconds of the first place going up.
     with study.database.write() as tx:
-        if not tx.run(
-            "UPDATE batches SET status = 'open' WHERE id = :id AND status <> 'closed'", id=batch.id
-        ):
+        if not move_status(tx, batch.id, "open", "draft", "open"):
             raise UserError(f"Batch {batch.id} has been stopped meanwhile.")
         if resume:
             update_details(tx, batch.id, paused=False)

@@ -4,13 +4,14 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from attention_mnist.core.fieldwork.markets import batches_on_record
-from attention_mnist.core.payments.policy import claim_name
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.store.batches import Kind
-from attention_mnist.core.store.transaction import Row
+from attention_mnist.core.store.claims import Claim, find_claims
+from attention_mnist.core.store.ledger import Payment, find_payments
+from attention_mnist.core.store.people import Person, find_people
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount
 
@@ -21,14 +22,31 @@ LEDGER_COLUMNS = (
     *("amount_cents", "fee_cents", "state", "sent_at", "paid_at", "note", "list"),
 )
 
-_LEDGER = """
-    SELECT l.id AS payment, claim_id, l.batch_id, b.recruiter, pseudonym AS participant, outcome,
-           c.session_id, b.kind, purpose, amount_cents, fee_cents, currency, state, sent_at_s, paid_at_s,
-           note, list_number AS list, problem, earned_cents, score, completion_code, worker_id, assignment_id
-    FROM ledger l JOIN claims c ON c.id = claim_id JOIN batches b ON b.id = l.batch_id
-    LEFT JOIN sessions s ON s.id = c.session_id LEFT JOIN participants p ON p.id = participant_id
-    LEFT JOIN identities i ON i.session_id = s.id
-    WHERE l.batch_id = :id ORDER BY l.id"""
+Row = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    """A payment, with whom it is for."""
+
+    payment: Payment
+    batch: Batch
+    claim: Claim
+    person: Person | None  # None for a submission without a session
+
+    def who(self) -> Row:
+        """The columns PERSON and IDS."""
+        own = {"claim": self.claim.name, "batch_id": self.batch.id, "recruiter": self.batch.recruiter}
+        own |= {"participant": self.person and self.person.pseudonym, "outcome": self.claim.outcome}
+        return own | {name: self.person and getattr(self.person, name) for name in IDS}
+
+    @property
+    def note(self) -> str:
+        if self.claim.problem != "vanished":
+            return self.payment.note
+        return (
+            f"Vanished after work worth {decimal_amount(self.claim.earned_cents)}, for which their batch "
+            "promised nothing. `claim compensate` pays it."
+        )
 
 
 def ledger_rows(
@@ -36,7 +54,7 @@ def ledger_rows(
 ) -> list[Row]:
     """One row per payment, as of the last sync. Recruiters' ids are left out unless asked for."""
     columns = ledger_columns(with_ids)
-    rows = full_ledger(study, batches_on_record(study, kind, batch_id))
+    rows = map(_row, entries(study, batches_on_record(study, kind, batch_id)))
     return [{name: row[name] for name in columns} for row in rows]
 
 
@@ -57,23 +75,35 @@ def _as_text(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
-def full_ledger(study: Study, batches: list[Batch]) -> list[Row]:
+def entries(study: Study, batches: list[Batch]) -> list[Entry]:
+    found = []
     with study.database.read() as tx:
-        rows = [row for batch in batches for row in tx.all(_LEDGER, id=batch.id)]
-    for row in rows:
-        row.update(
-            claim=claim_name(row["claim_id"]),
-            amount=decimal_amount(row["amount_cents"]),
-            fee=decimal_amount(row["fee_cents"]),
-            sent_at=_utc(row["sent_at_s"]),
-            paid_at=_utc(row["paid_at_s"]),
-        )
-        if row["problem"] == "vanished":
-            row["note"] = (
-                f"Vanished after work worth {decimal_amount(row['earned_cents'])}, for which their batch "
-                "promised nothing. `claim compensate` pays it."
-            )
-    return rows
+        for batch in batches:
+            claims = {claim.id: claim for claim in find_claims(tx, batch_id=batch.id)}
+            people = {person.claim_id: person for person in find_people(tx, batch_id=batch.id)}
+            found += [
+                Entry(each, batch, claims[each.claim_id], people.get(each.claim_id))
+                for each in find_payments(tx, batch_id=batch.id)
+            ]
+    return found
+
+
+def _row(entry: Entry) -> Row:
+    payment = entry.payment
+    return {
+        **vars(payment),
+        **entry.who(),
+        "payment": payment.id,
+        "session_id": entry.claim.session_id,
+        "kind": entry.batch.kind,
+        "amount": decimal_amount(payment.amount_cents),
+        "fee": decimal_amount(payment.fee_cents),
+        "currency": entry.batch.terms.currency,
+        "sent_at": _utc(payment.sent_at_s),
+        "paid_at": _utc(payment.paid_at_s),
+        "note": entry.note,
+        "list": payment.list_number,
+    }
 
 
 def _utc(time_s: float | None) -> str | None:

@@ -11,7 +11,14 @@ from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link, create_batch, list_batches
 from attention_mnist.core.recruiting.marketplace import Account, Published
 from attention_mnist.core.store.backup_facts import restore_time_s
-from attention_mnist.core.store.batches import PAID_KINDS, Kind, list_postings, save_posting, update_details
+from attention_mnist.core.store.batches import (
+    PAID_KINDS,
+    Kind,
+    list_postings,
+    save_posting,
+    update_batch,
+    update_details,
+)
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
@@ -120,7 +127,7 @@ def _adopt(study: Study, tx: Transaction, source: Source, published: Published) 
     """A marketplace knows only the base pay, so the other terms are those of study.toml."""
     for earlier in list_batches(tx, source.kind):  # one had to be stopped before the next was launched
         if earlier.on_marketplace and Source.of(earlier) == source:
-            tx.update("batches", earlier.id, status="closed")
+            update_batch(tx, earlier.id, status="closed")
     batch = create_batch(
         tx,
         source.kind,

@@ -11,12 +11,14 @@ from attention_mnist.core.fieldwork.sending import Item, OneIsRefused, send_appr
 from attention_mnist.core.fieldwork.sync_report import SyncReport
 from attention_mnist.core.fieldwork.syncing import attention_in, batches_to_sync, reconciled, unexplained_in
 from attention_mnist.core.payments.budget import budget_setting, money
-from attention_mnist.core.payments.ledger import IN_DOUBT, Payment, batch_payments, book
-from attention_mnist.core.payments.policy import AS_BONUS, Claim, is_leaver, is_payable
+from attention_mnist.core.payments.ledger import book
+from attention_mnist.core.payments.policy import AS_BONUS, is_leaver, is_payable
 from attention_mnist.core.payments.problems import Attention
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt, MarketplaceError
 from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.claims import Claim, update_claim
+from attention_mnist.core.store.ledger import IN_DOUBT, Payment, find_payments
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 
@@ -233,13 +235,13 @@ def ask_for_return(reconciler: Reconciler, claim: Claim, reason: str) -> None:
     reconciler.market.request_return(reconciler.submission(claim), reason)
     with reconciler.study.database.write() as tx:
         tx.lock("budget")
-        tx.update("claims", claim.id, return_requested=1)
+        update_claim(tx, claim.id, return_requested=1)
         book(tx, reconciler.batch, claim.id, reconciler.study.clock())
 
 
 def _report(study: Study, batches: list[Batch], attempted: set[int], synced: SyncReport) -> PayReport:
     with study.database.read() as tx:
-        payments = [payment for batch in batches for payment in batch_payments(tx, batch.id)]
+        payments = [payment for batch in batches for payment in find_payments(tx, batch_id=batch.id)]
     paid = [
         payment.amount_cents for payment in payments if payment.id in attempted and payment.state == "paid"
     ]

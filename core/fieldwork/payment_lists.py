@@ -1,26 +1,24 @@
 """Numbered payment lists, for the people whom the researcher pays."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby
-from operator import itemgetter
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.fieldwork.ledger_export import IDS, PERSON, full_ledger
+from attention_mnist.core.fieldwork.ledger_export import IDS, PERSON, Entry, Row, entries
 from attention_mnist.core.fieldwork.markets import chosen_batches
 from attention_mnist.core.fieldwork.paying import payable, within_budget
 from attention_mnist.core.fieldwork.reconciling import Reconciler
 from attention_mnist.core.fieldwork.sending import Item
 from attention_mnist.core.fieldwork.turns import turn
-from attention_mnist.core.payments.earnings import bonus_cents
-from attention_mnist.core.payments.ledger import Payment, State, move
-from attention_mnist.core.payments.policy import Claim, redirect_cents
+from attention_mnist.core.payments.policy import earned, redirect_cents
 from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.store.backup_facts import backup_time_s, lists_are_known
 from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.claims import Claim
 from attention_mnist.core.store.facts import get_fact, log_action, set_fact
-from attention_mnist.core.store.transaction import Row, Transaction
+from attention_mnist.core.store.ledger import Payment, State, find_payments, highest, move
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount, people
 
@@ -51,17 +49,17 @@ def payment_list(study: Study, *, kind: Kind | None = None, batch_id: int | None
         reconcilers = [Reconciler(study, batch, None) for batch in batches]
         for reconciler in reconcilers:
             reconciler.reconcile()
-        waiting = _numbers(study, batches, "sending")
+        waiting = _waiting(study, batches)
         number, errors = (waiting[0], []) if waiting else _new_list(study, reconcilers)
-        ledger = full_ledger(study, batches)
-    if doubtful := len({row["claim"] for row in ledger if row["state"] == "unconfirmed"}):
+        ledger = entries(study, batches)
+    if doubtful := len({each.claim.id for each in ledger if each.payment.state == "unconfirmed"}):
         errors.append(
             f"Left off the list: {people(doubtful)}. {_RESTORED} `ledger --with-ids` shows them as "
             "unconfirmed. Run `claim settle STUDY CODE --paid` for those whom you have paid, and then "
             "`claim settle STUDY unconfirmed --not-paid`."
         )
-    vanished = [row for row in ledger if row["problem"] == "vanished"]
-    rows = [*(_people_on(study, number) if number else []), *(_person([row], Counter()) for row in vanished)]
+    vanished = [_person([each]) for each in ledger if each.claim.problem == "vanished"]
+    rows = [*(_people_on(study, number) if number else []), *vanished]
     return PaymentList(rows, number, bool(waiting), errors)
 
 
@@ -88,19 +86,14 @@ def _link_batches(study: Study, kind: Kind | None, batch_id: int | None) -> list
     return batches
 
 
-def _numbers(study: Study, batches: list[Batch], state: State) -> list[int]:
+def _waiting(study: Study, batches: list[Batch]) -> list[int]:
     with study.database.read() as tx:
-        rows = tx.tuples(
-            "SELECT DISTINCT list_number, batch_id FROM ledger"
-            " WHERE state = :state AND list_number IS NOT NULL",
-            state=state,
-        )
-    ids = {batch.id for batch in batches}
-    return sorted({number for number, batch_id in rows if batch_id in ids})
+        listed = [each for batch in batches for each in find_payments(tx, batch_id=batch.id, state="sending")]
+    return sorted({each.list_number for each in listed if each.list_number})
 
 
 def _only_waiting(study: Study, batches: list[Batch]) -> int:
-    if not (waiting := _numbers(study, batches, "sending")):
+    if not (waiting := _waiting(study, batches)):
         raise UserError("No payment list is waiting to be recorded. `pay --csv FILE` makes one.")
     if len(waiting) > 1:
         lists = "; ".join(f"list {n}, with {people(len(_people_on(study, n)))}" for n in waiting)
@@ -133,8 +126,7 @@ def _without_doubtful(study: Study, items: list[Item]) -> list[Item]:
 def _next_number(tx: Transaction) -> int:
     """Never given twice, even if everyone has been taken off the last list."""
     tx.lock("lists")
-    highest = tx.value("SELECT max(list_number) FROM ledger") or 0
-    number = max(int(get_fact(tx, "last_list") or 0), int(highest)) + 1
+    number = max(int(get_fact(tx, "last_list") or 0), int(highest(tx, "list_number"))) + 1
     set_fact(tx, "last_list", str(number))
     return number
 
@@ -146,58 +138,47 @@ def _move_list(study: Study, number: int, was: State, state: State) -> list[Row]
             raise UserError(f"There is no payment list {number}. `ledger` shows each payment's list.")
         if any(batch.is_over for batch in batches):
             raise UserError(f"List {number} belongs to a batch that is over, and cannot be changed.")
-        if not tx.run(
-            "UPDATE ledger SET state = :state, paid_at_s = :paid_at_s, note = :note"
-            " WHERE list_number = :number AND state = :was",
-            number=number,
-            was=was,
-            state=state,
-            paid_at_s=study.clock() if state == "paid" else None,
-            note="Paid by the researcher." if state == "paid" else "",
-        ):
+        if not (payments := find_payments(tx, list_number=number, state=was)):
             raise UserError(f"List {number} is {'already' if state == 'paid' else 'not'} recorded as paid.")
+        paid_at_s, note = (study.clock(), "Paid by the researcher.") if state == "paid" else (None, "")
+        for payment in payments:
+            move(tx, payment, state, paid_at_s=paid_at_s, note=note)
         log_action(tx, "record paid" if state == "paid" else "undo paid", f"list {number}")
     return _people_on(study, number, state)
 
 
 def _batches_on(tx: Transaction, number: int) -> list[Batch]:
-    rows = tx.tuples("SELECT DISTINCT batch_id FROM ledger WHERE list_number = :n ORDER BY 1", n=number)
-    return [get_batch(tx, batch_id) for (batch_id,) in rows]
+    ids = {each.batch_id for each in find_payments(tx, list_number=number)}
+    return [get_batch(tx, batch_id) for batch_id in sorted(ids)]
 
 
 def _people_on(study: Study, number: int, state: State = "sending") -> list[Row]:
     with study.database.read() as tx:
         batches = _batches_on(tx, number)
-    listed = []
-    for batch in batches:
-        rows = [row for row in full_ledger(study, [batch]) if (row["list"], row["state"]) == (number, state)]
-        for _, group in groupby(sorted(rows, key=itemgetter("claim_id")), itemgetter("claim_id")):
-            payments = list(group)
-            listed.append(_person(payments, _amounts(batch, payments)) | {"note": _note(batch, payments[0])})
-    return listed
+    by_claim = defaultdict(list)
+    for each in entries(study, batches):
+        if (each.payment.list_number, each.payment.state) == (number, state):
+            by_claim[each.batch.id, each.claim.id].append(each)
+    return [_person(own) for _, own in sorted(by_claim.items())]
 
 
-def _amounts(batch: Batch, payments: list[Row]) -> Counter[str]:
-    cents: Counter[str] = Counter()
-    for row in payments:
-        if row["purpose"] == "partial":  # shown as the participant's last page showed it
-            bonus = min(bonus_cents(batch.terms, row["score"]), row["amount_cents"])
-            cents.update(base=row["amount_cents"] - bonus, bonus=bonus)
-            cents["paid_by_recruiter"] += redirect_cents(batch, row["outcome"])
-        else:
-            cents[row["purpose"] if row["purpose"] in _AMOUNTS else "other"] += row["amount_cents"]
+def _person(own: list[Entry]) -> Row:
+    first = own[0]
+    batch, claim, cents = first.batch, first.claim, Counter[str]()
+    note = first.note if claim.problem == "vanished" else ""
+    for payment in (each.payment for each in own):
+        if payment.purpose != "partial":
+            cents[payment.purpose if payment.purpose in _AMOUNTS else "other"] += payment.amount_cents
+            continue
+        bonus = min(earned(batch, claim).bonus_cents, payment.amount_cents)  # as their last page showed it
+        cents.update(base=payment.amount_cents - bonus, bonus=bonus)
+        cents["paid_by_recruiter"] = redirect_cents(batch, claim.outcome)
+        if batch.details.get("partial_url") and "partial_cents" not in batch.details:
+            note = _UNKNOWN_REDIRECT
     cents["total"] = cents["base"] + cents["bonus"] + cents["other"] - cents["paid_by_recruiter"]
-    return cents
-
-
-def _note(batch: Batch, row: Row) -> str:
-    unknown = batch.details.get("partial_url") and "partial_cents" not in batch.details
-    return _UNKNOWN_REDIRECT if unknown and row["purpose"] == "partial" else ""
-
-
-def _person(payments: list[Row], cents: Counter[str]) -> Row:
-    amounts = {name: decimal_amount(cents[name]) for name in (*_AMOUNTS, "paid_by_recruiter")}
-    return {name: (payments[0] | amounts)[name] for name in LIST_COLUMNS}
+    row = first.who() | {name: decimal_amount(cents[name]) for name in (*_AMOUNTS, "paid_by_recruiter")}
+    row |= {"currency": batch.terms.currency, "list": first.payment.list_number, "note": note}
+    return {name: row[name] for name in LIST_COLUMNS}
 
 
 def _may_be_paid_since_backup(tx: Transaction) -> Callable[[Claim, Payment], bool]:

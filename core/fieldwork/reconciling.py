@@ -6,22 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from attention_mnist.core.oversight import confirm_session, exclude_session, restore_session
-from attention_mnist.core.payments.claims import (
-    claim_sessions,
-    claim_submissions,
-    digest,
-    get_claim,
-    list_claims,
-)
-from attention_mnist.core.payments.ledger import (
-    IN_DOUBT,
-    Payment,
-    batch_payments,
-    book,
-    claim_payments,
-    move,
-    needs_booking,
-)
+from attention_mnist.core.payments.claims import claim_sessions, claim_submissions, digest
+from attention_mnist.core.payments.ledger import book, needs_booking
 from attention_mnist.core.payments.marketplace_records import (
     correct_fees,
     enter_screen_outs,
@@ -29,7 +15,6 @@ from attention_mnist.core.payments.marketplace_records import (
     paid_as,
     take_over,
 )
-from attention_mnist.core.payments.policy import KEY_CHARS, Claim, Purpose
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import (
     RECORDS_LAG_S,
@@ -43,7 +28,17 @@ from attention_mnist.core.recruiting.marketplace import (
     Submission,
 )
 from attention_mnist.core.store.backup_facts import restore_time_s
-from attention_mnist.core.store.batches import update_details
+from attention_mnist.core.store.batches import grow_places, move_status, update_details
+from attention_mnist.core.store.claims import (
+    KEY_CHARS,
+    Claim,
+    find_claims,
+    get_claim,
+    insert_claim,
+    update_claim,
+)
+from attention_mnist.core.store.ledger import IN_DOUBT, Payment, Purpose, claim_payments, find_payments, move
+from attention_mnist.core.store.people import find_people, set_participant
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
@@ -94,18 +89,18 @@ class Reconciler:
     def _count_places(self, tx: Transaction, offer: Offer) -> None:
         """What was done on the marketplace's own site, or by a later database, counts too."""
         batch_id = self.batch.id
-        tx.run("UPDATE batches SET places = :n WHERE id = :id AND places < :n", id=batch_id, n=offer.places)
+        grow_places(tx, batch_id, offer.places)
         if offer.places:
-            tx.run("UPDATE batches SET status = 'open' WHERE id = :id AND status = 'draft'", id=batch_id)
+            move_status(tx, batch_id, "open", "draft")
         if offer.on_offer and offer.places > self.batch.details.get("published", 0):
             update_details(tx, batch_id, published=offer.places)
 
     def read(self) -> tuple[list[Claim], dict[int, dict[Purpose, Payment]]]:
         payments: dict[int, dict[Purpose, Payment]] = defaultdict(dict)
         with self.study.database.read() as tx:
-            for payment in batch_payments(tx, self.batch.id):
+            for payment in find_payments(tx, batch_id=self.batch.id):
                 payments[payment.claim_id][payment.purpose] = payment
-            return list_claims(tx, self.batch.id), payments
+            return find_claims(tx, batch_id=self.batch.id), payments
 
     def read_one(self, claim_id: int) -> tuple[Claim, dict[Purpose, Payment]]:
         with self.study.database.write() as tx:
@@ -116,12 +111,10 @@ class Reconciler:
         if claim.digest in self.submissions:
             return self.submissions[claim.digest]
         with self.study.database.read() as tx:
-            ids = tx.tuples(
-                "SELECT worker_id, assignment_id FROM identities WHERE session_id = :id", id=claim.session_id
-            )
-        if not ids or claim.status != "missing":
+            people = find_people(tx, session_id=claim.session_id)
+        if not (people and (worker_id := people[0].worker_id)) or claim.status != "missing":
             raise Declined(f"The recruiter lists no submission for {claim.name}.")
-        return Submission(ids[0][0], ids[0][1], "missing")
+        return Submission(worker_id, people[0].assignment_id or "", "missing")
 
     def bonus(self, claim: Claim, payment: Payment) -> Bonus:
         reference = f"{claim.key}-{payment.purpose}"
@@ -160,9 +153,8 @@ class Reconciler:
         for key, amounts in market.all_amounts_paid(listed).items():
             if is_news(payments[ids[key]].values() if key in ids else (), amounts):
                 with self.study.database.write() as tx:
-                    claim_id = ids.get(key) or tx.insert_for_id(  # compensation for a session that is lost
-                        "claims", batch_id=self.batch.id, digest=key, status="missing"
-                    )
+                    # A claim that we lack is compensation for a session that a restore has lost.
+                    claim_id = ids.get(key) or insert_claim(tx, self.batch.id, digest=key)
                     take_over(tx, self.batch, claim_id, amounts, self.study.clock())
 
     def lagging(self, *, paying: bool = False) -> str | None:
@@ -171,7 +163,9 @@ class Reconciler:
         now_s = self.study.clock()
         if (sent_at_s := self.market.paid_elsewhere_at_s()) is None:
             with self.study.database.write() as tx:
-                approvals = [each for each in batch_payments(tx, self.batch.id) if each.purpose == "base"]
+                approvals = [
+                    each for each in find_payments(tx, batch_id=self.batch.id) if each.purpose == "base"
+                ]
                 signs_s = [each.paid_at_s for each in approvals if each.sent_at_s is None]  # not from here
                 signs_s.append(restore_time_s(tx, now_s) if paying else None)
             sent_at_s = max(filter(None, signs_s), default=0)
@@ -207,16 +201,10 @@ class Reconciler:
 
     def _join_earlier_session(self, tx: Transaction, session_id: int) -> None:
         """A worker can start twice before either is verified. Both are paid, and they are one participant."""
-        participant_id = tx.value(
-            "SELECT s.participant_id FROM identities own JOIN identities i"
-            " ON i.recruiter = own.recruiter AND i.worker_id = own.worker_id"
-            " JOIN sessions s ON s.id = i.session_id"
-            " WHERE own.session_id = :id AND s.id <> :id AND s.provisional = 0 AND s.kind = :kind",
-            id=session_id,
-            kind=self.batch.kind,
-        )
-        if participant_id is not None:
-            tx.update("sessions", session_id, participant_id=participant_id)
+        [own] = find_people(tx, session_id=session_id)
+        same = {"recruiter": own.recruiter, "worker_id": own.worker_id, "kind": own.kind, "provisional": 0}
+        if own.worker_id and (others := [each for each in find_people(tx, **same) if each != own]):
+            set_participant(tx, session_id, others[0].participant_id)
             if not self.study.settings.session.allow_repeats:
                 exclude_session(tx, session_id, "took part twice")
 
@@ -256,7 +244,8 @@ class Reconciler:
             for claim in claims:
                 if not claim.kept_out and claim.digest in self.submissions:
                     market.keep_out(self.submissions[claim.digest])
-                    done.append({"id": claim.id})
+                    done.append(claim.id)
         if done:
             with self.study.database.write() as tx:
-                tx.run_many("UPDATE claims SET kept_out = 1 WHERE id = :id", done)
+                for claim_id in done:
+                    update_claim(tx, claim_id, kept_out=1)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from attention_mnist.core.fieldwork.reconciling import Reconciler
-from attention_mnist.core.payments.ledger import Payment, book, move
-from attention_mnist.core.payments.policy import Claim
+from attention_mnist.core.payments.ledger import book
 from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt
+from attention_mnist.core.store.claims import Claim, update_claim
+from attention_mnist.core.store.ledger import Payment, move
 
 Item = tuple[Claim, Payment]
 
@@ -27,7 +28,7 @@ def send_approval(reconciler: Reconciler, claim: Claim, payment: Payment) -> Non
         raise
     with reconciler.study.database.write() as tx:
         tx.lock("budget")
-        tx.update("claims", claim.id, status="approved")
+        update_claim(tx, claim.id, status="approved")
         book(tx, reconciler.batch, claim.id, reconciler.study.clock())
 
 

@@ -12,7 +12,7 @@ from attention_mnist.core.payments.claims import claim_sessions, claim_submissio
 from attention_mnist.core.payments.policy import LAPSED
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Marketplace, MarketplaceError, Offer
-from attention_mnist.core.store.batches import Kind, under_way, update_details
+from attention_mnist.core.store.batches import Kind, under_way, update_batch, update_details
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
@@ -108,7 +108,7 @@ def _note_stop(
         if pause:
             update_details(tx, batch.id, paused=True)
         else:
-            tx.update("batches", batch.id, status="closed")
+            update_batch(tx, batch.id, status="closed")
         log_action(tx, "pause" if pause else "stop", f"batch {batch.id}", reason)
     if end_sessions:
         end_batch_sessions(study, batch.id)

@@ -15,10 +15,10 @@ from attention_mnist.core.fieldwork.top_up import add_or_close
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.budget import budget_setting, money
 from attention_mnist.core.payments.hourly_pay import hourly_pay
-from attention_mnist.core.payments.ledger import batch_payments
 from attention_mnist.core.payments.problems import Attention, needing_attention
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.store.batches import Kind, places_taken, under_way
+from attention_mnist.core.store.ledger import find_payments
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import format_money, people
 
@@ -120,7 +120,9 @@ def attention_in(study: Study, batches: list[Batch]) -> list[Attention]:
 
 def unexplained_in(study: Study, batches: list[Batch]) -> list[str]:
     with study.database.read() as tx:
-        payments = [p for b in batches for p in batch_payments(tx, b.id) if p.purpose == "unexplained"]
+        payments = [
+            p for b in batches for p in find_payments(tx, batch_id=b.id) if p.purpose == "unexplained"
+        ]
     if not payments:
         return []
     total = format_money(sum(each.amount_cents for each in payments), batches[0].terms.currency)

@@ -12,6 +12,7 @@ from attention_mnist.core.payments.budget import affordable_places, budget_setti
 from attention_mnist.core.payments.earnings import place_cents
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.sessions.coverage import sessions_needed
+from attention_mnist.core.store.people import find_people
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 
@@ -95,12 +96,9 @@ def _close_if_complete(study: Study, reconciler: Reconciler, report: SyncReport)
     """Waits for those at work and those unconfirmed, since any of them may yet leave a gap."""
     assert reconciler.market and reconciler.offer
     with study.database.read() as tx:
-        unsettled = tx.value(
-            "SELECT count(*) FROM sessions WHERE kind = :kind"
-            " AND (outcome IS NULL OR (provisional = 1 AND excluded_reason IS NULL AND trials_done > 0))",
-            kind=reconciler.batch.kind,
-        )
-    if unsettled:
+        at_work = find_people(tx, kind=reconciler.batch.kind, outcome=None)
+        unconfirmed = find_people(tx, kind=reconciler.batch.kind, provisional=1, excluded_reason=None)
+    if at_work or any(each.trials_done for each in unconfirmed):
         report.done = False
         return
     close(study, reconciler.batch, reconciler.market, "every stimulus has its target")

@@ -13,6 +13,8 @@ from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.settings.recruiting import PaySettings
 from attention_mnist.core.store.batches import PAID_KINDS, Kind
+from attention_mnist.core.store.claims import places_awaited, places_held, unbooked_work
+from attention_mnist.core.store.ledger import costs
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.wording import format_money
 
@@ -153,20 +155,11 @@ def is_paid(batch: Batch) -> bool:
 
 
 def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> _Free:
-    unbooked = tx.tuples(
-        "SELECT outcome, trials_done, trials_finished, score, count(*)"
-        " FROM sessions s LEFT JOIN claims c ON session_id = s.id"
-        " WHERE s.batch_id = :id AND coalesce(booked, 0) = 0 AND provisional = 0 GROUP BY 1, 2, 3, 4",
-        id=batch.id,
-    )
-    for state, purpose, total in tx.tuples(
-        "SELECT state, purpose, sum(amount_cents + fee_cents) FROM ledger WHERE batch_id = :id GROUP BY 1, 2",
-        id=batch.id,
-    ):
-        cents[state] += int(total)
-        cents["unexplained"] += int(total) if purpose == "unexplained" else 0
+    for (state, purpose), total in costs(tx, batch.id).items():
+        cents[state] += total
+        cents["unexplained"] += total if purpose == "unexplained" else 0
     fees, under_way, in_places = fees_of(batch), 0, 0
-    for outcome, trials_done, finished, score, count in unbooked:
+    for outcome, trials_done, finished, score, count in unbooked_work(tx, batch.id):
         if outcome is None:
             under_way += count
             continue
@@ -185,11 +178,5 @@ def _unbooked_places(tx: Transaction, batch: Batch) -> int:
     if batch.is_sealed or (batch.status == "closed" and not batch.on_marketplace):
         return 0
     if batch.is_withdrawn:
-        waiting = tx.value(
-            "SELECT count(*) FROM claims"
-            " WHERE batch_id = :id AND holds_place = 0 AND status IN ('working', 'submitted')",
-            id=batch.id,
-        )
-        return int(waiting + batch.details["unseen"])
-    held = tx.value("SELECT count(*) FROM claims WHERE batch_id = :id AND holds_place = 1", id=batch.id)
-    return int(batch.places - held)
+        return places_awaited(tx, batch.id) + int(batch.details["unseen"])
+    return batch.places - places_held(tx, batch.id)

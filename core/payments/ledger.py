@@ -1,85 +1,29 @@
-"""The ledger: one row per claim and purpose, which changes state only from the state it was read in."""
+"""Brings a claim's rows in the ledger into line with the payment policy."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any
 
-from attention_mnist.core.payments.claims import get_claim
-from attention_mnist.core.payments.policy import Claim, Purpose, dues, earned, holds_place, problem
+from attention_mnist.core.payments.policy import dues, earned, holds_place, problem
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import fees_of
+from attention_mnist.core.store.claims import Claim, get_claim, update_claim
+from attention_mnist.core.store.ledger import (
+    IN_DOUBT,
+    SENT,
+    Payment,
+    Purpose,
+    State,
+    claim_payments,
+    save_payment,
+)
 from attention_mnist.core.store.transaction import Transaction
-
-State = Literal["nothing_owed", "owed", "sending", "paid", "unconfirmed", "waived"]
-
-IN_DOUBT: tuple[State, ...] = ("sending", "unconfirmed")
-SENT: tuple[State, ...] = (*IN_DOUBT, "paid")
-
-
-@dataclass(frozen=True)
-class Payment:
-    id: int
-    claim_id: int
-    batch_id: int
-    purpose: Purpose
-    amount_cents: int
-    fee_cents: int
-    state: State
-    note: str
-    refusals: int
-    sent_at_s: float | None
-    confirm_by_s: float | None
-    paid_at_s: float | None
-    list_number: int | None
-
-    @property
-    def cost_cents(self) -> int:
-        return self.amount_cents + self.fee_cents
-
-
-_PAYMENTS = f"SELECT {', '.join(column.name for column in fields(Payment))} FROM ledger"
-
-
-def batch_payments(tx: Transaction, batch_id: int) -> list[Payment]:
-    return [Payment(*row) for row in tx.tuples(f"{_PAYMENTS} WHERE batch_id = :id ORDER BY id", id=batch_id)]
-
-
-def claim_payments(tx: Transaction, claim_id: int) -> dict[Purpose, Payment]:
-    rows = tx.tuples(f"{_PAYMENTS} WHERE claim_id = :id ORDER BY id{tx.for_update}", id=claim_id)
-    return {payment.purpose: payment for payment in (Payment(*row) for row in rows)}
-
-
-def move(tx: Transaction, payment: Payment, state: State, **values: Any) -> bool:
-    """False if someone else has moved the payment since it was read."""
-    values["state"] = state
-    assignments = ", ".join(f"{name} = :{name}" for name in values)
-    return bool(
-        tx.run(
-            f"UPDATE ledger SET {assignments} WHERE id = :id AND state = :was AND amount_cents = :was_cents",
-            id=payment.id,
-            was=payment.state,
-            was_cents=payment.amount_cents,
-            **values,
-        )
-    )
 
 
 def enter(
     tx: Transaction, batch: Batch, claim_id: int, purpose: Purpose, cents: int, state: State, now_s: float
 ) -> None:
-    tx.run(
-        "INSERT INTO ledger (claim_id, batch_id, purpose, amount_cents, fee_cents, state, note, paid_at_s)"
-        " VALUES (:claim, :batch, :purpose, :cents, :fee, :state, '', :paid_at_s)"
-        " ON CONFLICT (claim_id, purpose) DO UPDATE SET amount_cents = excluded.amount_cents, note = '',"
-        " fee_cents = excluded.fee_cents, state = excluded.state, paid_at_s = excluded.paid_at_s",
-        claim=claim_id,
-        batch=batch.id,
-        purpose=purpose,
-        cents=cents,
-        fee=fees_of(batch).on(cents),
-        state=state,
-        paid_at_s=now_s if state == "paid" else None,
-    )
+    values = {"amount_cents": cents, "fee_cents": fees_of(batch).on(cents), "state": state, "note": ""}
+    save_payment(tx, claim_id, batch.id, purpose, values | {"paid_at_s": now_s if state == "paid" else None})
 
 
 def needs_booking(batch: Batch, claim: Claim, payments: Mapping[Purpose, Payment]) -> bool:
@@ -93,7 +37,7 @@ def book(tx: Transaction, batch: Batch, claim_id: int, now_s: float) -> None:
     claim = get_claim(tx, claim_id)
     for purpose, cents, state in _corrections(batch, claim, claim_payments(tx, claim_id)):
         enter(tx, batch, claim_id, purpose, cents, state, now_s)
-    tx.update("claims", claim_id, **_standing(batch, claim))
+    update_claim(tx, claim_id, **_standing(batch, claim))
 
 
 def _standing(batch: Batch, claim: Claim) -> dict[str, Any]:

@@ -5,19 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from attention_mnist.core.payments.ledger import (
-    IN_DOUBT,
-    Payment,
-    batch_payments,
-    book,
-    claim_payments,
-    enter,
-    move,
-)
-from attention_mnist.core.payments.policy import AS_BONUS, Claim
+from attention_mnist.core.payments.ledger import book, enter
+from attention_mnist.core.payments.policy import AS_BONUS
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.marketplace import Totals
+from attention_mnist.core.store.claims import Claim
+from attention_mnist.core.store.ledger import (
+    IN_DOUBT,
+    Payment,
+    claim_payments,
+    delete_payments,
+    find_payments,
+    move,
+)
 from attention_mnist.core.store.transaction import Transaction
 
 FOUND = "Found in the recruiter's records."
@@ -58,7 +59,7 @@ def take_over(tx: Transaction, batch: Batch, claim_id: int, amounts: Sequence[in
         fee_cents = sum(map(fees_of(batch).on, others))
         move(tx, claim_payments(tx, claim_id)["unexplained"], "paid", fee_cents=fee_cents, note=UNEXPLAINED)
     else:
-        tx.run("DELETE FROM ledger WHERE claim_id = :id AND purpose = 'unexplained'", id=claim_id)
+        delete_payments(tx, claim_id=claim_id, purpose="unexplained")
     book(tx, batch, claim_id, now_s)
 
 
@@ -75,7 +76,7 @@ def enter_screen_outs(
     screened = [claim for claim in claims if claim.status == "screened_out"]
     if not screened or any(claim.status in ("working", "submitted") for claim in claims):
         return
-    rewards = paid_as(batch_payments(tx, batch.id), bonus=False)
+    rewards = paid_as(find_payments(tx, batch_id=batch.id), bonus=False)
     if (missing := totals.reward_cents - sum(each.amount_cents for each in rewards)) > 0:
         cents = missing + sum(each.amount_cents for each in rewards if each.purpose == "screen_out")
         for claim, share in zip(screened, _shares(cents, [1] * len(screened)), strict=True):
@@ -84,7 +85,7 @@ def enter_screen_outs(
 
 def correct_fees(tx: Transaction, batch: Batch, totals: Totals | None) -> None:
     """Until it is paid, a fee may hold a spare cent. Afterwards it is its share of what was charged."""
-    payments, fees = batch_payments(tx, batch.id), replace(fees_of(batch), spare_cents=0)
+    payments, fees = find_payments(tx, batch_id=batch.id), replace(fees_of(batch), spare_cents=0)
     for bonus in (False, True):
         paid = paid_as(payments, bonus=bonus)
         amounts = [each.amount_cents for each in paid]
@@ -95,8 +96,9 @@ def correct_fees(tx: Transaction, batch: Batch, totals: Totals | None) -> None:
         else:
             continue  # one side trails the other
         if sum(charged) != sum(each.fee_cents for each in paid):
-            changes = [{"id": each.id, "fee": fee} for each, fee in zip(paid, charged, strict=True)]
-            tx.run_many("UPDATE ledger SET fee_cents = :fee WHERE id = :id", changes)
+            for payment, fee_cents in zip(paid, charged, strict=True):
+                if fee_cents != payment.fee_cents:
+                    move(tx, payment, "paid", fee_cents=fee_cents)
 
 
 def _shares(cents: int, weights: Sequence[int]) -> list[int]:

@@ -1,78 +1,17 @@
 """From a session and its submission: what the ledger should hold, and what needs a person. No I/O."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from attention_mnist.core.payments.earnings import Owed, owed
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.marketplace import Status
 from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL, PAID_IN_PART
+from attention_mnist.core.store.claims import Claim, Problem, Status
+from attention_mnist.core.store.ledger import Purpose
 from attention_mnist.core.store.sessions import Outcome
-
-Purpose = Literal["base", "bonus", "partial", "compensation", "screen_out", "unexplained"]
-Decision = Literal["approved", "rejected", "compensated"]
-Problem = Literal[
-    "never_submitted",
-    "no_data",
-    "timed_out",
-    "stopped_early",
-    "submitted_unfinished",
-    "awaiting_return",
-    "vanished",
-    "submitted_late",
-    "unconfirmed",
-    "refused",
-]
 
 AS_BONUS: tuple[Purpose, ...] = ("bonus", "partial", "compensation")  # how a marketplace carries them
 LAPSED: tuple[Status, ...] = ("returned", "timed_out")
 IN_A_PLACE: tuple[Status, ...] = ("working", "submitted", "approved")
-KEY_CHARS = 12
-
-
-@dataclass(frozen=True)
-class Claim:
-    """One person's standing in a batch. The session's fields are None if there is only a submission."""
-
-    id: int
-    batch_id: int
-    session_id: int | None
-    digest: str | None
-    status: Status
-    return_requested: bool
-    lapsed: bool
-    decision: Decision | None
-    kept_out: bool
-    booked: bool
-    holds_place: bool
-    problem: Problem | None
-    earned_cents: int
-    outcome: Outcome | None
-    trials_done: int | None
-    trials_finished: int | None
-    score: float | None
-    provisional: bool | None
-    started_at_s: float | None
-    excluded_reason: str | None
-    forgotten_at_s: float | None
-
-    @property
-    def name(self) -> str:
-        return claim_name(self.id)
-
-    @property
-    def key(self) -> str:
-        """Names the claim's payments at a marketplace. It is the same in every copy of the database."""
-        return (self.digest or self.name)[:KEY_CHARS]
-
-    @property
-    def unproven(self) -> bool:
-        """Nothing but the arrival's own word says that this is one of the recruiter's workers."""
-        return bool(self.provisional) and self.status == "missing"
-
-
-def claim_name(claim_id: int) -> str:
-    return f"claim-{claim_id}"
 
 
 def earned(batch: Batch, claim: Claim) -> Owed:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from attention_mnist.core.payments.policy import Problem, claim_name
 from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.claims import Problem, claim_name, claims_with_problems
+from attention_mnist.core.store.ledger import troubled_payments
 from attention_mnist.core.store.transaction import Transaction
 
 ADVICE: dict[Problem, str] = {
@@ -33,18 +34,19 @@ class Attention:
 
 
 def needing_attention(tx: Transaction, kind: Kind) -> list[Attention]:
-    rows = tx.tuples(
-        "SELECT c.id, batch_id, problem, earned_cents, '' FROM claims c JOIN batches b ON b.id = batch_id"
-        " WHERE kind = :kind AND problem IS NOT NULL UNION ALL"
-        " SELECT claim_id, batch_id, CASE state WHEN 'owed' THEN 'refused' ELSE state END, amount_cents, note"
-        " FROM ledger JOIN batches b ON b.id = batch_id WHERE kind = :kind AND (state = 'unconfirmed'"
-        " OR (state = 'owed' AND note <> '' AND claim_id IN (SELECT id FROM claims WHERE problem IS NULL)))"
-        " ORDER BY 1, 3",
-        kind=kind,
-    )
-    over = {batch.id for batch in list_batches(tx, kind) if batch.is_over}
+    found = []
+    for batch in (each for each in list_batches(tx, kind) if not each.is_over):
+        claims = {claim.id: claim for claim in claims_with_problems(tx, batch.id)}
+        found += [
+            (each.id, each.problem, batch.id, each.earned_cents, "")
+            for each in claims.values()
+            if each.problem
+        ]
+        for each in troubled_payments(tx, batch.id):
+            if each.state == "unconfirmed" or each.claim_id not in claims:
+                problem: Problem = "unconfirmed" if each.state == "unconfirmed" else "refused"
+                found.append((each.claim_id, problem, batch.id, each.amount_cents, each.note))
     return [
         Attention(claim_name(claim_id), batch_id, problem, f"{ADVICE[problem]} {note}".strip(), cents)
-        for claim_id, batch_id, problem, cents, note in rows
-        if batch_id not in over
+        for claim_id, problem, batch_id, cents, note in sorted(found, key=lambda each: each[:2])
     ]

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import Batch
@@ -12,10 +12,8 @@ from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.settings.addresses import is_loopback, origin
 from attention_mnist.core.settings.recruiting import MarketplaceSettings
 from attention_mnist.core.store.batches import Posting
+from attention_mnist.core.store.claims import Status
 
-Status = Literal[
-    "missing", "working", "submitted", "approved", "rejected", "returned", "timed_out", "screened_out"
-]
 Result = TypeVar("Result")
 
 ATTEMPTS = 6

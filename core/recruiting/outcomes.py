@@ -1,4 +1,4 @@
-"""What each way of ending a session is paid."""
+"""Which endings of a session are paid in full, and which in part."""
 
 from attention_mnist.core.store.sessions import Outcome
 

@@ -3,9 +3,7 @@
 import math
 
 from attention_mnist.core.payments.budget import admits
-from attention_mnist.core.payments.claims import claim_of_session
-from attention_mnist.core.payments.ledger import SENT, book, claim_payments
-from attention_mnist.core.payments.policy import Claim
+from attention_mnist.core.payments.ledger import book
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter, Refusal
@@ -13,7 +11,9 @@ from attention_mnist.core.sessions.coverage import need
 from attention_mnist.core.sessions.flow import reopen
 from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.store.batches import places_taken
+from attention_mnist.core.store.claims import Claim, find_claim
 from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.store.ledger import SENT, claim_payments
 from attention_mnist.core.store.sessions import EarlierSession
 from attention_mnist.core.store.stimuli import count_in_use
 from attention_mnist.core.store.transaction import Transaction
@@ -62,7 +62,7 @@ def readmit(session: Session, recruiter: Recruiter, arrival: Arrival) -> None:
     tx, batch = session.tx, session.batch
     tx.lock("coverage")
     tx.lock("budget")
-    claim = claim_of_session(tx, session.id)
+    claim = find_claim(tx, session_id=session.id)
     if _is_settled(session, claim) or arrival.resume_only:
         raise Refusal("cannot_go_on")
     try:

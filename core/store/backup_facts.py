@@ -2,7 +2,10 @@
 
 import json
 
+import sqlalchemy as sa
+
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.tables import actions, batches, logins, sessions
 from attention_mnist.core.store.transaction import Transaction
 
 BACKUP_TIME = "backup_at_s"  # a fact that only a backup has
@@ -27,6 +30,7 @@ def restore_time_s(tx: Transaction, now_s: float) -> float | None:
 def note_restored(tx: Transaction, backup_at_s: float) -> None:
     set_fact(tx, BACKUP_TIME, repr(backup_at_s))
     set_fact(tx, "restore_noticed", "")  # it may have been in use before
+    tx.delete(logins)  # they may have been used or ended since
 
 
 def lists_are_known(tx: Transaction) -> bool:
@@ -36,3 +40,10 @@ def lists_are_known(tx: Transaction) -> bool:
 
 def note_lists_known(tx: Transaction) -> None:
     set_fact(tx, "lists_known", get_fact(tx, BACKUP_TIME) or "")
+
+
+def last_active_s(tx: Transaction) -> float:
+    """A backup is no older than this."""
+    times = (batches.c.created_at_s, actions.c.done_at_s, sessions.c.started_at_s, sessions.c.ended_at_s)
+    latest = [tx.value(sa.select(sa.func.max(each))) or 0 for each in times]
+    return float(max(float(get_fact(tx, "heartbeat_at_s") or 0), *latest))

@@ -120,7 +120,3 @@ def save_posting(tx: Transaction, batch_id: int, posting: Posting) -> None:
     """A remote id that is known already stays."""
     update = ["places", "remote_id"] if posting.remote_id else ["places"]
     tx.upsert(postings, [{"batch_id": batch_id, **vars(posting)}], update=update)
-
-
-def delete_postings(tx: Transaction, batch_id: int) -> None:
-    tx.run(postings.delete().where(postings.c.batch_id == batch_id))

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from attention_mnist.core.store.database import Database
-from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.facts import drop_fact, get_fact, set_fact
 from attention_mnist.core.store.transaction import Transaction
 
 _FACT = "remnants"
@@ -34,7 +34,7 @@ def clear_remnants(database: Database, *, patience_s: float = 0) -> bool:
             return False
         time.sleep(0.1)
     with database.write() as tx:
-        tx.run("DELETE FROM facts WHERE name = :name AND value = :noted", name=_FACT, noted=noted)
+        drop_fact(tx, _FACT, value=noted)
     return True
 
 

@@ -1,7 +1,10 @@
 """Finds damage in a study's database."""
 
+import sqlalchemy as sa
+
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.store.database import Database, StoreDamaged
+from attention_mnist.core.store.tables import stimulus_sets
 from attention_mnist.core.store.transaction import Transaction
 
 
@@ -13,12 +16,16 @@ def require_whole(database: Database) -> None:
                 raise StoreDamaged(database.name, report.splitlines()[-1])
             if table := tx.value("PRAGMA foreign_key_check"):
                 raise StoreDamaged(database.name, f"rows of {table} refer to rows that are gone")
-        for (set_id,) in tx.tuples("SELECT id FROM stimulus_sets"):
+        for (set_id,) in tx.tuples(sa.select(stimulus_sets.c.id)):
             load_stored_set(database, tx, set_id)
 
 
+def syncs_to_disk(tx: Transaction) -> bool:
+    return not tx.is_postgresql or tx.value("SHOW fsync") == "on"
+
+
 def load_stored_set(database: Database, tx: Transaction, set_id: int) -> StimulusSet:
-    content = tx.value("SELECT content FROM stimulus_sets WHERE id = :id", id=set_id)
+    content = tx.value(sa.select(stimulus_sets.c.content).where(stimulus_sets.c.id == set_id))
     try:
         return StimulusSet.from_bytes(content)
     except Exception as error:  # zipfile, zlib and numpy each have their own

@@ -29,7 +29,9 @@ def columns_for(
         else record._fields
     )
     return [
-        others[name] if name in others else next(each.c[name] for each in sources if name in each.c)
+        others[name].label(name)
+        if name in others
+        else next(each.c[name] for each in sources if name in each.c)
         for name in names
     ]
 
@@ -52,6 +54,10 @@ class Transaction:
 
     def rows(self, record: Callable[..., Record], statement: Statement, /, **values: Any) -> list[Record]:
         return [record(*row) for row in self.tuples(statement, **values)]
+
+    def find(self, record: Callable[..., Record], select: sa.Select[Any], /, **equal: Any) -> list[Record]:
+        """The rows whose columns of these names have these values, of which None finds empty ones."""
+        return self.rows(record, _narrowed(select, _shape(equal)), **_bound(equal))
 
     def first(self, record: Callable[..., Record], statement: Statement, /, **values: Any) -> Record | None:
         rows = self.tuples(statement, **values)
@@ -125,6 +131,12 @@ class Transaction:
         assignments = ", ".join(f"{name} = :{name}" for name in values)
         self.run(f"UPDATE {table} SET {assignments} WHERE id = :id", id=row_id, **values)
 
+    def update_where(self, table: sa.Table, equal: Mapping[str, Any], /, **values: Any) -> int:
+        return self.run(_update(table, _shape(equal), tuple(values)), **_bound(equal), **values)
+
+    def delete(self, table: sa.Table, /, **equal: Any) -> int:
+        return self.run(_delete(table, _shape(equal)), **_bound(equal))
+
     def tables(self) -> set[str]:
         return set(
             self.column(
@@ -146,6 +158,40 @@ class Transaction:
             expanded = expanding.construct_expanded_state(dict(values))
             return self._cursor.execute(expanded.statement, expanded.parameters)
         return self._cursor.execute(sql, {**constants, **values} if constants else values)
+
+
+_Shape = tuple[tuple[str, bool], ...]  # names of columns, and whether each must be empty
+
+
+def _shape(equal: Mapping[str, Any]) -> _Shape:
+    return tuple((name, value is None) for name, value in equal.items())
+
+
+def _bound(equal: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"is_{name}": value for name, value in equal.items() if value is not None}
+
+
+def _conditions(columns: Any, shape: _Shape) -> list[sa.ColumnElement[bool]]:
+    return [columns[name] == (None if empty else sa.bindparam(f"is_{name}")) for name, empty in shape]
+
+
+@lru_cache(maxsize=256)
+def _narrowed(select: sa.Select[Any], shape: _Shape) -> sa.Select[Any]:
+    return select.where(*_conditions(select.selected_columns, shape))
+
+
+@lru_cache(maxsize=256)
+def _update(table: sa.Table, shape: _Shape, names: Sequence[str]) -> sa.Update:
+    return (
+        table.update()
+        .where(*_conditions(table.c, shape))
+        .values({name: sa.bindparam(name) for name in names})
+    )
+
+
+@lru_cache(maxsize=256)
+def _delete(table: sa.Table, shape: _Shape) -> sa.Delete:
+    return table.delete().where(*_conditions(table.c, shape))
 
 
 class _Compiled(NamedTuple):

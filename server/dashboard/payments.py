@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from attention_mnist.core.payments.policy import claim_name
 from attention_mnist.core.payments.problems import needing_attention
 from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.store.claims import claim_name
 from attention_mnist.core.store.transaction import Transaction
 
 

@@ -11,10 +11,11 @@ from attention_mnist.core import fieldwork
 from attention_mnist.core.fieldwork.launch_plan import Plan
 from attention_mnist.core.fieldwork.payment_lists import LIST_COLUMNS
 from attention_mnist.core.payments.budget import OverBudget
-from attention_mnist.core.payments.policy import claim_name
 from attention_mnist.core.payments.problems import Attention
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import Endpoint, MarketplaceError
+from attention_mnist.core.store.claims import claim_name
+from attention_mnist.core.store.people import find_people
 from attention_mnist.simulation.marketplaces.books import Books, Payment
 from attention_mnist.simulation.rehearsal.payer import Payer
 from attention_mnist.simulation.rehearsal.study import RehearsalStudy, recruiters
@@ -85,12 +86,10 @@ class Researcher:
     def decide(self, attention: list[Attention], complainants: set[str]) -> None:
         """Compensates the workers who write in about unpaid work, and rejects the rest."""
         with self._study.database.read() as tx:
-            claims = tx.tuples(
-                "SELECT c.id, worker_id FROM claims c JOIN identities i ON i.session_id = c.session_id"
-                " WHERE batch_id = :id",
-                id=self.batch.id,
-            )
-        just = {claim_name(claim_id) for claim_id, worker_id in claims if worker_id in complainants}
+            people = find_people(tx, batch_id=self.batch.id)
+        just = {
+            claim_name(each.claim_id) for each in people if each.claim_id and each.worker_id in complainants
+        }
         owed = [each.claim for each in attention if each.claim in just and each.problem in _TO_COMPENSATE]
         unjust = [each.claim for each in attention if each.claim not in just and each.problem in _TO_REJECT]
         # Whatever fails here is still listed next time.

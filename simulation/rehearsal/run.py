@@ -14,6 +14,7 @@ from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.fieldwork.markets import reread
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Endpoint
 from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.store.people import find_people
 from attention_mnist.simulation.marketplaces.books import Books
 from attention_mnist.simulation.marketplaces.clock import DAY_S, HOUR_S
 from attention_mnist.simulation.marketplaces.marketplace import Marketplace
@@ -206,9 +207,7 @@ class Rehearsal:
     def _result(self, crowd: Crowd) -> Result:
         batch, market = self._researcher.batch, self.market
         with self._study.database.read() as tx:
-            sessions = tx.tuples(
-                "SELECT outcome, count(*) FROM sessions WHERE batch_id = :id GROUP BY 1", id=batch.id
-            )
+            sessions = Counter(str(each.outcome) for each in find_people(tx, batch_id=batch.id))
         killed_at = self._payer.killed_at if self._payer else []
         faults = stand_ins.faults_met(market) if market and self._script.faults else Counter()
         faults.update(forged_arrivals=len(crowd.forged_arrivals), pay_killed=len(killed_at))

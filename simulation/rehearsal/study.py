@@ -10,8 +10,9 @@ from attention_mnist.core.recruiting.recruiter import Recruiter
 from attention_mnist.core.sessions.flow import end_early
 from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.settings.model import Settings
-from attention_mnist.core.store.batches import update_details
+from attention_mnist.core.store.batches import update_batch, update_details
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.people import find_people
 from attention_mnist.core.study import Study
 from attention_mnist.mturk import MturkRecruiter
 from attention_mnist.prolific import ProlificRecruiter
@@ -58,9 +59,9 @@ def recruiters() -> dict[str, Recruiter]:
 def let_leavers_vanish(study: Study, batch: Batch) -> None:
     """What the idle limit would do. The server's upkeep is not run, since it acts on live sessions too."""
     with study.database.read() as tx:
-        leavers = tx.tuples("SELECT id FROM sessions WHERE batch_id = :id AND outcome IS NULL", id=batch.id)
-    for (session_id,) in leavers:
-        with open_session(study, session_id=session_id) as session:
+        leavers = find_people(tx, batch_id=batch.id, outcome=None)
+    for leaver in leavers:
+        with open_session(study, session_id=leaver.session_id) as session:
             end_early(session, "vanished")
 
 
@@ -72,5 +73,5 @@ def close_rehearsals(study: Study) -> None:
         if batch.details.get("rehearse") and not batch.details.get("stand_in_gone"):
             let_leavers_vanish(study, batch)
             with study.database.write() as tx:
-                tx.update("batches", batch.id, status="closed")
+                update_batch(tx, batch.id, status="closed")
                 update_details(tx, batch.id, stand_in_gone=True, unseen=0)

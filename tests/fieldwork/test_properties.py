@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.budget import Money, OverBudget, check_places
 from attention_mnist.core.payments.earnings import owed, place_cents
-from attention_mnist.core.payments.policy import Claim, dues, is_payable, problem
+from attention_mnist.core.payments.policy import dues, is_payable, problem
 from attention_mnist.core.recruiting.batches import Batch, Terms
 from attention_mnist.core.recruiting.fees import Fees
-from attention_mnist.core.recruiting.marketplace import Status
+from attention_mnist.core.store.claims import Claim, Status
 from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.task import Rules
 from attention_mnist.core.wording import decimal_amount
