@@ -141,11 +141,7 @@ def _require_all_settled(tx: Transaction) -> None:
 def _erase_data(session: Session) -> None:
     withdraw(session)  # ends it, frees its slots, and clears answers and feedback
     tx = session.tx
-    for table in ("choices", "clicks"):
-        tx.run(
-            f"DELETE FROM {table} WHERE trial_id IN (SELECT id FROM trials WHERE session_id = :id)",
-            id=session.id,
-        )
+    session.task.erase_steps(tx, session.id)
     tx.lock("flags")  # or a refresh under way could store theirs again
     erase_derived(tx, session.id)
     erase_trials(tx, session.id)

@@ -1,12 +1,17 @@
 """Sets the marketplace's books against what the sessions earned and what our ledger says."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from attention_mnist.core.fieldwork import ledger_rows
 from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.store.episodes import read_progress
+from attention_mnist.core.store.people import Person, find_people
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.store.trials import trial_row
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
 from attention_mnist.simulation.marketplaces.books import Books
@@ -51,38 +56,34 @@ def earnings(study: Study, batch: Batch, market: Marketplace | None) -> Counter[
 
     It works from the stored choices in exact fractions, and shares no sum with the code that pays.
     """
+    terms, earned = batch.terms, Counter[str]()
     with study.database.read() as tx:
-        sessions = tx.tuples(
-            "SELECT s.id, coalesce(worker_id, completion_code), outcome FROM sessions s"
-            " LEFT JOIN identities ON session_id = s.id WHERE batch_id = :id AND outcome IS NOT NULL",
-            id=batch.id,
-        )
-        choices = tx.tuples(
-            "SELECT t.session_id, t.number, t.status, t.label, c.classes FROM sessions s"
-            " JOIN trials t ON t.session_id = s.id JOIN choices c ON c.trial_id = t.id"
-            " WHERE s.batch_id = :id AND t.number > 0",
-            id=batch.id,
-        )
-    terms = batch.terms
-    points: defaultdict[int, Fraction] = defaultdict(Fraction)
-    finished = defaultdict(set)
-    for session_id, number, status, label, classes in choices:
-        points[session_id] += _points(Rules.from_json(terms.rules), classes.split("|"), label)
-        if status in ("complete", "timed_out"):
-            finished[session_id].add(number)
-    earned: Counter[str] = Counter()
-    for session_id, person, outcome in sessions:
-        trials = len(finished[session_id])
-        if (market and not market.history(person)) or (outcome == "vanished" and not trials):
-            continue
-        in_full = outcome in ("finished", "ended_by_us")
-        share = 1 if in_full else Fraction(max(trials, 1), terms.trials_per_session)
-        bonus = points[session_id] * Fraction(str(terms.bonus_cents_per_point))
-        earned[person] += math.ceil(share * terms.base_pay_cents) + math.ceil(bonus)
+        for person in find_people(tx, batch_id=batch.id):
+            who = person.worker_id or person.completion_code
+            points, finished = _work(tx, person)
+            if (market and not market.history(who)) or (
+                person.outcome in (None, "vanished") and not finished
+            ):
+                continue
+            in_full = person.outcome in ("finished", "ended_by_us")
+            share = 1 if in_full else Fraction(max(finished, 1), terms.trials_per_session)
+            bonus = points * Fraction(str(terms.bonus_cents_per_point))
+            earned[who] += math.ceil(share * terms.base_pay_cents) + math.ceil(bonus)
     return +earned
 
 
-def _points(rules: Rules, classes: list[str], label: str) -> Fraction:
+def _work(tx: Transaction, person: Person) -> tuple[Fraction, int]:
+    """A session's points, and how many trials it finished."""
+    points, finished = Fraction(0), 0
+    for number in range(1, person.trials_done + 2):
+        if person.outcome and (trial := trial_row(tx, person.session_id, number)):
+            rules, choices = Rules.from_json(trial.rules), read_progress(tx, trial.id).choices
+            points += sum(_points(rules, choice, trial.label) for choice in choices)
+            finished += bool(choices) and trial.status in ("complete", "timed_out")
+    return points, finished
+
+
+def _points(rules: Rules, classes: Sequence[str], label: str) -> Fraction:
     if label not in classes:
         return Fraction(0)
     if rules.scoring == "share":
