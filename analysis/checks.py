@@ -40,17 +40,23 @@ def check_tables(
     due = np.arange(len(episodes)) - np.searchsorted(position, position) + 1
     refuse(episodes, episodes["episode"] < due, lambda _: "appears twice")
     refuse(episodes, episodes["episode"] > due, lambda _: "follows a missing episode")
-    planned = (
-        trials["protocol"].map({key: rules.episodes for key, rules in numbered_rules.items()}).to_numpy()
-    )
-    refuse(episodes, due > planned[position], lambda _: "is beyond the episodes of its protocol")
+    most = most_episodes(trials, numbered_rules)
+    refuse(episodes, due > most[position], lambda _: "is beyond the episodes that its rules allow")
+    # A complete trial may be short, so only the source's own count, if it has one, shows a lost last episode.
+    least = np.maximum(np.bincount(position, minlength=len(trials)), trials["episodes_done"].clip(lower=1))
     done = np.bincount(position, episodes["classes"].notna(), len(trials))
     refuse(
-        trials, (trials["status"] == "complete") & (done < planned), lambda _: "lacks an episode or a choice"
+        trials, (trials["status"] == "complete") & (done < least), lambda _: "lacks an episode or a choice"
     )
 
     for name, info in sets.items():
         _check_set(refuse, trials, episodes, (trials["set"] == name).to_numpy(), position, info)
+
+
+def most_episodes(trials: pd.DataFrame, numbered_rules: Mapping[int, Rules]) -> np.ndarray:
+    """For each trial, the episodes that its rules allow."""
+    allowed = {number: rules.episodes for number, rules in numbered_rules.items()}
+    return np.asarray(trials["protocol"].map(allowed), dtype=np.int64)
 
 
 def _check_set(

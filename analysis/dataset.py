@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from attention_mnist.analysis.checks import check_tables
+from attention_mnist.analysis.checks import check_tables, most_episodes
 from attention_mnist.analysis.columns import (
     CLASS_SEPARATOR,
     EPISODES,
@@ -31,6 +31,10 @@ KIND_NOTES = {
     "rehearsal": "Rehearsal data: from a stand-in or sandbox marketplace, not from paid participants.",
     "model": "Model data: trials played by a model, not by people.",
 }
+SHORT_TRIALS_NOTE = (
+    "Some complete trials have fewer episodes than their rules allow. Figures by episode rest on the trials "
+    "that got that far, and a score is the sum over the episodes played."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +47,7 @@ class Dataset:
     episodes: pd.DataFrame  # sorted by trial, then episode
     sessions: pd.DataFrame
     sets: Mapping[str, SetInfo]
-    numbered_rules: Mapping[int, Rules]
+    numbered_rules: Mapping[int, Rules]  # by the number in the column `protocol`
     notes: tuple[str, ...] = ()  # what a reader of any figure from this source must know
     credits: tuple[str, ...] = ()
     questions: tuple[Asked, ...] = ()
@@ -72,6 +76,9 @@ class Dataset:
         sessions = pd.DataFrame() if sessions is None else _sorted(sessions, ["session"])
         sessions = conform(sessions, SESSIONS + answer_columns(list(sessions.columns)))
         notes = [KIND_NOTES[kind], *notes] if kind in KIND_NOTES else notes
+        short = trials["episodes_done"] < most_episodes(trials, numbered_rules)
+        if (short & (trials["status"] == "complete")).any():
+            notes = [*notes, SHORT_TRIALS_NOTE]
         return cls(
             name,
             kind,
@@ -100,16 +107,16 @@ class Dataset:
         return self.select(self.trials["usable"])
 
     def parts(self) -> list["Dataset"]:
-        """One Dataset for each stimulus set and protocol, which are the units that measures describe."""
+        """One Dataset for each stimulus set and version of the rules: the units that measures describe."""
         pairs = sorted(set(zip(self.trials["set"], self.trials["protocol"].tolist(), strict=True)))
         return [
             replace(
-                self.select((self.trials["set"] == name) & (self.trials["protocol"] == protocol)),
-                name=self._part_name(name, protocol, pairs),
+                self.select((self.trials["set"] == name) & (self.trials["protocol"] == number)),
+                name=self._part_name(name, number, pairs),
                 sets={name: self.sets[name]},
-                numbered_rules={protocol: self.numbered_rules[protocol]},
+                numbered_rules={number: self.numbered_rules[number]},
             )
-            for name, protocol in pairs
+            for name, number in pairs
         ]
 
     def only(self, set_name: str) -> "Dataset":
@@ -126,7 +133,7 @@ class Dataset:
 
     @property
     def rules(self) -> Rules:
-        """The rules of a Dataset that has just one protocol."""
+        """The rules of a Dataset that has just one version of them."""
         found: Rules = self._single(self.numbered_rules, "protocol")
         return found
 
@@ -150,7 +157,7 @@ class Dataset:
         """How many trials are not usable, by the reason."""
         return largest_first(Counter(self.trials["exclusion"].dropna().tolist()))
 
-    def outcomes(self) -> dict[str, int]:
+    def session_outcomes(self) -> dict[str, int]:
         """How many sessions have each outcome, or are under way."""
         return largest_first(Counter(self.sessions["outcome"].astype(object).fillna("under_way").tolist()))
 
@@ -183,10 +190,10 @@ class Dataset:
             raise UserError(f"{self.name} has {len(used)} {column}s. Take one of its parts() first.")
         return options[used[0]]
 
-    def _part_name(self, set_name: str, protocol: int, pairs: Sequence[tuple[str, int]]) -> str:
+    def _part_name(self, set_name: str, rules_number: int, pairs: Sequence[tuple[str, int]]) -> str:
         names = [name for name, _ in pairs]
         details = [set_name] if len(frozenset(names)) > 1 else []
-        details += [f"protocol {protocol}"] if names.count(set_name) > 1 else []
+        details += [f"protocol {rules_number}"] if names.count(set_name) > 1 else []
         return ", ".join([self.name, *details])
 
 

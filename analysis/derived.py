@@ -1,14 +1,18 @@
-"""Columns that follow from the recorded ones: the paper's definitions, for all trials at once."""
+"""Columns that follow from the recorded ones: outcomes, times and areas, for all trials at once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from attention_mnist.analysis.checks import most_episodes
 from attention_mnist.analysis.columns import CLASS_SEPARATOR
-from attention_mnist.analysis.measures.counts import area_revealed, samples_to_recognise
+from attention_mnist.analysis.measures.counts import area_revealed
 from attention_mnist.analysis.sets import SetInfo
-from attention_mnist.core.task import Rules, episode_score
+from attention_mnist.core.task import Rules, exclusion, judge
+from attention_mnist.core.task.outcomes import outcomes
 
 
 def derive(
@@ -19,36 +23,35 @@ def derive(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     position = np.searchsorted(trials["trial"].to_numpy(), episodes["trial"].to_numpy())
     episode = episodes["episode"].to_numpy()
-    protocol = trials["protocol"].to_numpy()[position]
+    rules_number = trials["protocol"].to_numpy()[position]
     shared = {
         name: trials[name].array.take(position)
         for name in ("participant", "kind", "set", "stimulus", "label")
     }
     episodes = episodes.assign(**shared)
-    set_size, hit, score = _judge_choices(episodes, protocol, numbered_rules)
-    exact = hit & (set_size == 1)
-    area = _areas(episodes, position, protocol, sets, numbered_rules)
-
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(position, values, len(trials))
-
-    planned: np.ndarray = (
-        trials["protocol"]
-        .map({key: rules.episodes for key, rules in numbered_rules.items()})
-        .to_numpy(np.int64)
+    set_size, hit, exact, score = _judge_choices(episodes, rules_number, numbered_rules)
+    area = _areas(episodes, position, rules_number, sets, numbered_rules)
+    made = set_size > 0
+    found = outcomes(
+        position[made],
+        hit[made],
+        exact[made],
+        score[made],
+        complete=(trials["status"] == "complete").to_numpy(),
+        most_episodes=most_episodes(trials, numbered_rules),
     )
-    samples = samples_to_recognise(position, episode, exact, planned)
+    samples = found.samples_to_recognise
     before = episode <= samples[position]
     area_seen = np.zeros(len(trials))
     np.maximum.at(area_seen, position[before], area[before])
-    seconds = total(np.where(before & (episode > 1), episodes["duration_s"], 0))
-    exclusion = _exclusion(trials, recognised=total(hit & (episode == planned[position])) > 0)
+    seconds = np.bincount(position, np.where(before & (episode > 1), episodes["duration_s"], 0), len(trials))
+    reason = _exclusions(trials, found.right_at_end)
     fixing = [key for key, rules in numbered_rules.items() if rules.first_glimpse == "fixed"]
     trials = trials.assign(
-        usable=exclusion.isna(),
-        exclusion=exclusion,
-        episodes_done=total(set_size > 0),
-        score=total(score),
+        usable=reason.isna(),
+        exclusion=reason,
+        episodes_done=found.episodes,
+        score=found.score,
         samples_to_recognise=samples,
         seconds_to_recognise=seconds if episodes["duration_s"].notna().any() else np.nan,
         area_seen=area_seen,
@@ -56,7 +59,7 @@ def derive(
     )
     episodes = episodes.assign(
         usable=trials["usable"].to_numpy()[position],
-        fixed=(episode == 1) & np.isin(protocol, fixing),
+        fixed=(episode == 1) & np.isin(rules_number, fixing),
         set_size=set_size,
         hit=hit,
         exact=exact,
@@ -75,33 +78,46 @@ def is_retired(table: pd.DataFrame, sets: Mapping[str, SetInfo]) -> np.ndarray:
 
 
 def _judge_choices(
-    episodes: pd.DataFrame, protocol: np.ndarray, numbered_rules: Mapping[int, Rules]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Set size, hit and score. Each distinct choice, label and protocol is judged once."""
-    choices: list[list[str]] = [
-        [],
-        *(text.split(CLASS_SEPARATOR) for text in episodes["classes"].cat.categories),
-    ]
-    labels = list(episodes["label"].cat.categories)
-    shape = (len(choices), len(labels) + 1, max(numbered_rules, default=0) + 1)
-    codes = (
-        episodes["classes"].cat.codes.to_numpy(int) + 1,
-        episodes["label"].cat.codes.to_numpy(int),
-        protocol,
+    episodes: pd.DataFrame, rules_number: np.ndarray, numbered_rules: Mapping[int, Rules]
+) -> list[np.ndarray]:
+    """Set size, hit, exact and score."""
+    classes, label = episodes["classes"].cat, episodes["label"].cat
+    choices: list[list[str]] = [[], *(text.split(CLASS_SEPARATOR) for text in classes.categories)]
+    labels = list(label.categories)
+    judged, case = _once_each(
+        lambda c, t, r: (len(choices[c]), *judge(numbered_rules[r], choices[c], labels[t])),
+        classes.codes.to_numpy(int) + 1,
+        label.codes,
+        rules_number,
     )
+    columns = np.reshape(judged, (-1, 4)).T
+    return [each.astype(dtype)[case] for each, dtype in zip(columns, (int, bool, bool, float), strict=True)]
+
+
+def _exclusions(trials: pd.DataFrame, right_at_end: np.ndarray) -> "pd.Series":
+    status = trials["status"].cat
+    reasons, case = _once_each(
+        lambda s, r, p, e: exclusion(status.categories[s], right_at_end=r, provisional=p, excluded=e),
+        status.codes,
+        right_at_end,
+        trials["provisional"],
+        trials["excluded_reason"].notna(),
+    )
+    return pd.Series(np.array(reasons, dtype=object)[case], index=trials.index, dtype=object)
+
+
+def _once_each(function: Callable[..., Any], *columns: ArrayLike) -> tuple[list[Any], np.ndarray]:
+    """Its answer for each distinct row of these columns of codes, and the place of every row's answer."""
+    codes = [np.asarray(each, dtype=np.int64) for each in columns]
+    shape = [each.max(initial=0) + 1 for each in codes]
     case, distinct = pd.factorize(np.ravel_multi_index(codes, shape))
-    judged = [
-        (len(choices[c]), labels[t] in choices[c], episode_score(numbered_rules[p], choices[c], labels[t]))
-        for c, t, p in np.transpose(np.unravel_index(distinct, shape)).tolist()
-    ]
-    size, hit, score = np.array(judged, dtype=np.float64).reshape(-1, 3).T
-    return size.astype(np.int64)[case], hit.astype(np.bool_)[case], score[case]
+    return [function(*row) for row in np.transpose(np.unravel_index(distinct, shape)).tolist()], case
 
 
 def _areas(
     episodes: pd.DataFrame,
     position: np.ndarray,
-    protocol: np.ndarray,
+    rules_number: np.ndarray,
     sets: Mapping[str, SetInfo],
     numbered_rules: Mapping[int, Rules],
 ) -> np.ndarray:
@@ -110,7 +126,7 @@ def _areas(
     for name, info in sets.items():
         in_set = (episodes["set"] == name).to_numpy()
         for key, rules in numbered_rules.items():
-            if (own := in_set & (protocol == key)).any():
+            if (own := in_set & (rules_number == key)).any():
                 area[own] = area_revealed(
                     position[own],
                     episode[own],
@@ -121,12 +137,3 @@ def _areas(
                     cols=info.cols,
                 )
     return area
-
-
-def _exclusion(trials: pd.DataFrame, recognised: np.ndarray) -> "pd.Series":
-    reason = trials["status"].to_numpy(dtype=object, copy=True)
-    complete = reason == "complete"
-    reason[complete] = np.where(recognised[complete], np.array(None), "wrong_last_choice")
-    reason[trials["provisional"].to_numpy()] = "session_provisional"
-    reason[trials["excluded_reason"].notna().to_numpy()] = "session_excluded"
-    return pd.Series(reason, index=trials.index, dtype=object)

@@ -18,7 +18,7 @@ from attention_mnist.core.errors import UserError
 
 
 class Analysis:
-    """`parts` holds the measures of each source's sets and protocols. Sources are never merged."""
+    """`parts` holds the measures of each source, by set and rules. Sources are never merged."""
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         if not datasets:

@@ -10,7 +10,6 @@ import click
 
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.models.evaluation import evaluate, predictor_figures
-from attention_mnist.analysis.models.partitions import TRYING_OUT_FOLD
 from attention_mnist.analysis.models.presentation import PAPERS_RAM, PREDICTOR_TITLES
 from attention_mnist.cli.options import data_option
 from attention_mnist.cli.output import progress_bar
@@ -18,6 +17,7 @@ from attention_mnist.cli.output import progress_bar
 PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 HELD_OUT_PER_CLASS = {"mnist": 30, "emnist-upper": 12, "emnist-lower": 12}
 LETTER_STEPS = 3000  # half of RAM's default training
+TRYING_OUT_FOLD = 0  # the only fold whose scores shaped the built-in predictors
 OBSERVERS = ("ideal", "ram", "baseline")
 
 Summary = dict[str, Any]

@@ -29,11 +29,14 @@ NAME_COLUMNS = (
     Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
     Column("retired", "flag", "1 if the stimulus has been retired or taken out of its set.", "derived"),
 )
-TRIALS_PER_CHUNK = 5000
+SHORT_RECORDS_NOTE = (
+    "A shorter trial has fewer Glimpse entries, which code written for the published files may not expect. "
+    "`analyze` reads such a JSON file only inside its export."
+)
 
 
 def write_authors_format(data: Dataset, folder: Path) -> list[DataFile]:
-    """One file for each set and protocol, with the usable trials."""
+    """One file for each set and version of the rules, with the usable trials."""
     usable = data.usable()
     _check(usable)
     (folder / "Data").mkdir()
@@ -52,11 +55,13 @@ def write_authors_format(data: Dataset, folder: Path) -> list[DataFile]:
         )
         names = dict(zip(stimuli["stimulus"], stimuli["published_name"], strict=True))
         for index, part in enumerate(of_set.parts()):
-            (protocol,) = part.numbered_rules
-            file = f"Data/{stem}_protocol{protocol}.json" if index else f"Data/{stem}.json"
+            (rules_number,) = part.numbered_rules
+            file = f"Data/{stem}_protocol{rules_number}.json" if index else f"Data/{stem}.json"
             with (folder / file).open("w", encoding="utf-8") as out:
                 out.writelines(_json_text(part, names))
-            files.append(DataFile(file, set_name, protocol, len(part.trials)))
+            records, glimpses = len(part.trials), len(part.episodes)
+            is_short = glimpses < records * part.rules.episodes
+            files.append(DataFile(file, set_name, rules_number, records, glimpses if is_short else None))
     write_table(pd.concat(listed)[[column.name for column in NAME_COLUMNS]], folder / NAMES_FILE)
     return files
 
@@ -90,17 +95,20 @@ def _name_stimuli(of_set: Dataset) -> pd.DataFrame:
 
 def _json_text(part: Dataset, names: Mapping[str, str]) -> Iterator[str]:
     """The text that json.dumps would give, without a dictionary for each of a million episodes."""
-    episodes = part.rules.episodes
     glimpse = "{" + ", ".join(f'"{key}": %s' for key in KEYS.values()) + "}"
-    glimpses = ", ".join(f'"Glimpse_{number}": {glimpse}' for number in range(1, episodes + 1))
-    record = '{"Stimuli": %s, "Label": %s, "Data": {' + glimpses + "}}"
+    glimpses = [f'"Glimpse_{number}": {glimpse}' for number in range(1, part.rules.episodes + 1)]
+    lengths = part.trials["episodes_done"].to_numpy()
+    record_of = {
+        length: '{"Stimuli": %s, "Label": %s, "Data": {' + ", ".join(glimpses[:length]) + "}}"
+        for length in np.unique(lengths)
+    }
     heads = np.column_stack(
         [_quoted(part.trials["stimulus"], names.__getitem__), _quoted(part.trials["label"])]
-    )
-    steps = np.column_stack(_raw_values(part.episodes)).reshape(len(heads), -1)
-    for start in range(0, len(heads), TRIALS_PER_CHUNK):
-        chunk = np.hstack([each[start : start + TRIALS_PER_CHUNK] for each in (heads, steps)])
-        yield (", " if start else "[") + ", ".join(record % tuple(values) for values in chunk.tolist())
+    ).tolist()
+    steps = np.column_stack(_raw_values(part.episodes)).ravel()
+    for index, end in enumerate(np.cumsum(lengths * len(KEYS)).tolist()):
+        values = steps[end - lengths[index] * len(KEYS) : end].tolist()
+        yield (", " if index else "[") + record_of[lengths[index]] % (*heads[index], *values)
     yield "]"
 
 

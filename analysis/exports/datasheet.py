@@ -25,7 +25,7 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
     sessions = [("Participants", trials["participant"].nunique()), ("Sessions", len(data.sessions))]
     counts = [
         *(pair for pair in sessions if pair[1]),
-        *((f"Sessions: {outcome}", count) for outcome, count in data.outcomes().items()),
+        *((f"Sessions: {outcome}", count) for outcome, count in data.session_outcomes().items()),
         ("Trials", len(trials)),
         ("Usable trials", trials["usable"].sum()),
         *((f"Not usable: {why}", count) for why, count in data.not_usable().items()),

@@ -42,6 +42,7 @@ class DataFile(NamedTuple):
     set: str
     protocol: int
     records: int
+    glimpses: int | None = None  # in all, given only if some records have fewer than their rules allow
 
 
 def fingerprints(data: Dataset) -> dict[str, dict[str, str]]:

@@ -25,8 +25,8 @@ from attention_mnist.analysis.columns import (
     answer_columns,
     is_free_text,
 )
-from attention_mnist.analysis.dataset import Dataset
-from attention_mnist.analysis.exports.authors_format import write_authors_format
+from attention_mnist.analysis.dataset import SHORT_TRIALS_NOTE, Dataset
+from attention_mnist.analysis.exports.authors_format import SHORT_RECORDS_NOTE, write_authors_format
 from attention_mnist.analysis.exports.datasheet import datasheet
 from attention_mnist.analysis.exports.images import file_stem, save_stimulus
 from attention_mnist.analysis.exports.manifest import (
@@ -76,6 +76,8 @@ def export(
     if not free_text:
         typed = list(filter(is_free_text, dataset.sessions.columns))
         dataset = replace(dataset, sessions=dataset.sessions.drop(columns=typed))
+    if format == "attentionmnist" and SHORT_TRIALS_NOTE in dataset.notes:
+        dataset = replace(dataset, notes=tuple(dict.fromkeys([*dataset.notes, SHORT_RECORDS_NOTE])))
     folder = Path(out).expanduser().resolve()
     identity = {"name": dataset.name, "kind": dataset.kind, "format": format}
     _check_target(folder, identity)
@@ -90,7 +92,15 @@ def export(
     trials = usable if format == "attentionmnist" else len(dataset.trials)
     notes = [*dataset.notes, *lacking]
     return Export(
-        folder, format, dataset.kind, trials, usable, rows, notes, dataset.not_usable(), dataset.outcomes()
+        folder,
+        format,
+        dataset.kind,
+        trials,
+        usable,
+        rows,
+        notes,
+        dataset.not_usable(),
+        dataset.session_outcomes(),
     )
 
 
@@ -99,7 +109,9 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
     if format == "attentionmnist":
         files = write_authors_format(data, folder)
         rows = {each.file: each.records for each in files}
-        contents = {"data_files": [each._asdict() for each in files]}
+        contents = {
+            "data_files": [{k: v for k, v in each._asdict().items() if v is not None} for each in files]
+        }
     else:
         rows = _write_tables(data, folder, format)
         contents = {

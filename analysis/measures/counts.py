@@ -27,17 +27,6 @@ def accuracy_counts(episode: ArrayLike, exact: ArrayLike, *, episodes: int) -> C
     return np.stack([right, wrong + right])
 
 
-def samples_to_recognise(trial: Counts, episode: Counts, exact: NDArray[np.bool_], planned: Counts) -> Counts:
-    """Per trial, the first episode from which every choice is exact; `planned` if there is none.
-
-    `trial` indexes `planned`, which holds each trial's full number of episodes.
-    """
-    last_wrong = np.zeros(len(planned), dtype=np.int64)
-    np.maximum.at(last_wrong, trial[~exact], episode[~exact])
-    finished = np.bincount(trial, minlength=len(planned)) == planned
-    return np.where(finished, np.minimum(last_wrong + 1, planned), planned)
-
-
 def area_revealed(
     trial: Counts, episode: Counts, row: Counts, col: Counts, patch_cells: int, *, rows: int, cols: int
 ) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""The trials of one set and protocol as index arrays, with their resamples."""
+"""The trials of one part of a source as index arrays, with their resamples."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -43,6 +43,7 @@ class Sample(Resampled):
         super().__init__(data.trials, seed)
         self.set, self.rules, self.episodes = data.set, data.rules, data.episodes
         self.position = data.trial_positions()
+        self.longest = int(np.max(self.trials["episodes_done"].to_numpy(), initial=0))  # in episodes
         # Each of these has one entry per trial.
         self.label: Indices = (
             pd.Index(self.set.classes).get_indexer(pd.Index(self.trials["label"])).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Every measure of one stimulus set under one protocol, as tidy tables."""
+"""Every measure of one stimulus set under one version of the rules, as tidy tables."""
 
 from functools import cached_property
 
@@ -127,13 +127,13 @@ class Measures:
         It is also given from episode 2, because the first episode is slow for reasons of its own.
         """
         sums, counts = map(np.hstack, zip(self._totals("set_size"), self._totals("duration_s"), strict=True))
-        episodes = len(self._episodes)
+        episodes, longest = len(self._episodes), self.sample.longest
 
         def link(means: Floats, first: int) -> Floats:
             size, time = np.moveaxis(means.reshape(*means.shape[:-1], 2, -1, 1, episodes), -4, 0)
-            if episodes - first < 3:  # two points always lie on a line
+            if longest - first < 3:  # two points always lie on a line
                 return np.full(size.shape[:-2], np.nan)
-            return maps.correlation(size[..., first - 1 : -1], time[..., first:])
+            return maps.correlation(size[..., first - 1 : longest - 1], time[..., first:longest])
 
         estimate = self.sample.bootstrap.of_totals(
             lambda means: np.stack([link(means, 1), link(means, 2)], axis=-1), sums, counts
@@ -222,5 +222,5 @@ class Measures:
 
 
 def measure(data: Dataset, *, usable_only: bool = True, seed: int = SEED) -> Measures:
-    """The measures of a Dataset with one set and protocol. For any other, measure each of its `parts()`."""
+    """The measures of a Dataset that has one part. For any other, measure each of its `parts()`."""
     return Measures(data, usable_only=usable_only, seed=seed)

@@ -25,7 +25,7 @@ PUBLISHED_RULES = Rules(first_glimpse="fixed")
 class Benchmark:
     name: str
     training: Training  # its `evaluated` are the stimuli that an observer plays
-    people: Dataset | None = None  # usable trials of one set under one protocol
+    people: Dataset | None = None  # usable trials of one set under the same rules
 
     def trials(self) -> list[PersonsTrial]:
         if self.people is None:
@@ -95,13 +95,13 @@ def _only_set(source: str, names: Collection[str]) -> str:
     return next(iter(names))
 
 
-def _one_part(source: Dataset, set_name: str | None, protocol: int | None) -> Dataset:
+def _one_part(source: Dataset, set_name: str | None, number: int | None) -> Dataset:
     usable = (source if set_name is None else source.only(set_name)).usable()
     if not len(usable.trials):
         raise UserError(
             f"{source.name} has no usable trial yet. An observer can also play a set, such as mnist."
         )
-    parts = [part for part in usable.parts() if protocol is None or protocol in part.numbered_rules]
+    parts = [part for part in usable.parts() if number is None or number in part.numbered_rules]
     _only_set(source.name, set(usable.trials["set"]))
     if len(parts) != 1:
         known = ", ".join(map(str, sorted(usable.trials["protocol"].unique())))

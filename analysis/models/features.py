@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from attention_mnist.analysis.models.exemplars import Exemplars
 from attention_mnist.analysis.models.mixture import Singles
-from attention_mnist.core.task import Image, Mask, View
+from attention_mnist.core.task import Image, Mask, View, aperture, patch_masks
 
 RECENT = 3  # clicks and choices that are given one by one
 ANCHORS = RECENT + 1
@@ -30,9 +30,8 @@ class Situations:
             np.arange(board.rows)[:, None] - self.clicks[..., 0, None, None]
         )  # view × glimpse × row × 1
         self.across = np.arange(board.cols) - self.clicks[..., 1, None, None]
-        self.patches: Mask = (abs(self.down) <= rules.patch_cells // 2) & (
-            abs(self.across) <= rules.patch_cells // 2
-        )
+        row, col = np.moveaxis(self.clicks, 2, 0)
+        self.patches = patch_masks(row, col, rules.patch_cells, rows=board.rows, cols=board.cols)
         self.masks: Mask = np.logical_or.accumulate(self.patches, axis=1)
         self.revealed = self.masks[:, -1]
         self.ink = self.canvas * self.revealed / np.float32(255)
@@ -62,8 +61,9 @@ class Situations:
 
 def trial_features(now: Situations) -> Singles:
     """By view × feature: how far the trial is, how clear the image, and the person's habits so far."""
-    ink_in_patch = np.einsum("vgrc,vrc->vg", now.patches, now.ink) / now.rules.patch_cells**2
-    fresh = np.diff(now.masks.sum(axis=(2, 3)), prepend=0) / now.rules.patch_cells**2
+    patch_area = int(aperture(now.rules.patch_cells).sum())
+    ink_in_patch = np.einsum("vgrc,vrc->vg", now.patches, now.ink) / patch_area
+    fresh = np.diff(now.masks.sum(axis=(2, 3)), prepend=0) / patch_area
     moves = np.diff(now.clicks, axis=1) / now.rules.patch_cells
     strides = np.linalg.norm(moves, axis=2)
     straight = abs(moves).min(axis=2) < 0.3

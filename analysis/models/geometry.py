@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from attention_mnist.core.task import Board, Cell, Rules
+from attention_mnist.core.task import Board, Cell, Rules, patch_reach
 
 
 def first_cell(board: Board, rules: Rules) -> Cell:
@@ -17,7 +17,7 @@ def glimpse_centres(rows: int, cols: int, patch_cells: int) -> list[Cell]:
     """Cells about half a patch apart whose patches cover the board without hanging over its edge."""
 
     def along(length: int) -> list[int]:
-        reach = min(patch_cells, length) // 2
+        reach = patch_reach(min(patch_cells, length))
         return sorted({*range(reach, length - reach, max(reach, 1)), length - 1 - reach})
 
     return [Cell(row, col) for row in along(rows) for col in along(cols)]

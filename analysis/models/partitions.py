@@ -17,7 +17,6 @@ Partition = Literal["training", "validation", "held-out"]
 
 PARTITION_OF_REMAINDER = ("held-out", "validation", *8 * ["training"])
 FOLDS = 5
-TRYING_OUT_FOLD = 0  # the only fold whose scores shaped the built-in predictors
 
 
 def partition(characters: Characters, wanted: Partition) -> Characters:

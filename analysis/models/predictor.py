@@ -1,22 +1,10 @@
-"""The interface of a model that predicts what a person does next, and the views that it is asked about."""
+"""The views that a predictor of people is asked about. docs/models.md gives the methods that it may have."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from numpy.typing import ArrayLike
-
 from attention_mnist.core.stimuli.stimulus_set import Item
 from attention_mnist.core.task import Board, Cell, Choice, Progress, Rules, View, view_of
-
-
-class Predictor(Protocol):
-    """A predictor has one of these methods or both."""
-
-    def class_probabilities(self, view: View) -> ArrayLike:
-        """For each class of the board, the probability that the person now includes it in the choice."""
-
-    def click_probabilities(self, view: View) -> ArrayLike:
-        """For each row and column, the probability that the person clicks there next."""
 
 
 class Step(NamedTuple):

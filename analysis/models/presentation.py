@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from attention_mnist.analysis.dataset import KIND_NOTES
+from attention_mnist.analysis.dataset import KIND_NOTES, SHORT_TRIALS_NOTE
 from attention_mnist.analysis.measures.maps import METRICS
 from attention_mnist.analysis.models.evaluation import OBSERVER_MEASURES, Evaluation
 from attention_mnist.analysis.wording import FORMATS, TITLES, UNKNOWN, interval
@@ -60,6 +60,8 @@ def terminal_lines(evaluation: Evaluation) -> Iterator[str]:
     yield "In brackets: 95% intervals."
     if people and people.kind in KIND_NOTES:
         yield f"{people.name}: {KIND_NOTES[people.kind]}"
+    if people and SHORT_TRIALS_NOTE in people.notes:
+        yield f"{people.name}: {SHORT_TRIALS_NOTE}"
 
 
 def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> None:

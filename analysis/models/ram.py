@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from attention_mnist.analysis.models.geometry import first_cell, glimpse_centres
-from attention_mnist.core.task import Board, Image, Rules, View
+from attention_mnist.core.task import Board, Image, Rules, View, aperture, patch_reach
 
 GLIMPSE_UNITS = 128
 CORE_UNITS = 192
@@ -19,14 +19,14 @@ class Ram(nn.Module):
 
     def __init__(self, board: Board, rules: Rules) -> None:
         super().__init__()
-        self.reach = rules.patch_cells // 2
+        self.reach = patch_reach(rules.patch_cells)
         self.padded_cols = board.cols + 2 * self.reach
         self.start = first_cell(board, rules)
-        side = torch.arange(rules.patch_cells)
+        down, across = torch.from_numpy(aperture(rules.patch_cells)).nonzero().T
         locations = torch.tensor(glimpse_centres(board.rows, board.cols, rules.patch_cells))
         self.register_buffer("locations", locations, persistent=False)
-        self.register_buffer("offsets", (side[:, None] * self.padded_cols + side).flatten(), persistent=False)
-        self.what = nn.Linear(rules.patch_cells**2, GLIMPSE_UNITS)
+        self.register_buffer("offsets", down * self.padded_cols + across, persistent=False)
+        self.what = nn.Linear(len(down), GLIMPSE_UNITS)
         self.row = nn.Parameter(0.2 * torch.randn(board.rows, 2 * GLIMPSE_UNITS))
         self.col = nn.Parameter(0.2 * torch.randn(board.cols, 2 * GLIMPSE_UNITS))
         self.glimpse = nn.Linear(GLIMPSE_UNITS, GLIMPSE_UNITS)

@@ -55,6 +55,8 @@ def centre_bias(trials: Sequence[PersonsTrial]) -> Floats:
     board = trials[0].board
     half_of = {name: at % 2 for at, name in enumerate(sorted({trial.item.name for trial in trials}))}
     clicks = [(half_of[trial.item.name], *cell) for trial in trials for cell in trial.progress.clicks[1:]]
+    if not clicks:  # every trial ended after one episode
+        return np.full((board.rows, board.cols), 1 / (board.rows * board.cols))
     halves = count_by(*np.reshape(clicks, (-1, 3)).T, shape=(2, board.rows, board.cols))
     sigma = max(SIGMAS_CELLS[::-1], key=lambda sigma: (halves[::-1] * np.log(density(halves, sigma))).sum())
     return density(halves.sum(axis=0), sigma)

@@ -1,4 +1,4 @@
-"""The flags. Each rule looks at one session, and explains itself or stays silent."""
+"""The flags. Each check looks at one session, and explains itself or stays silent."""
 
 import hashlib
 from collections import Counter
@@ -9,7 +9,7 @@ from statistics import median
 from attention_mnist.analysis.quality.signs import FEWEST_STEPS, Signs
 from attention_mnist.core.wording import counted
 
-FLAGS_VERSION = 2  # raise it with any change to a rule, and stored flags are worked out again
+FLAGS_VERSION = 2  # raise it with any change to a check, and stored flags are worked out again
 
 FASTEST_EPISODE_S = 0.8
 FEWEST_EMPTY_CLICKS = 4
@@ -35,7 +35,7 @@ class Conduct:
 
 def flags_of(conduct: Conduct) -> dict[str, str]:
     """Explanations by flag, for all but SHARED_CLICKS, which takes two sessions."""
-    return {flag: explanation for flag, rule in _RULES.items() if (explanation := rule(conduct))}
+    return {flag: explanation for flag, check in _CHECKS.items() if (explanation := check(conduct))}
 
 
 def path_digests(kind: str, trials: Sequence[Signs]) -> set[int]:
@@ -94,7 +94,7 @@ def _aimless_clicks(conduct: Conduct) -> str | None:
 def _ignores_evidence(conduct: Conduct) -> str | None:
     if _is_habit(count := sum(each.erratic for each in conduct.trials), conduct):
         return f"Jumped to a different answer after most glimpses {_on(count, conduct)}."
-    total, right = len(conduct.trials), sum(each.recognised for each in conduct.trials)
+    total, right = len(conduct.trials), sum(each.narrowed for each in conduct.trials)
     if 2 * right < total and _at_least(total - right, [1 - ATTENTIVE_ACCURACY] * total) < UNLIKELY_MISSES:
         return (
             f"Had narrowed the choice to the true class {_on(right, conduct)}, even after the last glimpse."
@@ -158,7 +158,7 @@ def _at_least(count: int, chances: Sequence[float]) -> float:
     return sum(exactly[count:])
 
 
-_RULES: dict[str, Callable[[Conduct], str | None]] = {
+_CHECKS: dict[str, Callable[[Conduct], str | None]] = {
     "too_fast": _too_fast,
     "patterned_clicks": _patterned_clicks,
     "aimless_clicks": _aimless_clicks,
@@ -168,4 +168,4 @@ _RULES: dict[str, Callable[[Conduct], str | None]] = {
     "away_from_tab": _away_from_tab,
     "automation": _automation,
 }
-FLAGS = (*_RULES, SHARED_CLICKS)
+FLAGS = (*_CHECKS, SHARED_CLICKS)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from attention_mnist.analysis.quality.plays import Floats, Integers, Plays
-from attention_mnist.core.task import Board, Cell, Mask, patch_slices
+from attention_mnist.core.task import Board, Mask, patch_masks
 
 FEWEST_STEPS = 6  # fewer clicks or choices than this show no pattern
 FEW_PLACES = 0.3  # distinct cells, or distinct moves between cells, as a share of all
@@ -26,7 +26,7 @@ class Signs(NamedTuple):
     empty_by_chance: float
     erratic: bool
     every_class: bool
-    recognised: bool  # the last choice is narrow and has the true class
+    narrowed: bool  # the last choice is narrow and has the true class
     right_at_once: bool
     chance_at_once: float  # of a person being so, given the first glimpse
     clicks: int
@@ -46,11 +46,11 @@ def signs_of(plays: Plays, *, simulated: bool = False) -> list[Signs]:
         empty[path].sum(axis=1),
         np.full(len(path), empty.mean() * path.shape[1]),
         _erratic(plays.chosen),
-        (size[:, plays.rules.episodes // 2 :] >= NEARLY_ALL * classes).all(axis=1),
+        (size[:, plays.episodes // 2 :] >= NEARLY_ALL * classes).all(axis=1),
         plays.hit[:, -1] & (size[:, -1] <= max(1, classes // 4)),
         plays.exact[:, 0],
         _chance_at_once(plays),
-        np.full(len(path), plays.rules.episodes),
+        np.full(len(path), plays.episodes),
         *_pointer_counts(plays, simulated),
     )
     return [
@@ -97,11 +97,11 @@ def _erratic(chosen: Mask) -> Mask:
 
 def _chance_at_once(plays: Plays) -> Floats:
     """From how much better the first glimpse matches the true class's mean than the others'."""
-    distances = np.empty((len(plays.label), len(plays.board.classes)))
-    for trial, cell in enumerate(zip(plays.row[:, 0].tolist(), plays.col[:, 0].tolist(), strict=True)):
-        rows, cols = patch_slices(Cell(*cell), plays.rules.patch_cells)
-        difference = plays.board.class_means[:, rows, cols] - plays.image[trial, rows, cols]
-        distances[trial] = np.einsum("krc,krc->k", difference, difference)
+    board, first = plays.board, (plays.row[:, 0], plays.col[:, 0])
+    masks = patch_masks(*first, plays.rules.patch_cells, rows=board.rows, cols=board.cols)
+    trial, cell = np.divmod(np.flatnonzero(masks), board.rows * board.cols)
+    errors = (board.class_means.reshape(len(board.classes), -1)[:, cell] - plays.image[masks]) ** 2
+    distances = np.transpose([np.bincount(trial, of_class) for of_class in errors])
     weights = np.exp((distances.min(axis=1, keepdims=True) - distances) / 255**2 / TEMPERATURE)
     posterior = weights[np.arange(len(weights)), plays.label] / weights.sum(axis=1)
     return np.asarray(np.maximum(posterior, 0.25 + 0.5 * posterior))

@@ -1,4 +1,4 @@
-"""The report's section on one source's set and protocol."""
+"""The report's section on one part of a source."""
 
 from collections.abc import Iterator
 
@@ -54,7 +54,7 @@ def _choices(part: Measures) -> Iterator[Block]:
 
 
 def _clicks(part: Measures) -> Iterator[Block]:
-    if part.sample.first_free_episode > part.data.rules.episodes:
+    if part.sample.first_free_episode > part.sample.longest:
         return
     name = part.data.name
     after = part.sample.episodes["after_recognition"].mean()

@@ -51,7 +51,7 @@ def maps_by_class(title: str, info: SetInfo, rows: Sequence[tuple[str, np.ndarra
 
 
 def by_episode(part: Measures) -> Figure:
-    info, first, last = part.data.set, part.sample.first_free_episode, part.data.rules.episodes
+    info, first, last = part.data.set, part.sample.first_free_episode, part.sample.longest
     episodes = np.unique(np.linspace(first, last, MOST_COLUMNS).round().astype(int))
     shown = np.unique(part.sample.label)
     tile_in = min((WIDTH_IN - 0.6) / len(episodes), 0.7) * info.rows / info.cols

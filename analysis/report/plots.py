@@ -63,8 +63,8 @@ def by_class(family: Sequence[Measures]) -> Figure:
 
 
 def confusion(part: Measures) -> Figure:
-    classes, last = part.data.set.classes, part.data.rules.episodes
-    shares = part.confusion["value"].to_numpy().reshape(len(classes), last, len(classes))
+    classes, last = part.data.set.classes, max(part.sample.longest, 1)
+    shares = part.confusion["value"].to_numpy().reshape(len(classes), -1, len(classes))
     episodes = sorted({1, -(-last // 4), -(-last // 2), -(-3 * last // 4)})
     is_small = len(classes) <= 13 and max(map(len, classes)) <= 2
     figure = new_figure(f"Which classes are chosen: {part.data.name}", 2.3 if is_small else WIDTH_IN - 0.3)
@@ -86,7 +86,8 @@ def confusion(part: Measures) -> Figure:
 def confusion_and_duration(part: Measures) -> Figure:
     figure = new_figure(f"Doubt and time: {part.data.name}", 2.9, NARROW_IN)
     axes = figure.subplots()
-    size, time = part.curve("set_size").iloc[:-1], part.curve("duration_s").iloc[1:]
+    last = part.sample.longest
+    size, time = part.curve("set_size").iloc[: last - 1], part.curve("duration_s").iloc[1:last]
     axes.hlines(time["value"], size["low"], size["high"], color=COLOURS[0], alpha=0.3, linewidth=0.8)
     axes.vlines(size["value"], time["low"], time["high"], color=COLOURS[0], alpha=0.3, linewidth=0.8)
     axes.plot(size["value"].to_numpy(), time["value"].to_numpy(), linestyle="", **look(0))

@@ -50,7 +50,8 @@ def players(trials: list[Example]) -> Replays:
 
 
 def filmstrip(part: Measures, trials: list[Example]) -> Figure:
-    episodes, height, width, _ = trials[0].pictures[:MOST_COLUMNS].shape
+    episodes = min(max(len(each.pictures) for each in trials), MOST_COLUMNS)
+    height, width = trials[0].pictures.shape[1:3]
     tile_in = min((WIDTH_IN - 0.6) / episodes, 0.9) * height / width
     figure = new_figure(f"Example trials: {part.data.name}", 0.55 + len(trials) * (tile_in + 0.24))
     for index, (axes, trial) in enumerate(
@@ -58,6 +59,7 @@ def filmstrip(part: Measures, trials: list[Example]) -> Figure:
     ):
         choices = [short(choice.replace(", ", ","), 8) for choice in trial.choices[:episodes]]
         draw_tiles(axes, trial.pictures[None, :episodes], [f"True:\n{short(trial.label, 8)}"], choices)
+        axes.set_xlim(right=axes.images[0].get_size()[1] * episodes / len(choices) - 0.5)  # it may be short
         axes.images[0].set_interpolation("antialiased")  # or the thin outlines break up
         axes.tick_params(labeltop=False, labelbottom=True, pad=1)
         if index == len(trials) - 1:

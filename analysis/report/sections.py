@@ -29,7 +29,7 @@ def report_sections(analysis: Analysis, extra: Sequence[Section]) -> list[Sectio
         ),
         *extra,
         *(Section(f"In detail: {part.data.name}", details(part)) for part in analysis.parts),
-        Section("Protocols", list(_protocols(analysis.parts))),
+        Section("Rules", list(_rules(analysis.parts))),
         Section("Methods and credits", list(_methods(analysis))),
     ]
 
@@ -112,7 +112,7 @@ def _comparison(table: pd.DataFrame) -> Section:
     return Section("Click maps compared", [introduction, shown, Folded("By class", pd.DataFrame(by_class))])
 
 
-def _protocols(parts: Sequence[Measures]) -> Iterator[Block]:
+def _rules(parts: Sequence[Measures]) -> Iterator[Block]:
     settings = [_settings(part) for part in parts]
     table = pd.DataFrame(settings).T
     table.columns = pd.Index([part.data.name for part in parts])
@@ -122,7 +122,7 @@ def _protocols(parts: Sequence[Measures]) -> Iterator[Block]:
         yield "The sources differ in these respects, each of which may move their figures."
         yield table[differs]
     elif len(parts) > 1:
-        yield "The sources ran under the same protocol."
+        yield "The sources ran under the same rules."
     yield Folded("What they have in common", table[~differs]) if len(parts) > 1 else table
 
 

@@ -1,13 +1,14 @@
 """An export, read back."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 from pydantic import ValidationError
 
-from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS, Asked
+from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS, Asked, Column
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exports.authors_format import NAME_COLUMNS, NAMES_FILE
 from attention_mnist.analysis.exports.manifest import FORMAT_VERSION, MANIFEST, DataFile, changed_columns
@@ -70,7 +71,9 @@ def load_export(folder: Path, given: Path, kind: str | None = None) -> Dataset:
 
 
 def _load_tables(export: _Export) -> Dataset:
-    layout = {"trials": TRIALS, "episodes": EPISODES, "sessions": SESSIONS}
+    # Read although it is derived, so that a trial which lost its last episodes is named, not taken as short.
+    trials = [each._replace(role="recorded") if each.name == "episodes_done" else each for each in TRIALS]
+    layout: dict[str, Sequence[Column]] = {"trials": trials, "episodes": EPISODES, "sessions": SESSIONS}
     files = {name: f"{name}.{export.format}" for name in layout}
     tables = {name: read_table(export.folder / files[name], layout[name]) for name in layout}
     miscounts = " ".join(filter(None, (export.miscount(files[name], len(tables[name])) for name in layout)))
@@ -105,9 +108,14 @@ def _load_json(export: _Export, given: Path) -> Dataset:
         path, info = export.folder / each.file, export.sets[each.set]
         if not path.is_file():
             raise UserError(f"{path} is missing from the export. Keep an export's files together.")
-        trials, raw = read_records(path, export.numbered_rules[each.protocol].episodes)
+        most = export.numbered_rules[each.protocol].episodes
+        trials, raw = read_records(path, most, may_be_short=each.glimpses is not None)
         if miscount := export.miscount(each.file, len(trials)):
             raise UserError(f"{miscount} Export again.")
+        if each.glimpses not in (None, len(raw)):
+            raise UserError(
+                f"{path} has {len(raw):,} glimpses, but {each.glimpses:,} were exported. Export again."
+            )
         episodes = interpret(path, trials, raw, info)
         names = {
             name: own

@@ -61,15 +61,20 @@ def load_published(file: Path, data: str | Path | None = None) -> Dataset:
     )
 
 
-def read_records(file: Path, episodes: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_records(
+    file: Path, episodes: int, *, may_be_short: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The trials, numbered by their place in the file, and their episodes with every value as written."""
     records = _parse(file)
-    glimpses = [f"Glimpse_{number}" for number in range(1, episodes + 1)]
-    trials = []
+    allowed = [f"Glimpse_{number}" for number in range(1, episodes + 1)]
+    trials, lengths = [], []
     values: dict[str, list[Any]] = {name: [] for name in KEYS}
     for number, record in enumerate(records, start=1):
+        glimpses = allowed
         try:
             trials.append((number, str(record["Stimuli"]).strip(), str(record["Label"]).strip(), "complete"))
+            if may_be_short:
+                glimpses = allowed[: len(record["Data"]) or 1]
             steps = [record["Data"][glimpse] for glimpse in glimpses]
             for name, key in KEYS.items():
                 values[name] += [step[key] for step in steps]
@@ -77,10 +82,11 @@ def read_records(file: Path, episodes: int) -> tuple[pd.DataFrame, pd.DataFrame]
             raise UserError(f"{file}: {_name(number, record)} {_lack(record, glimpses)}.") from error
         if len(record["Data"]) > episodes:
             raise UserError(f"{file}: {_name(number, record)} has more than {counted(episodes, 'glimpse')}.")
+        lengths.append(len(steps))
     del records
+    trial = np.repeat(np.arange(1, len(trials) + 1), lengths)
     raw = pd.DataFrame({name: _as_text(column) for name, column in values.items()}).assign(
-        trial=np.repeat(np.arange(1, len(trials) + 1), episodes),
-        episode=np.tile(np.arange(1, episodes + 1), len(trials)),
+        trial=trial, episode=np.arange(len(trial)) - np.repeat(np.cumsum(lengths) - lengths, lengths) + 1
     )
     return pd.DataFrame(trials, columns=["trial", "stimulus", "label", "status"]), raw
 

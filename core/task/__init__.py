@@ -1,9 +1,20 @@
 """The rules of the task as pure functions, shared by people and models."""
 
-from attention_mnist.core.task.board import Board, Cell, Image, Mask, compose, patch_slices, revealed_mask
+from attention_mnist.core.task.board import (
+    Board,
+    Cell,
+    Image,
+    Mask,
+    aperture,
+    compose,
+    patch_masks,
+    patch_reach,
+    patch_slices,
+    revealed_mask,
+)
 from attention_mnist.core.task.observer import Observer, View, play, view_of
-from attention_mnist.core.task.outcomes import exclusion, judge, outcome_of
-from attention_mnist.core.task.rules import RuleError, Rules, episode_score, is_usable, trial_score
+from attention_mnist.core.task.outcomes import exclusion, judge, outcome_of, trial_score
+from attention_mnist.core.task.rules import RuleError, Rules, episode_score
 from attention_mnist.core.task.steps import Choice, OutOfOrder, Progress, add_choice, add_click, is_overdue
 
 __all__ = [
@@ -20,13 +31,15 @@ __all__ = [
     "View",
     "add_choice",
     "add_click",
+    "aperture",
     "compose",
     "episode_score",
     "exclusion",
     "is_overdue",
-    "is_usable",
     "judge",
     "outcome_of",
+    "patch_masks",
+    "patch_reach",
     "patch_slices",
     "play",
     "revealed_mask",

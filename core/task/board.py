@@ -59,9 +59,14 @@ class Board:
         return np.tensordot(weights, self.class_means[chosen], axes=1) / float(weights.sum())
 
 
+def patch_reach(patch_cells: int) -> int:
+    """How many cells a glimpse extends to each side of its centre."""
+    return patch_cells // 2
+
+
 def patch_slices(cell: Cell, patch_cells: int) -> tuple[slice, slice]:
-    """Rows and columns of the glimpse centred on a cell. Indexing clips the far edges."""
-    reach = patch_cells // 2
+    """The rows and columns that bound the glimpse centred on a cell. Indexing clips the far edges."""
+    reach = patch_reach(patch_cells)
     return (
         slice(max(cell.row - reach, 0), cell.row + reach + 1),
         slice(max(cell.col - reach, 0), cell.col + reach + 1),
@@ -69,10 +74,28 @@ def patch_slices(cell: Cell, patch_cells: int) -> tuple[slice, slice]:
 
 
 def revealed_mask(clicks: Iterable[Cell], patch_cells: int, *, rows: int, cols: int) -> Mask:
+    """The cells that these clicks reveal. This alone knows a glimpse's shape."""
     revealed = np.zeros((rows, cols), dtype=np.bool_)
     for cell in clicks:
         revealed[patch_slices(cell, patch_cells)] = True
     return revealed
+
+
+def patch_masks(
+    row: NDArray[np.int64], col: NDArray[np.int64], patch_cells: int, *, rows: int, cols: int
+) -> Mask:
+    """What each of many clicks reveals by itself, on two further axes."""
+    cells, place = np.unique(row * cols + col, return_inverse=True)
+    masks = [
+        revealed_mask([Cell(*divmod(at, cols))], patch_cells, rows=rows, cols=cols) for at in cells.tolist()
+    ]
+    return np.array(masks)[place.reshape(row.shape)]
+
+
+def aperture(patch_cells: int) -> Mask:
+    """A glimpse that no edge cuts off, in the square that bounds it."""
+    reach = patch_reach(patch_cells)
+    return revealed_mask([Cell(reach, reach)], patch_cells, rows=patch_cells, cols=patch_cells)
 
 
 def compose(

@@ -50,10 +50,10 @@ def outcomes(
     complete: NDArray[np.bool_],
     most_episodes: NDArray[np.int64],
 ) -> Outcomes:
-    """The first four have an entry for each choice, in order. `trial` indexes the last two.
+    """The first four have an entry for each choice, sorted by trial and then by episode.
 
-    A complete trial may have any number of episodes. A trial that is never recognised, or is not complete,
-    takes as many samples as its rules allow.
+    `trial` indexes the last two, which have an entry for each trial. A complete trial may have fewer
+    episodes than `most_episodes`, which are the samples of any that is never recognised or not complete.
     """
     episodes = np.bincount(trial, minlength=len(complete))
     ends = np.cumsum(episodes)
@@ -82,6 +82,10 @@ def outcome_of(
         most_episodes=np.array([rules.episodes]),
     )
     return TrialOutcome._make(each.item() for each in found)
+
+
+def trial_score(rules: Rules, choices: Sequence[Collection[str]], label: str) -> float:
+    return outcome_of(rules, choices, label, complete=False).score
 
 
 def exclusion(

@@ -1,7 +1,7 @@
-"""The settings of one trial, and its score."""
+"""The rules of a trial, and the score of one choice."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
@@ -71,12 +71,3 @@ def episode_score(rules: Rules, choice: Collection[str], label: str) -> float:
     if rules.scoring == "share":
         return 1 / len(choice)
     return max(0.0, 1 - rules.extra_class_cost * (len(choice) - 1))
-
-
-def trial_score(rules: Rules, choices: Sequence[Collection[str]], label: str) -> float:
-    return sum((episode_score(rules, choice, label) for choice in choices), 0.0)
-
-
-def is_usable(rules: Rules, choices: Sequence[Collection[str]], label: str) -> bool:
-    """The published data's filter: a complete trial whose last choice includes the true class."""
-    return len(choices) == rules.episodes and label in choices[-1]

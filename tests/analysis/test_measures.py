@@ -12,7 +12,7 @@ from attention_mnist.analysis.measures.bootstrap import mean_interval
 from attention_mnist.analysis.measures.counts import accuracy_counts, click_counts
 from attention_mnist.analysis.measures.sample import ALL_CLASSES
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.task import Rules, is_usable, revealed_mask, trial_score
+from attention_mnist.core.task import Rules, revealed_mask, trial_score
 from support.analysis import random_set, steps
 
 SET = random_set("abA", rows=9, cols=11)
@@ -69,7 +69,7 @@ def test_derived_columns_follow_the_rules_of_the_task(trials, patch_cells, scori
         assert found.samples_to_recognise == samples
         assert found.area_seen == revealed_mask(clicks[:samples], patch_cells, rows=9, cols=11).mean()
         assert found.score == pytest.approx(trial_score(rules, choices, label))
-        assert found.usable == is_usable(rules, choices, label)
+        assert found.usable == (len(choices) == 4 and label in choices[-1])
 
 
 def test_tables_worked_by_hand():

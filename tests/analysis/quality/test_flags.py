@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from attention_mnist.analysis import load
 from attention_mnist.analysis.quality.flags import FLAGS, Conduct, _at_least, flags_of
 from attention_mnist.analysis.quality.plays import Plays, chosen_classes
-from attention_mnist.analysis.quality.published import flags_raised, published_signs
 from attention_mnist.analysis.quality.signs import signs_of
 from attention_mnist.core.task import Rules
 from support import conduct
 from support.data import CHECKOUT
+from support.published_flags import flags_raised, published_signs
 
 SESSIONS = 200
 

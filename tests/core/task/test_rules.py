@@ -12,9 +12,10 @@ from attention_mnist.core.task import (
     Rules,
     add_choice,
     add_click,
+    aperture,
     episode_score,
     is_overdue,
-    is_usable,
+    patch_masks,
     play,
     revealed_mask,
     trial_score,
@@ -56,6 +57,13 @@ def test_exactly_the_cells_within_reach_of_a_click_are_revealed(clicks, size):
         for row in range(25)
     ]
     assert revealed_mask(clicks, size, rows=25, cols=27).tolist() == expected
+
+
+def test_each_of_many_clicks_has_its_own_patch_cut_off_at_the_edges():
+    masks = patch_masks(np.array([[0, 2], [3, 0]]), np.array([[0, 2], [4, 0]]), 3, rows=4, cols=5)
+    assert masks.sum(axis=(2, 3)).tolist() == [[4, 9], [4, 4]]
+    assert np.argwhere(masks[1, 0]).tolist() == [[2, 3], [2, 4], [3, 3], [3, 4]]
+    assert aperture(3).tolist() == [[True] * 3] * 3
 
 
 @pytest.mark.parametrize(
@@ -105,12 +113,6 @@ def test_scores_worked_by_hand():
 def test_hedging_never_raises_the_expected_share_score(belief, choice):
     expected = sum(p * episode_score(RULES, choice, label) for p, label in zip(belief, "abc", strict=True))
     assert expected <= max(belief) + 1e-12
-
-
-def test_usable_means_complete_with_the_true_class_in_the_last_choice():
-    assert is_usable(RULES, [("b",)] * 11 + [("a", "b")], "a")
-    assert not is_usable(RULES, [("a",)] * 11, "a")
-    assert not is_usable(RULES, [("a",)] * 11 + [("b",)], "a")
 
 
 def test_the_deadline_itself_is_in_time():

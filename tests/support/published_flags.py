@@ -1,24 +1,17 @@
 """The flags of published responses, which are the check on how often real people are flagged."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from attention_mnist.analysis.quality.flags import SHARED_CLICKS, Conduct, flags_of, path_digests
 from attention_mnist.analysis.quality.plays import Plays, chosen_classes
-from attention_mnist.analysis.quality.signs import Signs, signs_of
-from attention_mnist.core.errors import UserError
-
-if TYPE_CHECKING:
-    from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.quality.signs import signs_of
 
 
-def published_signs(data: "Dataset") -> list[Signs]:
+def published_signs(data):
     """One for each response of a published file, in its order."""
-    if (stimulus_set := data.set.stimulus_set) is None:
-        raise UserError(data.set.missing_images)
+    stimulus_set = data.set.stimulus_set
     board, shape = stimulus_set.board, (len(data.trials), data.rules.episodes)
     items = [stimulus_set.by_name[name] for name in data.trials["stimulus"]]
     row, col, duration_s = (
@@ -38,7 +31,7 @@ def published_signs(data: "Dataset") -> list[Signs]:
     return signs_of(plays)
 
 
-def flags_raised(sessions: Sequence[Sequence[Signs]]) -> list[set[str]]:
+def flags_raised(sessions):
     """The flags of each of these sessions, taking each to be another person's."""
     digests = [path_digests("published", trials) for trials in sessions]
     holders = Counter(digest for own in digests for digest in own)
