@@ -17,9 +17,10 @@ from pathlib import Path
 
 import httpx
 
+from attention_mnist.analysis.quality.stored import flag_backlog
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.study import Study
-from attention_mnist.server.dashboard.jobs import INLINE_TRIALS_WHEN_IDLE, JOBS
+from attention_mnist.server.dashboard.jobs import INLINE_TRIALS_WHEN_IDLE
 from attention_mnist.server.dashboard.logins import login_link
 from attention_mnist.simulation.client import ApiClient
 from attention_mnist.simulation.local_server import local_server
@@ -90,7 +91,7 @@ def report_waits(name: str, url: str, link: str, meanwhile: Callable[[], object]
 
 def _is_behind(study: Study) -> bool:
     with study.database.read() as tx:
-        return any(job.backlog(tx, KIND) > INLINE_TRIALS_WHEN_IDLE for job in JOBS.values())
+        return flag_backlog(tx, KIND) > INLINE_TRIALS_WHEN_IDLE
 
 
 def main(folder: Path) -> None:

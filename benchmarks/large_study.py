@@ -95,6 +95,7 @@ def _add_sessions(
         rules=rules.to_json(),
         software_version=version("attention-mnist"),
         status=np.where(complete, "complete", "timed_out"),
+        episodes=clicks,
         right_at_end=right_at_end.astype(int),
         standing=np.where(right_at_end, "usable", "failed"),
         score=score,

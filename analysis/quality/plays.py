@@ -3,40 +3,32 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
+from attention_mnist.core.store.click_listings import (
+    PLAYED_TYPES,
+    ClickSummary,
+    CompleteTrial,
+    complete_trials,
+    played_episodes,
+)
 from attention_mnist.core.store.episodes import CLASS_SEPARATOR
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Image, Mask, Rules
 
-SESSIONS_PER_READ = 50
-
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
-
-_LISTED = ", ".join(f":s{place}" for place in range(SESSIONS_PER_READ))
-# The || keeps SQLite off the index by status, through which it would read every trial of the study.
-_COMPLETE = f"t.session_id IN ({_LISTED}) AND t.number > 0 AND t.status || '' = 'complete'"
-_EPISODE = [
-    ("row", "i8"),
-    ("col", "i8"),
-    ("classes", "O"),
-    ("duration_s", "f8"),
-    ("clicked_at_s", "f8"),
-    ("pointer", "O"),
-    ("pointer_moves", "f8"),
-    ("trusted", "f8"),
-]
 
 
 @dataclass(frozen=True, eq=False)
 class Plays:
-    """Trials of one set under the same rules. Axes are trial, then episode."""
+    """Trials of one set, under the same rules and of the same length. Axes are trial, then episode."""
 
     board: Board
     rules: Rules
@@ -48,7 +40,7 @@ class Plays:
     chosen: Mask  # trial × episode × class
     duration_s: Floats  # by the browser's clock; NaN where unknown
     # Published files have none of the following.
-    set_id: int = 0
+    trial: Integers | None = None
     clicked_at_s: Floats | None = None
     pointer: NDArray[np.object_] | None = None  # empty where the browser named none
     pointer_moves: Floats | None = None
@@ -63,6 +55,11 @@ class Plays:
     def free(self) -> slice:
         """The episodes whose glimpse the participant placed."""
         return slice(int(self.rules.first_glimpse == "fixed"), None)
+
+    @property
+    def path(self) -> Integers:
+        """The cells of those glimpses, counted row by row."""
+        return (self.row * self.board.cols + self.col)[:, self.free]
 
     @property
     def hit(self) -> Mask:
@@ -81,54 +78,39 @@ def chosen_classes(board: Board, choices: Sequence[str]) -> Mask:
     return np.array([[name in names for name in board.classes] for names in named], dtype=np.bool_)[coded]
 
 
-def listed(session_ids: Sequence[int]) -> tuple[str, dict[str, int]]:
-    """An SQL list and its parameters. It is padded to one length, so that it is compiled once."""
-    padded = [*session_ids, *[0] * (SESSIONS_PER_READ - len(session_ids))]
-    return _LISTED, {f"s{place}": session_id for place, session_id in enumerate(padded)}
-
-
 def read_plays(study: Study, tx: Transaction, session_ids: Sequence[int]) -> list[Plays]:
-    """The complete trials of up to SESSIONS_PER_READ sessions, without practice."""
-    _, ids = listed(session_ids)
-    trials = tx.tuples(
-        f"SELECT t.set_id, t.rules, t.session_id, t.stimulus FROM trials t WHERE {_COMPLETE}"
-        " ORDER BY t.session_id, t.number",
-        **ids,
-    )
-    rows = tx.tuples(
-        "SELECT k.row, k.col, c.classes, k.duration_s, k.clicked_at_s, coalesce(k.pointer, ''),"
-        " k.pointer_moves, k.trusted FROM trials t JOIN clicks k ON k.trial_id = t.id"
-        f" JOIN choices c ON c.trial_id = k.trial_id AND c.episode = k.episode WHERE {_COMPLETE}"
-        " ORDER BY t.session_id, t.number, k.episode",
-        **ids,
-    )
-    episodes, groups, first = np.array(rows, dtype=_EPISODE), defaultdict(list), 0
-    for set_id, rules_json, session_id, stimulus in trials:
-        groups[set_id, rules_json].append((session_id, stimulus, first))
-        first += Rules.from_json(rules_json).episodes
+    """The complete trials of the click task in these sessions, without practice."""
+    groups, first_row = defaultdict(list), 0
+    for trial in complete_trials(tx, session_ids):
+        groups[trial.set_id, trial.rules, trial.episodes].append((trial, first_row))
+        first_row += trial.episodes
+    rows = np.array(played_episodes(tx, session_ids), dtype=PLAYED_TYPES)
+    return [_as_plays(study.stored_set(tx, set_id), group, rows) for (set_id, *_), group in groups.items()]
+
+
+def summaries_of(plays: Plays) -> list[ClickSummary]:
+    assert plays.trial is not None
+    numbers = [str(episode) for episode in range(1, plays.episodes + 1)]
+    columns = (each.tolist() for each in (plays.session, plays.trial, plays.path, ~plays.exact))
     return [
-        _as_plays(set_id, study.stored_set(tx, set_id), Rules.from_json(rules_json), group, episodes)
-        for (set_id, rules_json), group in groups.items()
+        ClickSummary(
+            session, trial, len(numbers), " ".join(map(str, path)), " ".join(compress(numbers, inexact))
+        )
+        for session, trial, path, inexact in zip(*columns, strict=True)
     ]
 
 
-def _as_plays(
-    set_id: int,
-    stimulus_set: StimulusSet,
-    rules: Rules,
-    trials: list[tuple[int, str, int]],
-    rows: NDArray[Any],
-) -> Plays:
-    sessions, names, first_rows = zip(*trials, strict=True)
-    board, items = stimulus_set.board, [stimulus_set.by_name[name] for name in names]
-    episodes = rows[np.add.outer(first_rows, np.arange(rules.episodes))]
+def _as_plays(stimulus_set: StimulusSet, group: list[tuple[CompleteTrial, int]], rows: NDArray[Any]) -> Plays:
+    trials, first_rows = zip(*group, strict=True)
+    board, items = stimulus_set.board, [stimulus_set.by_name[each.stimulus] for each in trials]
+    episodes = rows[np.add.outer(first_rows, np.arange(trials[0].episodes))]
     return Plays(
         board,
-        rules,
-        session=np.array(sessions),
+        Rules.from_json(trials[0].rules),
+        session=np.array([each.session_id for each in trials]),
+        trial=np.array([each.id for each in trials]),
         label=np.array([board.classes.index(item.label) for item in items]),
         image=np.array([item.image for item in items]),
         chosen=chosen_classes(board, episodes["classes"].ravel().tolist()).reshape(*episodes.shape, -1),
-        set_id=set_id,
-        **{name: episodes[name] for name, _ in _EPISODE if name != "classes"},
+        **{name: episodes[name] for name, _ in PLAYED_TYPES if name != "classes"},
     )

@@ -38,7 +38,7 @@ class Signs(NamedTuple):
 
 def signs_of(plays: Plays, *, simulated: bool = False) -> list[Signs]:
     """A simulated participant neither waits nor holds a device, so it is judged on what it acts out."""
-    path = (plays.row * plays.board.cols + plays.col)[:, plays.free]
+    path = plays.path
     empty, size, classes = _empty_cells(plays.board), plays.chosen.sum(axis=2), len(plays.board.classes)
     columns = (
         _seconds_per_episode(plays, simulated),

@@ -3,17 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from attention_mnist.core.sessions.coverage import RETIRED
-from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.transaction import Transaction
-from attention_mnist.core.wording import largest_first
-
-# An SQL expression on `sessions s`. Each session is in one state, wherever sessions are counted or listed.
-STATE = (
-    "CASE WHEN s.forgotten_at_s IS NOT NULL THEN 'forgotten'"
-    " WHEN s.withdrawn_at_s IS NOT NULL THEN 'withdrew' ELSE coalesce(s.outcome, 'under_way') END"
+from attention_mnist.core.store.counts import (
+    arrival_counts,
+    coverage_counts,
+    odd_trial_counts,
+    session_counts,
 )
-GONE = ("withdrew", "forgotten")  # the states whose data is in no count of trials, and in no export
+from attention_mnist.core.store.listings import GONE
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.task import exclusion
+from attention_mnist.core.wording import largest_first
 
 
 @dataclass(frozen=True)
@@ -44,26 +43,18 @@ class Counts:
 
 
 def count(tx: Transaction, kind: str) -> Counts:
-    states = tx.tuples(
-        f"SELECT {STATE}, count(*), sum(provisional), count(excluded_reason)"
-        " FROM sessions s WHERE kind = :kind GROUP BY 1",
-        kind=kind,
-    )
-    sessions = largest_first({state: number for state, number, _, _ in states})
-    present = [row for row in states if row[0] not in GONE]
-    no_session = _no_session(tx, kind, sum(sessions.values()))
-    [(usable, on_retired, failed)] = tx.tuples(
-        f"SELECT coalesce(sum(usable), 0), coalesce(sum(usable) FILTER (WHERE {RETIRED}), 0),"
-        " coalesce(sum(failed), 0) FROM coverage c JOIN stimuli s ON s.id = c.stimulus_id WHERE kind = :kind",
-        kind=kind,
-    )
+    groups, states = session_counts(tx, kind), Counter[str]()
+    for group in groups:
+        states[group.state] += group.sessions
+    sessions, no_session = largest_first(states), _no_session(tx, kind, states.total())
+    usable, on_retired, failed = coverage_counts(tx, kind)
     not_usable = _not_usable(tx, kind, failed)
     return Counts(
         arrivals=sum(sessions.values()) + sum(no_session.values()),
         no_session=no_session,
         sessions=sessions,
-        provisional=sum(row[2] for row in present),
-        excluded=sum(row[3] for row in present),
+        provisional=sum(group.provisional for group in groups),
+        excluded=sum(group.excluded for group in groups),
         trials=usable + sum(not_usable.values()),
         usable_trials=usable,
         usable_on_retired=on_retired,
@@ -73,31 +64,16 @@ def count(tx: Transaction, kind: str) -> Counts:
 
 def _no_session(tx: Transaction, kind: str, began: int) -> dict[str, int]:
     """Nothing tells one visitor from another, so whoever reloaded, left or is still reading is unanswered."""
-    [(visits, declined, turned_away)] = tx.tuples(
-        "SELECT coalesce(sum(visits), 0), coalesce(sum(declined), 0), coalesce(sum(turned_away), 0)"
-        " FROM arrivals a JOIN batches b ON b.id = a.batch_id WHERE b.kind = :kind",
-        kind=kind,
-    )
+    visits, declined, turned_away = arrival_counts(tx, kind)
     unanswered = visits - began - declined - turned_away
     return largest_first({"declined": declined, "turned_away": turned_away, "unanswered": unanswered})
 
 
 def _not_usable(tx: Transaction, kind: str, failed: int) -> dict[str, int]:
     """Complete trials are nearly all of a study, so they are taken from coverage's counts and never read."""
-    trials = f"FROM sessions s JOIN trials t ON t.session_id = s.id WHERE t.number > 0 AND {PRESENT}"
     reasons: Counter[str] = Counter()
-    for excluded, number in tx.tuples(
-        f"SELECT s.excluded_reason IS NOT NULL, count(*) {trials} AND s.id IN (SELECT id FROM sessions"
-        " WHERE kind = :kind AND (excluded_reason IS NOT NULL OR provisional = 1)) GROUP BY 1",
-        kind=kind,
-    ):
-        reasons["session_excluded" if excluded else "session_provisional"] = number
-    for status, number in tx.tuples(
-        f"SELECT t.status, count(*) {trials} AND s.kind = :kind AND s.excluded_reason IS NULL"
-        " AND s.provisional = 0 AND t.status IN ('running', 'timed_out', 'interrupted', 'abandoned')"
-        " GROUP BY 1",
-        kind=kind,
-    ):
-        reasons[status] = number
+    for status, excluded, provisional, trials in odd_trial_counts(tx, kind):
+        reason = exclusion(status, right_at_end=False, provisional=provisional, excluded=excluded)
+        reasons[str(reason)] += trials
     reasons["wrong_last_choice"] = failed - reasons["timed_out"]
     return largest_first(reasons)

@@ -1,12 +1,11 @@
-"""Whose data may be shown, and how ids are kept out of what people type."""
+"""How ids are kept out of what people type."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from attention_mnist.core.store.listings import ids_and_codes
 from attention_mnist.core.store.transaction import Transaction
-
-PRESENT = "s.withdrawn_at_s IS NULL AND s.forgotten_at_s IS NULL"  # an SQL condition on `sessions s`
 
 REDACTED = "[id removed]"
 SHORTEST_ID = 4  # anything shorter would match ordinary words and numbers
@@ -40,11 +39,7 @@ def redactor(ids: Iterable[str]) -> Callable[[str], str]:
 
 def study_redactor(tx: Transaction, others: Iterable[str] = ()) -> Callable[[str], str]:
     """Removes every recruiter's id and completion code, which people paste into feedback and reasons."""
-    rows = tx.tuples(
-        "SELECT worker_id FROM identities UNION SELECT assignment_id FROM identities"
-        " UNION SELECT completion_code FROM sessions"
-    )
-    return redactor([*(each for (each,) in rows), *others])
+    return redactor([*ids_and_codes(tx), *others])
 
 
 def _pattern(secret: str) -> str:

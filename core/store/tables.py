@@ -267,7 +267,7 @@ flags = _table(
     keyed_by="session_id flag",
 )
 flag_checks = _table(
-    "flag_checks",  # how far each session had come when its flags were worked out
+    "flag_checks",  # how far each session had come when its flags and summaries were worked out
     reference("session_id", "sessions"),
     integer("rules_version"),
     integer("progress"),
@@ -282,19 +282,20 @@ click_paths = _table(
     keyed_by="digest session_id",
     compact=True,
 )
+click_summaries = _table(
+    "click_summaries",  # each complete trial in a line, so that the dashboard's results read no episodes
+    reference("session_id", "sessions"),
+    integer("trial_id"),
+    integer("episodes"),
+    text("cells"),  # of the glimpses that the participant placed, counted row by row from 0: "337 120 391"
+    text("inexact_episodes"),  # those whose choice was not the true class alone: "1 2 4"
+    keyed_by="session_id trial_id",
+    compact=True,
+)
 logins = _table(
     "logins",
     text("digest"),  # of the secret, which is never stored
     text("purpose"),  # link or browser
     real("expires_at_s"),
     keyed_by="digest",
-)
-tallies = _table(
-    "tallies",  # summed clicks and choices of a block of sessions; safe to empty
-    text("kind"),
-    integer("block"),
-    sa.Column("members", sa.BigInteger, nullable=False),  # a bit for each session counted
-    integer("trials_done"),
-    sa.Column("content", sa.LargeBinary, nullable=False),
-    keyed_by="kind block",
 )

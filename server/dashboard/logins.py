@@ -2,17 +2,20 @@
 
 import hashlib
 import secrets
-from typing import Literal
 from urllib.parse import urlencode
 
 from attention_mnist.core.store.facts import log_action
+from attention_mnist.core.store.logins import (
+    Purpose,
+    delete_all_logins,
+    delete_login,
+    has_login,
+    insert_login,
+)
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
-Purpose = Literal["link", "browser"]
 LIFETIME_S: dict[Purpose, int] = {"link": 24 * 3600, "browser": 7 * 24 * 3600}
-
-_VALID = "FROM logins WHERE digest = :digest AND purpose = :purpose AND expires_at_s > :now_s"
 
 
 def login_link(study: Study, url: str, *, kind: str | None = None) -> str:
@@ -30,7 +33,7 @@ def is_unused(study: Study, token: str) -> bool:
 def sign_in(study: Study, token: str) -> str | None:
     """Uses up a link's token, and returns the secret for the browser to keep."""
     with study.database.write() as tx:
-        if not tx.run(f"DELETE {_VALID}", digest=_digest(token), purpose="link", now_s=study.clock()):
+        if not (has_login(tx, _digest(token), "link", study.clock()) and delete_login(tx, _digest(token))):
             return None
         log_action(tx, "sign in")
         return _issue(study, tx, "browser")
@@ -42,13 +45,13 @@ def is_signed_in(study: Study, secret: str) -> bool:
 
 def sign_out(study: Study, secret: str) -> None:
     with study.database.write() as tx:
-        tx.run("DELETE FROM logins WHERE digest = :digest", digest=_digest(secret))
+        delete_login(tx, _digest(secret))
 
 
 def sign_out_everyone(study: Study) -> None:
     """Also voids the links that have not been used."""
     with study.database.write() as tx:
-        tx.run("DELETE FROM logins")
+        delete_all_logins(tx)
         log_action(tx, "sign out", "everyone")
 
 
@@ -58,17 +61,14 @@ def form_key(secret: str) -> str:
 
 
 def _issue(study: Study, tx: Transaction, purpose: Purpose) -> str:
-    secret, now_s = secrets.token_hex(20), study.clock()
-    tx.run("DELETE FROM logins WHERE expires_at_s <= :now_s", now_s=now_s)
-    tx.insert("logins", digest=_digest(secret), purpose=purpose, expires_at_s=now_s + LIFETIME_S[purpose])
+    secret = secrets.token_hex(20)
+    insert_login(tx, _digest(secret), purpose, study.clock(), LIFETIME_S[purpose])
     return secret
 
 
 def _is_valid(study: Study, secret: str, purpose: Purpose) -> bool:
     with study.database.read() as tx:
-        return bool(
-            tx.value(f"SELECT 1 {_VALID}", digest=_digest(secret), purpose=purpose, now_s=study.clock())
-        )
+        return has_login(tx, _digest(secret), purpose, study.clock())
 
 
 def _digest(secret: str) -> str:

@@ -4,13 +4,8 @@ from collections.abc import Callable
 from functools import cache
 
 from attention_mnist.core.sessions.masking import study_redactor
+from attention_mnist.core.store.listings import ids_stamp
 from attention_mnist.core.store.transaction import Transaction
-
-# Changes whenever an id or a code is added or erased, and takes a thirtieth of the time of reading them.
-_STAMP = (
-    "SELECT count(*), max(session_id), sum(length(worker_id) + length(assignment_id)) FROM identities"
-    " UNION ALL SELECT count(*), max(id), count(forgotten_at_s) FROM sessions"
-)
 
 
 class Masking:
@@ -23,7 +18,7 @@ class Masking:
         return lambda typed: redactor()(typed) if typed else ""
 
     def _redactor(self, tx: Transaction) -> Callable[[str], str]:
-        stamp, kept = tx.tuples(_STAMP), self._kept
+        stamp, kept = ids_stamp(tx), self._kept
         if kept is None or kept[0] != stamp:
             self._kept = kept = stamp, study_redactor(tx)
         return kept[1]

@@ -6,30 +6,33 @@ from flask import Blueprint, abort, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue, RouteCallable
 
 from attention_mnist.analysis.answers import questionnaire_of, stored_answers
+from attention_mnist.analysis.quality.flags import FLAGS
 from attention_mnist.core.payments.budget import money
 from attention_mnist.core.payments.hourly_pay import hourly_pay
 from attention_mnist.core.recruiting.batches import get_batch, list_batches
 from attention_mnist.core.sessions.counts import count
 from attention_mnist.core.sessions.coverage import coverage_of, need, stimulus_coverage, totals
-from attention_mnist.core.sessions.masking import PRESENT
-from attention_mnist.core.store.batches import KINDS, PAID_KINDS
+from attention_mnist.core.store import listings
+from attention_mnist.core.store.batches import KINDS, PAID_KINDS, batch_rows
+from attention_mnist.core.store.counts import has_trials
 from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.store.flags import explanations, flag_counts
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import format_money
 from attention_mnist.server.dashboard import overview as figures
 from attention_mnist.server.dashboard import pictures, stimuli, wording
-from attention_mnist.server.dashboard import sessions as found
 from attention_mnist.server.dashboard.jobs import Jobs
 from attention_mnist.server.dashboard.masking import Masking
 from attention_mnist.server.dashboard.payments import waiting_by_advice
-from attention_mnist.server.dashboard.replay import replay_of, trials_of
-from attention_mnist.server.dashboard.tallies import read_tallies
+from attention_mnist.server.dashboard.task_parts import PARTS, Parts
 
 ID = "int(min=1, max=2147483647)"
 STIMULI_PER_PAGE = 520
+SESSIONS_PER_PAGE = 50
 ACTIONS_PER_PAGE = 100
 MAX_SEARCH_CHARS = 100
+FILTERS = (*listings.FILTERS, *FLAGS)
 FORMATS = {"csv": "CSV", "parquet": "Parquet", "attentionmnist": "The published data’s JSON"}
 
 
@@ -54,7 +57,8 @@ def kind_asked_for(study: Study) -> str:
     """By default live, once there is any, and until then the kind of the newest batch."""
     if (kind := request.args.get("kind")) is None:
         with study.database.read() as tx:
-            kind = tx.value("SELECT kind FROM batches ORDER BY kind = 'live' DESC, id DESC LIMIT 1") or "live"
+            kinds = [batch.kind for batch in batch_rows(tx)] or ["live"]
+        kind = "live" if "live" in kinds else kinds[-1]
     if kind not in KINDS:
         abort(404)
     return kind
@@ -66,18 +70,18 @@ class _Views:
 
     def overview(self) -> str:
         study, kind = self.study, g.kind
-        fresh = self.jobs.catch_up("flags", kind)
+        fresh = self.jobs.catch_up(kind)
         with study.database.read() as tx:
             coverage, paid = stimulus_coverage(study, tx, kind), kind in PAID_KINDS
-            flagged, by_flag = figures.flag_counts(tx, kind)
-            counts = count(tx, kind)
+            flagged, by_flag = flag_counts(tx, kind)
+            counts, batches = count(tx, kind), list_batches(tx, kind)
             return self._page(
                 tx,
                 "overview",
                 fresh=fresh,
-                batches=list_batches(tx, kind),
+                batches=batches,
                 counts=counts,
-                funnel=figures.funnel(study, tx, kind, counts),
+                funnel=figures.funnel(study, tx, kind, counts, batches),
                 under_way=figures.under_way(study, tx, kind),
                 active_within_s=figures.ACTIVE_WITHIN_S,
                 per_hour=figures.responses_per_hour(study, tx, kind),
@@ -86,7 +90,7 @@ class _Views:
                 missed=len(stimuli.often_missed(coverage)),
                 flagged=flagged,
                 by_flag=by_flag,
-                feedback=found.find_sessions(tx, kind, show="with_feedback", size=3),
+                feedback=listings.find_sessions(tx, kind, "with_feedback", size=3),
                 money=money(tx, study.settings.pay, kind) if paid else None,
                 hourly=hourly_pay(tx, kind) if paid else None,
                 waiting=waiting_by_advice(tx, kind),
@@ -119,92 +123,97 @@ class _Views:
         with self.study.database.read() as tx:
             stimulus = coverage_of(self.study, tx, g.kind, stimulus_id) or abort(404)
             if removed := stimulus.set_id is None:
-                stimulus = stimulus._replace(set_id=stimuli.last_shown_from(tx, stimulus_id) or abort(404))
+                stimulus = stimulus._replace(set_id=listings.last_shown_from(tx, stimulus_id) or abort(404))
             return self._page(
                 tx,
                 "stimulus",
                 stimulus=stimulus,
                 removed=removed,
                 often_missed=stimuli.is_often_missed(stimulus),
-                choices=stimuli.last_choices(tx, g.kind, stimulus_id),
+                endings={
+                    task: each.endings(tx, g.kind, stimulus_id) for task, each in _parts_in_use(tx).items()
+                },
             )
 
     def results(self) -> str:
-        fresh = self.jobs.catch_up("tallies", g.kind)
+        fresh = self.jobs.catch_up(g.kind)
         with self.study.database.read() as tx:
-            return self._page(tx, "results", fresh=fresh, tallies=read_tallies(self.study, tx, g.kind))
+            results = {task: each.results(self.study, tx, g.kind) for task, each in _parts_in_use(tx).items()}
+            return self._page(tx, "results", fresh=fresh, results=results)
 
     def sessions(self) -> str:
         text, show = request.args.get("q", "").replace("\0", "").strip(), request.args.get("show", "all")
-        if show not in found.FILTERS:
+        if show not in FILTERS:
             abort(404)
-        fresh, page, text = self.jobs.catch_up("flags", g.kind), _page_number(), text[:MAX_SEARCH_CHARS]
+        fresh, page, text = self.jobs.catch_up(g.kind), _page_number(), text[:MAX_SEARCH_CHARS]
         with self.study.database.read() as tx:
-            matches = found.count_sessions(tx, text, show)
+            matches, skipped = listings.matches_by_kind(tx, show, text), (page - 1) * SESSIONS_PER_PAGE
+            found = listings.find_sessions(tx, g.kind, show, text, size=SESSIONS_PER_PAGE, skipped=skipped)
             return self._page(
                 tx,
                 "sessions",
                 fresh=fresh,
                 text=text,
                 show=show,
-                filters=found.FILTERS,
+                filters=FILTERS,
                 matches=matches,
-                sessions=found.find_sessions(tx, g.kind, text, show, page=page),
+                sessions=found,
+                flags=explanations(tx, [each.id for each in found]),
                 page=page,
-                more=matches.get(g.kind, 0) > page * found.PER_PAGE,
+                more=matches.get(g.kind, 0) > page * SESSIONS_PER_PAGE,
             )
 
     def session(self, session_id: int) -> str:
         with self.study.database.read() as tx:
-            g.kind = (found.get_session(tx, session_id) or abort(404))["kind"]
-        fresh = self.jobs.catch_up("flags", g.kind)
+            g.kind = (listings.listed_session(tx, session_id) or abort(404)).kind
+        fresh = self.jobs.catch_up(g.kind)
         with self.study.database.read() as tx:
-            session = found.get_session(tx, session_id) or abort(404)
-            if not session["present"]:
+            session = listings.listed_session(tx, session_id) or abort(404)
+            if session.batch_id is None:
                 return self._page(tx, "session", visit=session)
-            trials, batch = trials_of(tx, session_id), get_batch(tx, session["batch_id"])
+            trials, batch = listings.listed_trials(tx, session_id), get_batch(tx, session.batch_id)
             # Practice only when there is nothing else, or on request.
-            number = request.args.get("trial", min(1, trials[-1]["number"]) if trials else 0, type=int)
-            trial = next((each for each in trials if each["number"] == number), None)
-            replay = trial and replay_of(self.study, tx, session_id, trial)
+            number = request.args.get("trial", min(1, trials[-1].number) if trials else 0, type=int)
+            trial = next((each for each in trials if each.number == number), None)
+            parts = PARTS.get(batch.terms.task)
             return self._page(
                 tx,
                 "session",
                 fresh=fresh,
                 visit=session,
-                answers=stored_answers(session["answers"], questionnaire_of(self.study, batch)),
+                answers=stored_answers(session.answers, questionnaire_of(self.study, batch)),
                 questions_kept=batch.terms.questions is not None,
                 trials=trials,
-                replay=replay,
+                flags=explanations(tx, [session_id])[session_id],
+                task=batch.terms.task,
+                shown=trial,
+                events=listings.event_counts(tx, trial) if trial else [],
+                replay=parts.replay(self.study, tx, trial) if parts and trial else None,
             )
 
     def trial(self, trial_id: int) -> ResponseReturnValue:
         with self.study.database.read() as tx:
-            trial = tx.one("SELECT session_id, number FROM trials WHERE id = :id", id=trial_id) or abort(404)
-        place = url_for(".session", session_id=trial["session_id"], trial=trial["number"], _anchor="replay")
-        return redirect(place)
+            session_id, number = listings.place_of_trial(tx, trial_id) or abort(404)
+        return redirect(url_for(".session", session_id=session_id, trial=number, _anchor="replay"))
 
     def export(self) -> str:
         with self.study.database.read() as tx:
-            any_trials = tx.value(
-                "SELECT 1 FROM sessions s JOIN trials t ON t.session_id = s.id"
-                f" WHERE s.kind = :kind AND t.number > 0 AND {PRESENT} LIMIT 1",
-                kind=g.kind,
-            )
-            return self._page(tx, "export", any_trials=any_trials, formats=FORMATS)
+            return self._page(tx, "export", any_trials=has_trials(tx, g.kind), formats=FORMATS)
 
     def log(self) -> str:
         page = _page_number()
         with self.study.database.read() as tx:
-            actions = tx.all(
-                f"SELECT * FROM actions ORDER BY id DESC LIMIT {ACTIONS_PER_PAGE + 1} OFFSET :skipped",
-                skipped=(page - 1) * ACTIONS_PER_PAGE,
+            actions = listings.latest_actions(
+                tx, size=ACTIONS_PER_PAGE + 1, skipped=(page - 1) * ACTIONS_PER_PAGE
             )
             more = len(actions) > ACTIONS_PER_PAGE
             return self._page(tx, "log", actions=actions[:ACTIONS_PER_PAGE], page=page, more=more)
 
     def _page(self, tx: Transaction, name: str, *, fresh: bool = True, **values: Any) -> str:
-        in_use = {g.kind, *(kind for (kind,) in tx.tuples("SELECT DISTINCT kind FROM batches"))}
+        def picture_of(set_id: int, name: str) -> str:
+            return pictures.grey_picture(self.study.stored_set(tx, set_id).by_name[name].image)
+
+        in_use = {g.kind, *(batch.kind for batch in batch_rows(tx))}
         return render_template(
             f"dashboard/{name}.html",
             settings=self.study.settings,
@@ -216,9 +225,15 @@ class _Views:
             say=wording,
             draw=pictures,
             format_money=format_money,
-            picture_of=lambda stimulus: pictures.grey_picture(stimuli.image_of(self.study, tx, stimulus)),
+            picture_of=picture_of,
             **values,
         )
+
+
+def _parts_in_use(tx: Transaction) -> dict[str, Parts]:
+    """By task: those of the study's batches, or all before there is a batch."""
+    tasks = {batch.task for batch in batch_rows(tx)}
+    return {task: parts for task, parts in PARTS.items() if task in tasks or not tasks}
 
 
 def _page_number() -> int:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from attention_mnist import analysis
+from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.study import Study
-from attention_mnist.server.dashboard.jobs import JOBS
 
 
 def main(folder: str, job: str, kind: str, *options: Any) -> None:
@@ -17,7 +17,7 @@ def main(folder: str, job: str, kind: str, *options: Any) -> None:
         _write_export(folder, kind, *options)
         return
     with Study.open(folder) as study:
-        JOBS[job].refresh(study, kind)
+        refresh_flags(study, kind)
 
 
 def _write_export(folder: str, kind: str, format: Any, free_text: str = "") -> None:

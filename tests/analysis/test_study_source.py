@@ -233,14 +233,15 @@ def test_an_export_is_one_snapshot(make_study, database_setting, monkeypatch):
     study = make_study(**SHORT, server={"database": database_setting})
     person = quick(study)
     person.click()
-    read_episodes = study_source._episodes
+    read = study_source._read
 
-    def while_the_study_goes_on(*arguments):
-        person.play_trial()
-        quick(study).play_trial()
-        return read_episodes(*arguments)
+    def while_the_study_goes_on(tx, table, *arguments):
+        if table == "episodes":
+            person.play_trial()
+            quick(study).play_trial()
+        return read(tx, table, *arguments)
 
-    monkeypatch.setattr(study_source, "_episodes", while_the_study_goes_on)
+    monkeypatch.setattr(study_source, "_read", while_the_study_goes_on)
     data = load(study.folder)
     assert (data.trials["status"].tolist(), len(data.episodes), len(data.sessions)) == (["running"], 1, 1)
 

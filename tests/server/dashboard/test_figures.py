@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from attention_mnist.analysis import load, measure
+from attention_mnist.analysis.quality.stored import flag_backlog, refresh_flags
 from attention_mnist.core.forget import forget_participant
 from attention_mnist.core.payments.budget import money
-from attention_mnist.server.dashboard import jobs, tallies, wording
+from attention_mnist.server.dashboard import jobs, wording
+from attention_mnist.server.dashboard.click_results import results_of
 from support import conduct
 from support.conduct import take_part
 from support.researcher import Researcher
@@ -89,18 +91,17 @@ def test_low_hourly_pay_is_a_concern(study, batch, researcher):
 
 
 def assert_same_as_analyze(study):
-    tallies.refresh_tallies(study, "live")
+    refresh_flags(study, "live")
     with study.database.read() as tx:
-        [tally] = tallies.read_tallies(study, tx, "live")
-        assert tallies.tally_backlog(tx, "live") == 0
+        [tally] = results_of(study, tx, "live")
+        assert flag_backlog(tx, "live") == 0
     measures = measure(load(study.folder, kind="live"))
     assert tally.trials == measures.trials
     assert np.array_equal(tally.clicks, measures.click_maps().sum(axis=1))
     assert np.allclose(tally.accuracy[0] / tally.accuracy[1], measures.curve("accuracy")["value"])
 
 
-def test_results_match_analyze_through_every_change(study, batch, researcher, monkeypatch):
-    monkeypatch.setattr(tallies, "BLOCK", 3)
+def test_results_match_analyze_through_every_change(study, batch, researcher):
     people = [take_part(study, batch, conduct.Attentive(seed)) for seed in range(5)]
     Person(study, study.open_batch("pilot", 1)).finish()
     late = take_part(study, batch, conduct.Oracle(5), trials=1)
@@ -121,15 +122,14 @@ def test_withdrawn_clicks_vanish_before_any_recount(study, batch, researcher):
     assert "4 usable trials" in researcher.read("results")
     person.do("withdraw")
     with study.database.read() as tx:
-        assert tallies.read_tallies(study, tx, "live") == []
+        assert results_of(study, tx, "live") == []
 
 
 def test_a_large_backlog_goes_to_another_process(study, batch, researcher, monkeypatch):
     take_part(study, batch, conduct.Speeder(0))
     Person(study, batch).finish()
     monkeypatch.setattr(jobs, "INLINE_TRIALS_WHEN_IDLE", 0)
-    for name, job in jobs.JOBS.items():
-        monkeypatch.setitem(jobs.JOBS, name, job._replace(refresh=None))  # not in this process
+    monkeypatch.setattr(jobs, "refresh_flags", None)  # not in this process
     assert "being counted" in researcher.read("results")
     assert "Checking more sessions" in researcher.read("sessions")
     deadline = time.monotonic() + 120

@@ -1,0 +1,23 @@
+"""The parts of pages that are particular to a task. A task that is not listed here goes without them.
+
+Each part is drawn by its namesake in templates/dashboard/TASK/.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from attention_mnist.core.store.click_listings import last_choices
+from attention_mnist.core.store.listings import ListedTrial
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.study import Study
+from attention_mnist.server.dashboard.click_replay import replay_of
+from attention_mnist.server.dashboard.click_results import results_of
+
+
+class Parts(NamedTuple):
+    results: Callable[[Study, Transaction, str], object]  # of a kind of session
+    replay: Callable[[Study, Transaction, ListedTrial], object]
+    endings: Callable[[Transaction, str, int], object]  # of a kind's trials on one stimulus
+
+
+PARTS = {"clicks": Parts(results_of, replay_of, last_choices)}
