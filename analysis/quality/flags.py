@@ -9,7 +9,7 @@ from statistics import median
 from attention_mnist.analysis.quality.signs import FEWEST_STEPS, Signs
 from attention_mnist.core.wording import counted
 
-FLAGS_VERSION = 2  # raise it with any change to a check, and stored flags are worked out again
+FLAGS_VERSION = 3  # raise it with any change to a flag or a summary, and the stored ones are worked out again
 
 FASTEST_EPISODE_S = 0.8
 FEWEST_EMPTY_CLICKS = 4

@@ -21,4 +21,3 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", "trial_id"),
         sqlite_with_rowid=False,
     )
-    op.execute("UPDATE flag_checks SET rules_version = 0")  # so the next check of the flags fills the table
