@@ -2,7 +2,8 @@
 
 import gzip
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 from flask import Flask, Response, request
 from werkzeug.exceptions import BadRequest
@@ -17,6 +18,16 @@ def frontend_app() -> Flask:
     app.after_request(_protect)
     app.after_request(_compress)
     return app
+
+
+@cache
+def participant_modules(page: str) -> list[str]:
+    """All that a task's page.js can import: the rest of its folder, and the modules of every session."""
+    static = Path(__file__).with_name("static")
+    found = (
+        f"{folder}/{path.name}" for folder in ("participant", page) for path in (static / folder).glob("*.js")
+    )
+    return sorted(set(found) - {"participant/browser.js", f"{page}/page.js"})
 
 
 def content_security_policy(*, frame_ancestors: Sequence[str] = (), form_targets: Sequence[str] = ()) -> str:

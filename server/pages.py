@@ -11,7 +11,7 @@ from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.sessions.texts import texts_for, trial_run_notice
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
-from attention_mnist.frontend.serving import content_security_policy
+from attention_mnist.frontend.serving import content_security_policy, participant_modules
 from attention_mnist.server.background import refresh_study
 
 # A pasted link brings along the full stop, bracket or slash that came after it.
@@ -57,6 +57,8 @@ def pages(study: Study, recruiters: Recruiters, home: str | None) -> Blueprint:
             page(
                 "participant.html",
                 link=batch.link_code,
+                page=task.page,
+                modules=participant_modules(task.page),
                 names_nobody=batch.recruiter == "link" and not batch.trials_only,
                 example=None if batch.trials_only else task.example(study, batch),
             )

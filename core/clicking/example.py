@@ -21,7 +21,7 @@ def example(stimulus_set: StimulusSet, rules: Rules) -> State:
     def drawing(clicks: list[Cell], choice: tuple[str, ...]) -> State:
         revealed = revealed_mask(clicks, rules.patch_cells, rows=board.rows, cols=board.cols)
         canvas = compose(board, image, revealed, choice, rules.background_strength)
-        return {"canvas": encoded(canvas), "clicks": clicks, "patches": patches(board, rules, clicks)}
+        return {"canvas": encoded(canvas), "patches": patches(board, rules, clicks)}
 
     return {
         **geometry(board, rules),

@@ -7,19 +7,21 @@ from typing import get_args
 from attention_mnist.core.recruiting.recruiter import RefusalReason
 from attention_mnist.core.settings.model import default_texts
 from attention_mnist.core.store.sessions import Outcome
+from support.studies import api_client
 
 FRONTEND = files("attention_mnist.frontend")
-TEMPLATE = (FRONTEND / "templates/participant.html").read_text(encoding="utf-8")
 MODULES = {
-    file.name.removesuffix(".js"): file.read_text(encoding="utf-8")
-    for file in (FRONTEND / "static/participant").iterdir()
+    f"{folder}/{file.name}": file.read_text(encoding="utf-8")
+    for folder in ("participant", "clicking")
+    for file in (FRONTEND / "static" / folder).iterdir()
     if file.name.endswith(".js")
 }
 
 
-def test_every_module_is_preloaded():
-    preloaded = re.search(r'for module in "(.*)"', TEMPLATE)[1].split()
-    assert {"browser", "main", *preloaded} == MODULES.keys()
+def test_every_module_is_preloaded(make_study):
+    study = make_study()
+    page = api_client(study).get(study.open_batch("live", 1).path).text
+    assert sorted(re.findall(r'"/static/(\S+\.js)"', page)) == sorted(MODULES)
 
 
 def test_every_text_that_a_page_can_ask_for_exists():

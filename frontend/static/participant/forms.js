@@ -1,9 +1,8 @@
 // The comprehension check and the questionnaire.
 
 import { actions, button, card, el, form, heading, showPage, showProblem, submitButton } from "./dom.js";
-import { howToPlay } from "./instructions.js";
 import { sessionBar } from "./leave.js";
-import { step } from "./session.js";
+import { step, task } from "./session.js";
 import { text } from "./texts.js";
 import { draftOf, keepDraft, warnOnClosing } from "./unsent.js";
 
@@ -107,7 +106,7 @@ export function showCheck({ check, terms }) {
     attempt > 1
       ? el("p", { class: "note warn", role: "alert" }, text("check_wrong", tries))
       : el("p", {}, text("check_intro", tries)),
-    el("details", {}, el("summary", {}, text("check_reread")), howToPlay(terms)),
+    el("details", {}, el("summary", {}, text("check_reread")), task.howToPlay(terms)),
     answerForm("check", `check ${attempt}`, fields, toBody),
   );
   showPage("check", sessionBar(el("span", {}, terms.title)), page);

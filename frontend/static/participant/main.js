@@ -6,20 +6,16 @@ import { showProblem } from "./dom.js";
 import { showCheck, showQuestionnaire } from "./forms.js";
 import { inherited } from "./identity.js";
 import { watchIdleLimit } from "./idle.js";
-import { showInstructions } from "./instructions.js";
-import { showConsent, showPreview, showRefusal } from "./opening.js";
+import { showConsent, showInstructions, showPreview, showRefusal } from "./opening.js";
 import { showRest } from "./rest.js";
-import { start } from "./session.js";
+import { start, task } from "./session.js";
 import { text } from "./texts.js";
-import { closeTrial, showTrial } from "./trial.js";
 import { askWhose, offerToMakeWay } from "./whose.js";
 
 const PAGES = {
   preview: showPreview,
   consent: showConsent,
   instructions: showInstructions,
-  practice: showTrial,
-  trial: showTrial,
   rest: showRest,
   check: showCheck,
   questionnaire: showQuestionnaire,
@@ -28,11 +24,11 @@ const PAGES = {
 };
 
 function show(state, waitS) {
-  if (!state.trial) closeTrial();
+  if (!state.trial) task.closeTrial();
   watchIdleLimit(state);
   offerToMakeWay(state);
   if (inherited && state.outcome) askWhose();
-  else PAGES[state.stage](state, waitS);
+  else (state.trial ? task.showTrial : PAGES[state.stage])(state, waitS);
 }
 
 function refuse(refusal, state) {
@@ -42,10 +38,12 @@ function refuse(refusal, state) {
   } else if (state?.outcome === "vanished" && refusal.code !== "unknown_token") {
     showNoRoom(refusal, state);
   } else {
-    closeTrial();
+    task.closeTrial();
     watchIdleLimit(null);
     showRefusal(refusal);
   }
 }
 
-if (document.getElementById("too-old").hidden) start({ show, refuse });
+export function runSession(taskPage) {
+  if (document.getElementById("too-old").hidden) start({ show, refuse }, taskPage);
+}

@@ -1,13 +1,13 @@
-// Before a session: the preview, consent, declining and refusals.
+// Before the trials: the preview, consent, declining, refusals and the instructions.
 
 import { link, query } from "./address.js";
 import { requestOnce } from "./connection.js";
 import { consentCopy, researcherDocument } from "./documents.js";
-import { actions, button, card, el, form, heading, showPage, showProblem, submitButton } from "./dom.js";
+import { actions, button, card, el, fact, form, heading, showPage, showProblem, submitButton } from "./dom.js";
 import { visit } from "./identity.js";
-import { facts, howToPlay } from "./instructions.js";
-import { arrive, send, step } from "./session.js";
-import { hasText, text } from "./texts.js";
+import { sessionBar } from "./leave.js";
+import { advance, arrive, send, step, task } from "./session.js";
+import { amounts, figure, hasBonus, hasText, text } from "./texts.js";
 
 const FINAL_REFUSALS = ["invalid_link", "closed", "full", "taken_part"];
 
@@ -22,9 +22,20 @@ const consentBody = (version) => ({
   webdriver: Boolean(navigator.webdriver),
 });
 
+function facts(terms) {
+  return el(
+    "dl",
+    { class: "facts" },
+    fact("fact_trials", figure(terms.trials)),
+    fact("fact_time", text("fact_minutes", { minutes: Math.ceil(terms.minutes) })),
+    terms.paid && fact("fact_pay", amounts(terms).base_pay),
+    hasBonus(terms) && fact("fact_bonus", text("fact_bonus_limit", amounts(terms))),
+  );
+}
+
 export function showPreview({ terms }) {
   const note = el("p", { class: "note warn" }, text("preview_note"));
-  showPage("preview", card(heading(terms.title), note, facts(terms), howToPlay(terms)));
+  showPage("preview", card(heading(terms.title), note, facts(terms), task.howToPlay(terms)));
 }
 
 export function showConsent(state) {
@@ -61,4 +72,11 @@ export function showRefusal({ code }) {
   const reason = hasText(`refused_${code}`) ? code : "invalid_link";
   const retry = !FINAL_REFUSALS.includes(reason) && actions(button("try_again", arrive, "primary"));
   showPage("refused", card(heading(document.title), el("p", {}, text(`refused_${reason}`)), retry));
+}
+
+export function showInstructions(state) {
+  const { terms } = state;
+  const start = button(terms.practice ? "start_practice" : "continue", advance(state), "primary");
+  const page = card(heading(text("instructions_title")), task.howToPlay(terms), actions(start));
+  showPage("instructions", sessionBar(el("span", {}, terms.title)), page);
 }

@@ -7,6 +7,12 @@ import { recordEvent } from "./events.js";
 import { claim, forgetSession, inherit, inherited, namesNobody, token } from "./identity.js";
 import { forgetDraft, keepWish, unsentWish, wishHeard } from "./unsent.js";
 
+/**
+ * The task's part of the page: `showTrial(state, waitS)`, `closeTrial()`, `howToPlay(terms)`, and
+ * `review(result, note, score)`, which gives the elements that show an ended trial, or null for just its score.
+ */
+export let task = null;
+
 let state = null;
 let screen = null;
 let queue = Promise.resolve();
@@ -31,7 +37,9 @@ async function ask(path, body) {
 
 // A questionnaire that is still open stays on the screen, even if the session has ended behind it.
 const position = ({ stage, questions, trials_done, trial, check_attempts, withdrawn }) =>
-  questions ? "questions" : [stage, trials_done, trial?.episode, trial?.step, check_attempts, withdrawn].join();
+  questions
+    ? "questions"
+    : JSON.stringify([stage, trials_done, { ...trial, deadline_at_s: null }, check_attempts, withdrawn]);
 
 function follow(next) {
   state = next;
@@ -133,8 +141,9 @@ export function arrive(settleWho) {
   });
 }
 
-export function start(pages) {
+export function start(pages, taskPage) {
   screen = pages;
+  task = taskPage;
   let hidden = null;
   document.addEventListener("visibilitychange", () => {
     if (document.hidden) {

@@ -25,6 +25,8 @@ export function money(cents, currency) {
 export const amounts = ({ cents, currency }) =>
   Object.fromEntries(Object.entries(cents).map(([name, amount]) => [name, money(amount, currency)]));
 
+export const hasBonus = (terms) => terms.paid && terms.cents.largest_bonus > 0;
+
 export const hasText = (key) => Object.hasOwn(texts, key);
 
 export function text(key, values = {}) {

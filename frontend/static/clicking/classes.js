@@ -1,12 +1,22 @@
-// The class buttons below the canvas.
+// The class buttons below the canvas, which can also be chosen by typing their names.
 
-import { el } from "./dom.js";
-import { text } from "./texts.js";
-import { namesFitting } from "./typing.js";
+import { el } from "../participant/dom.js";
+import { text } from "../participant/texts.js";
 
 const MOST_COLUMNS = 9; // as wide as a phone's own keys on a 360 px screen
 
 const NOTHING_TYPED = { letters: "", fitting: [] };
+
+const lowered = (name) => name.normalize().toLowerCase();
+const unaccented = (name) => lowered(name).normalize("NFD").replace(/\p{M}/gu, "");
+const SPELLINGS = [(name) => name.normalize(), lowered, unaccented]; // the strictest first
+
+/** The names that these letters spell out or, failing that, begin. */
+function namesFitting(names, letters) {
+  const whole = SPELLINGS.map((spelt) => names.filter((name) => spelt(name) === spelt(letters)));
+  const begun = SPELLINGS.slice(1).map((spelt) => names.filter((name) => spelt(name).startsWith(spelt(letters))));
+  return [...whole, ...begun].find((found) => found.length) ?? [];
+}
 
 export class ClassButtons {
   constructor(names, { onChange, onTooEarly }) {

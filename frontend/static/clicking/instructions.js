@@ -1,17 +1,15 @@
 // How to play, drawn from the study's own practice image, classes and rules.
 
-import { actions, button, card, el, fact, heading, showPage } from "./dom.js";
-import { sessionBar } from "./leave.js";
-import { decodeCells, Picture } from "./picture.js";
-import { advance } from "./session.js";
-import { amounts, duration, figure, text } from "./texts.js";
+import { el } from "../participant/dom.js";
+import { amounts, duration, figure, hasBonus, text } from "../participant/texts.js";
+import { Picture } from "./picture.js";
 
 const example = JSON.parse(document.getElementById("example").textContent);
 
-function sketch({ canvas, clicks }) {
+function sketch({ canvas, patches }) {
   const picture = new Picture(example, {});
-  picture.draw(decodeCells(canvas));
-  picture.outline(clicks.map(([row, col]) => ({ row, col })));
+  picture.draw(canvas);
+  picture.outline(patches);
   return picture.element;
 }
 
@@ -63,19 +61,6 @@ function scoreTable({ scoring, extra_class_cost }) {
   );
 }
 
-const hasBonus = (terms) => terms.paid && terms.cents.largest_bonus > 0;
-
-export function facts(terms) {
-  return el(
-    "dl",
-    { class: "facts" },
-    fact("fact_trials", figure(terms.trials)),
-    fact("fact_time", text("fact_minutes", { minutes: Math.ceil(terms.minutes) })),
-    terms.paid && fact("fact_pay", amounts(terms).base_pay),
-    hasBonus(terms) && fact("fact_bonus", text("fact_bonus_limit", amounts(terms))),
-  );
-}
-
 export function howToPlay(terms) {
   const time_limit = duration(terms.time_limit_s);
   const values = { ...terms, ...amounts(terms), time_limit, cost: terms.extra_class_cost };
@@ -102,11 +87,4 @@ export function howToPlay(terms) {
       scoreTable(terms),
     ),
   ];
-}
-
-export function showInstructions(state) {
-  const { terms } = state;
-  const start = button(terms.practice ? "start_practice" : "continue", advance(state), "primary");
-  const page = card(heading(text("instructions_title")), howToPlay(terms), actions(start));
-  showPage("instructions", sessionBar(el("span", {}, terms.title)), page);
 }

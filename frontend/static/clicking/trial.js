@@ -1,14 +1,14 @@
 // The task: click, choose, Next.
 
+import { secondsLeft } from "../participant/clock.js";
+import { el, main, showPage } from "../participant/dom.js";
+import { sessionBar } from "../participant/leave.js";
+import { refresh, send } from "../participant/session.js";
+import { text, timeLeft } from "../participant/texts.js";
 import { ClassButtons } from "./classes.js";
-import { secondsLeft } from "./clock.js";
-import { el, main, showPage } from "./dom.js";
 import { handleKey, usingKeyboard } from "./keyboard.js";
-import { sessionBar } from "./leave.js";
-import { decodeCells, Picture } from "./picture.js";
-import { refresh, send } from "./session.js";
+import { Picture } from "./picture.js";
 import { Stopwatch } from "./stopwatch.js";
-import { text, timeLeft } from "./texts.js";
 
 const HURRY_S = 30;
 const PROMPTS = [
@@ -118,11 +118,11 @@ class TrialView {
 
   show(trial, waitS) {
     const skipped = stepsTaken(trial) > stepsTaken(this.trial) + 1; // another tab was ahead
-    const clicks = trial.clicks.map(([row, col]) => ({ row, col }));
+    const [row, col] = trial.clicks.at(-1) ?? [Math.floor(trial.rows / 2), Math.floor(trial.cols / 2)];
     this.trial = trial;
-    this.cursor = clicks.at(-1) ?? { row: Math.floor(trial.rows / 2), col: Math.floor(trial.cols / 2) };
-    this.picture.draw(decodeCells(trial.canvas));
-    this.picture.outline(clicks);
+    this.cursor = { row, col };
+    this.picture.draw(trial.canvas);
+    this.picture.outline(trial.patches);
     this.classes.select(trial.selected ?? []);
     this.count.textContent = text("episode_count", { episode: trial.episode, episodes: trial.episodes });
     this.pips.forEach((pip, index) => {
@@ -181,12 +181,14 @@ class TrialView {
   showAim() {
     this.element.classList.toggle("by-keyboard", usingKeyboard());
     if (this.step === "wait") return; // the frame stays where the click landed
-    const { fixed_cell } = this.trial;
-    let aim = null;
-    if (fixed_cell) aim = { row: fixed_cell[0], col: fixed_cell[1] };
-    else if (usingKeyboard()) aim = this.cursor;
-    else if (this.hovered) aim = this.picture.cellAt(this.picture.pointAt(this.hovered));
-    this.picture.mark(this.step === "click" ? aim : null);
+    const hovered = this.hovered && this.picture.cellAt(this.picture.pointAt(this.hovered));
+    this.aimAt(usingKeyboard() ? this.cursor : hovered);
+  }
+
+  aimAt(cell) {
+    const { aim, fixed_patch } = this.trial;
+    const patch = fixed_patch ?? (cell && aim.map((edge, side) => edge + (side % 2 ? cell.col : cell.row)));
+    this.picture.mark(this.step === "click" && patch);
   }
 
   /** A mouse counts as it goes down. A finger or pen counts as it lifts, since it may be starting to scroll. */
@@ -202,7 +204,7 @@ class TrialView {
   }
 
   click(point, pointer, event) {
-    if (!this.trial.fixed_cell) this.picture.mark(this.picture.cellAt(point));
+    this.aimAt(this.picture.cellAt(point));
     this.submit("click", {
       ...point,
       ...this.stopwatch.click(event.timeStamp),

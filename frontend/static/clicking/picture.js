@@ -1,14 +1,13 @@
 // Draws cells on a canvas. Outlines lie in a layer above it, so the canvas holds the server's pixels alone.
+// A patch is the server's: its top, left, bottom and right edges, in cells.
 
-import { el, svg } from "./dom.js";
-
-export const decodeCells = (base64) => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+import { el, svg } from "../participant/dom.js";
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export class Picture {
-  constructor({ rows, cols, cell_px, patch_cells }, attributes) {
-    Object.assign(this, { rows, cols, cellPx: cell_px, reach: Math.floor(patch_cells / 2) });
+  constructor({ rows, cols, cell_px }, attributes) {
+    Object.assign(this, { rows, cols, cellPx: cell_px });
     this.canvas = el("canvas", { width: cols * cell_px, height: rows * cell_px, ...attributes });
     this.revealed = svg("path", { class: "revealed" });
     this.marker = svg("path", { class: "marker" });
@@ -23,7 +22,8 @@ export class Picture {
     this.element.style.setProperty("--aspect", cols / rows);
   }
 
-  draw(cells) {
+  draw(base64) {
+    const cells = Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
     const context = this.canvas.getContext("2d");
     cells.forEach((grey, index) => {
       const [row, col] = [Math.floor(index / this.cols), index % this.cols];
@@ -32,30 +32,23 @@ export class Picture {
     });
   }
 
-  outline(centres) {
-    this.revealed.setAttribute("d", this.border(centres));
+  outline(patches) {
+    this.revealed.setAttribute("d", this.border(patches));
   }
 
-  /** Frames one glimpse, or none. */
-  mark(centre) {
-    this.marker.setAttribute("d", centre ? this.border([centre]) : "");
+  /** Frames one patch, or none. */
+  mark(patch) {
+    this.marker.setAttribute("d", patch ? this.border([patch]) : "");
   }
 
-  /** Indices of the cells that these glimpses reveal. */
-  cellsUnder(centres) {
+  /** Around as much of these patches as lies on the canvas. */
+  border(patches) {
     const cells = new Set();
-    for (const centre of centres) {
-      const first = this.moved(centre, -this.reach, -this.reach);
-      const last = this.moved(centre, this.reach, this.reach);
-      for (let row = first.row; row <= last.row; row++) {
-        for (let col = first.col; col <= last.col; col++) cells.add(row * this.cols + col);
+    for (const [top, left, bottom, right] of patches) {
+      for (let row = Math.max(top, 0); row < Math.min(bottom, this.rows); row++) {
+        for (let col = Math.max(left, 0); col < Math.min(right, this.cols); col++) cells.add(row * this.cols + col);
       }
     }
-    return cells;
-  }
-
-  border(centres) {
-    const cells = this.cellsUnder(centres);
     let path = "";
     for (const index of cells) {
       const [row, col] = [Math.floor(index / this.cols), index % this.cols];
