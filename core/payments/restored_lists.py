@@ -18,6 +18,7 @@ from attention_mnist.core.store.facts import get_fact, set_fact
 from attention_mnist.core.store.ledger import (
     SENT,
     Payment,
+    claim_payments,
     delete_payments,
     find_payments,
     highest,
@@ -83,6 +84,7 @@ def _replace_rows(
     tx: Transaction, batch: Batch, claim_id: int, rows: list[Payment], decision: str | None
 ) -> None:
     update_claim(tx, claim_id, decision=decision)
-    delete_payments(tx, claim_id=claim_id)
+    for purpose in claim_payments(tx, claim_id).keys() - {row.purpose for row in rows}:
+        delete_payments(tx, claim_id=claim_id, purpose=purpose)
     for row in rows:
         save_payment(tx, claim_id, batch.id, row.purpose, {name: getattr(row, name) for name in _COPIED})

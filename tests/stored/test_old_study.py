@@ -58,13 +58,6 @@ def test_every_row_and_value_survives(study, way, old):
             assert name in may_grow or not now - was, name
 
 
-@pytest.mark.xfail(strict=True, reason="restore writes a link batch's payments anew, under new numbers")
-@pytest.mark.parametrize("way", ["restored"])
-def test_a_restore_keeps_the_numbers_of_payments(study, recorded):
-    was, now = recorded["ledger"]["live"], command("ledger", study, "--json")
-    assert [row["payment"] for row in now["payments"]] == [row["payment"] for row in was["payments"]]
-
-
 @every_way
 def test_the_debts_are_the_same(study, way, recorded):
     status = command("status", study, "--json")
@@ -72,8 +65,6 @@ def test_the_debts_are_the_same(study, way, recorded):
         for payment in ledger["payments"]:
             if payment["outcome"] == "vanished":
                 del payment["note"]  # it was empty, and now says why nothing is owed
-            if way == "restored":
-                del payment["payment"]  # see the test above
         assert_keeps(command("ledger", study, "--kind", kind, "--with-ids", "--json"), ledger)
         assert_keeps(status["kinds"][kind]["money"], recorded["status"]["kinds"][kind]["money"])
 
