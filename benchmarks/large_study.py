@@ -16,7 +16,9 @@ import numpy as np
 
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.settings.model import Settings
-from attention_mnist.core.store.transaction import Row, Transaction
+from attention_mnist.core.store.stimuli import StimulusRow
+from attention_mnist.core.store.tables import coverage
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules, episode_score
 
@@ -46,7 +48,7 @@ def _add_sessions(
     tx: Transaction, study: Study, batch: Batch, ids: np.ndarray, rng: np.random.Generator
 ) -> None:
     per_session, rules = batch.terms.trials_per_session, Rules.from_json(batch.terms.rules)
-    stimuli = tx.all("SELECT id, set_id, name, label FROM stimuli ORDER BY id")
+    stimuli = tx.rows(StimulusRow, "SELECT id, set_id, set_name, name, label FROM stimuli ORDER BY id")
     shown = np.concatenate([rng.choice(len(stimuli), per_session, replace=False) for _ in ids])
     count = len(shown)
     duration_s = rng.lognormal(1.5, 0.5, (count, rules.episodes)).round(3)
@@ -55,7 +57,7 @@ def _add_sessions(
     clicked_at_s = clicked_at_s.reshape(duration_s.shape)
     clicks = np.where(rng.random(count) < TIMED_OUT, rng.integers(rules.episodes, size=count), rules.episodes)
     done = np.arange(rules.episodes) < clicks[:, None]
-    labels = [stimuli[index]["label"] for index in shown]
+    labels = [stimuli[index].label for index in shown]
     classes, points = _choices(study, labels, rng)
     score = (points * done).sum(axis=1)
     complete = clicks == rules.episodes
@@ -88,9 +90,9 @@ def _add_sessions(
         id=trial_ids,
         session_id=ids.repeat(per_session),
         number=np.tile(np.arange(1, per_session + 1), len(ids)),
-        set_id=stimuli[0]["set_id"],
-        stimulus_id=[stimuli[index]["id"] for index in shown],
-        stimulus=[stimuli[index]["name"] for index in shown],
+        set_id=stimuli[0].set_id,
+        stimulus_id=[stimuli[index].id for index in shown],
+        stimulus=[stimuli[index].name for index in shown],
         label=labels,
         rules=rules.to_json(),
         software_version=version("attention-mnist"),
@@ -138,12 +140,14 @@ def _add_sessions(
     )
 
 
-def _cells(study: Study, stimuli: list[Row], shown: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _cells(
+    study: Study, stimuli: list[StimulusRow], shown: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """Rows and columns by trial × episode, drawn in proportion to the ink."""
     stimulus_set, rules = study.sets[0], study.settings.task
     cells = np.zeros((len(shown), rules.episodes), dtype=np.int64)
     for index in np.unique(shown):
-        ink = stimulus_set.by_name[stimuli[index]["name"]].image.ravel() + 8.0
+        ink = stimulus_set.by_name[stimuli[index].name].image.ravel() + 8.0
         cells[shown == index] = rng.choice(len(ink), cells[shown == index].shape, p=ink / ink.sum())
     if rules.first_glimpse == "fixed":
         cells[:, 0] = rules.first_row * stimulus_set.board.cols + rules.first_col
@@ -181,13 +185,10 @@ def _insert(tx: Transaction, table: str, **columns: Any) -> None:
 
 def _settle(tx: Transaction) -> None:
     """Brings the coverage counts, and PostgreSQL's next ids, in line with the rows."""
-    tx.run_many(
-        f"UPDATE coverage SET usable = :usable, failed = :failed WHERE kind = '{KIND}' AND stimulus_id = :id",
-        tx.all(
-            "SELECT stimulus_id AS id, sum(right_at_end) AS usable, sum(1 - right_at_end) AS failed"
-            " FROM trials GROUP BY stimulus_id"
-        ),
-    )
+    for stimulus_id, usable, failed in tx.tuples(
+        "SELECT stimulus_id, sum(right_at_end), sum(1 - right_at_end) FROM trials GROUP BY stimulus_id"
+    ):
+        tx.update_where(coverage, {"kind": KIND, "stimulus_id": stimulus_id}, usable=usable, failed=failed)
     for table in ("participants", "sessions", "trials") if tx.is_postgresql else ():
         tx.value(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}")
 

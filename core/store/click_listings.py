@@ -50,9 +50,9 @@ class ClickSummary(NamedTuple):
 class JoinedSummaries(NamedTuple):
     """Those of one class, set and rules. The last three hold all their numbers, with spaces between."""
 
+    label: str
     set_id: int
     rules: str
-    label: str
     episodes: str
     cells: str
     inexact_episodes: str
@@ -112,7 +112,7 @@ _LAST_CHOICES = (
     .limit(12)
 )
 
-_ALIKE = trials.c["set_id", "rules", "label"]
+_ALIKE = trials.c["label", "set_id", "rules"]  # what differs most comes first, which speeds the grouping
 _JOINED = [
     sa.func.aggregate_strings(sa.cast(column, sa.Text), " ")
     for column in click_summaries.c["episodes", "cells", "inexact_episodes"]
@@ -123,7 +123,6 @@ _USABLE = (
     .join(trials, trials.c.id == click_summaries.c.trial_id)
     .where(present.c.kind == sa.bindparam("kind"), trials.c.standing == "usable")
     .group_by(*_ALIKE)
-    .order_by(*_ALIKE)
 )
 
 

@@ -25,7 +25,7 @@ class Tally(NamedTuple):
 def results_of(study: Study, tx: Transaction, kind: str) -> list[Tally]:
     """Versions of a set count as one, so long as they have the same classes and size."""
     groups = defaultdict(list)
-    for each in usable_summaries(tx, kind):
+    for each in sorted(usable_summaries(tx, kind), key=lambda each: (each.set_id, each.rules)):
         board = study.stored_set(tx, each.set_id).board
         groups[board.name, board.classes, board.class_means.shape, Rules.from_json(each.rules)].append(each)
     tallies = [

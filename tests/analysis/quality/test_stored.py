@@ -68,8 +68,22 @@ def test_nothing_is_kept_or_derived_from_someone_who(study, batch, how):
         forget_participant(study, person.row()["completion_code"])
     assert stored(study) == []
     with study.database.read() as tx:
-        for table in ("click_paths", "flag_checks"):
+        for table in ("click_paths", "flag_checks", "click_summaries"):
             assert tx.tuples(f"SELECT DISTINCT session_id FROM {table}") == [(2,)]
+
+
+def test_forgetting_erases_what_was_worked_out_without_a_refresh(study, batch):
+    person = take_part(study, batch, conduct.Speeder(0))
+    tables = ("flags", "flag_checks", "click_paths", "click_summaries")
+
+    def holding():
+        with study.database.read() as tx:
+            return tuple(table for table in tables if tx.value(f"SELECT count(*) FROM {table}"))
+
+    refresh_flags(study)
+    assert holding() == tables
+    forget_participant(study, person.row()["completion_code"])
+    assert holding() == ()
 
 
 def test_clicks_are_not_compared_across_kinds(study, batch):

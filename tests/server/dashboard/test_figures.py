@@ -117,6 +117,27 @@ def test_results_match_analyze_through_every_change(study, batch, researcher):
         assert_same_as_analyze(study)
 
 
+def test_complete_trials_may_be_shorter_than_their_rules(study, batch, researcher):
+    take_part(study, batch, conduct.Speeder(0))
+    take_part(study, batch, conduct.Oracle(1))
+    with study.database.write() as tx:
+        ids = tx.column("SELECT id FROM trials WHERE session_id = 2 AND number > 0 ORDER BY number")
+        for trial_id, episodes in zip(ids, (1, 2), strict=False):
+            for table in ("choices", "clicks"):
+                tx.run(f"DELETE FROM {table} WHERE trial_id = :id AND episode > :n", id=trial_id, n=episodes)
+            tx.run("UPDATE trials SET episodes = :n WHERE id = :id", id=trial_id, n=episodes)
+    assert_same_as_analyze(study)
+    data = load(study.folder)
+    assert data.trials["episodes_done"].tolist()[4:] == [1, 2, 3, 3]
+    assert data.trials["usable"].tolist()[4:] == [True] * 4
+    assert "too_fast" in data.sessions["flags"][0]
+    replay = researcher.read("sessions/2", trial=2)
+    assert "Episode 2: chose" in replay
+    assert "Episode 3" not in replay
+    researcher.post("sessions/1/exclude", reason="leaves only choices that are all exact")
+    assert "Accuracy by episode: 100%, 100%, 100%" in researcher.get("results").text
+
+
 def test_withdrawn_clicks_vanish_before_any_recount(study, batch, researcher):
     person = take_part(study, batch, conduct.Oracle(0))
     assert "4 usable trials" in researcher.read("results")
