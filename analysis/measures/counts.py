@@ -14,19 +14,6 @@ def count_by(*indices: ArrayLike, shape: tuple[int, ...]) -> Counts:
     return np.bincount(flat, minlength=int(np.prod(shape))).reshape(shape)
 
 
-def click_counts(
-    label: ArrayLike, row: ArrayLike, col: ArrayLike, *, classes: int, rows: int, cols: int
-) -> Counts:
-    """Clicks by class × row × col, with `label` as a class's index. Leave out fixed first glimpses."""
-    return count_by(label, row, col, shape=(classes, rows, cols))
-
-
-def accuracy_counts(episode: ArrayLike, exact: ArrayLike, *, episodes: int) -> Counts:
-    """Two rows by episode, from 1: choices that were exactly the true class, and all choices."""
-    wrong, right = count_by(exact, np.asarray(episode) - 1, shape=(2, episodes))
-    return np.stack([right, wrong + right])
-
-
 def area_revealed(
     trial: Counts, episode: Counts, row: Counts, col: Counts, patch_cells: int, *, rows: int, cols: int
 ) -> NDArray[np.float64]:

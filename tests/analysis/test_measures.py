@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from attention_mnist.analysis import analyze, compare_maps, from_progress, measure
 from attention_mnist.analysis.measures import maps
 from attention_mnist.analysis.measures.bootstrap import mean_interval
-from attention_mnist.analysis.measures.counts import accuracy_counts, click_counts
+from attention_mnist.analysis.measures.counts import count_by
 from attention_mnist.analysis.measures.sample import ALL_CLASSES
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import Rules, revealed_mask, trial_score
@@ -169,10 +169,9 @@ def test_the_same_trials_have_the_same_interval_in_every_table(filled_data):
 
 
 def test_counts_add_up():
-    assert accuracy_counts([1, 1, 3], [True, False, True], episodes=3).tolist() == [[1, 0, 1], [2, 0, 1]]
-    counts = click_counts([1, 1, 0], [0, 0, 1], [2, 2, 0], classes=2, rows=2, cols=3)
+    counts = count_by([1, 1, 0], [0, 0, 1], [2, 2, 0], shape=(2, 2, 3))
     assert counts.tolist() == [[[0, 0, 0], [1, 0, 0]], [[0, 0, 2], [0, 0, 0]]]
-    assert not click_counts([], [], [], classes=2, rows=2, cols=3).any()
+    assert not count_by([], [], [], shape=(2, 2, 3)).any()
 
 
 def test_the_array_measures_import_nothing_heavy():

@@ -1,6 +1,9 @@
 """Complete trials with fewer episodes than their rules allow."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -76,6 +79,21 @@ def test_every_format_gives_them_back(tmp_path, format):
     assert any("fewer Glimpse entries" in note for note in done.notes) == (format == "attentionmnist")
     pd.testing.assert_frame_equal(again.trials, data.trials)
     pd.testing.assert_frame_equal(again.episodes[data.episodes.columns], data.episodes)
+
+
+def test_a_study_with_a_short_trial_is_exported_with_its_flags(filled_study, filled_data, tmp_path):
+    study = shutil.copytree(filled_study, tmp_path / "study")
+    usable = filled_data.usable()
+    trial = int(usable.trials.query("samples_to_recognise == 2")["trial"].iloc[0])
+    with closing(sqlite3.connect(study / "study.db")) as database, database:
+        for table in ("choices", "clicks"):
+            database.execute(f"DELETE FROM {table} WHERE trial_id = ? AND episode > 3", [trial])
+        database.execute("UPDATE trials SET episodes = 3 WHERE id = ?", [trial])
+        database.execute("UPDATE flag_checks SET progress = 0")
+    for format in FORMATS:
+        again = load(export(study, tmp_path / format, format).folder).usable()
+        assert len(again.episodes) == len(usable.episodes) - 9
+        assert again.trials["samples_to_recognise"].equals(usable.trials["samples_to_recognise"])
 
 
 def test_a_table_that_lost_a_last_episode_is_refused(tmp_path):
