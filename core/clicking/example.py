@@ -5,7 +5,7 @@ import numpy as np
 from attention_mnist.core.clicking.views import encoded, geometry, patches
 from attention_mnist.core.sessions.task import State
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.task import Board, Cell, Image, Rules, compose, revealed_mask
+from attention_mnist.core.task import Board, Cell, Image, Rules, compose, patch_reach, revealed_mask
 
 _MOST_GLIMPSES = 4
 
@@ -35,7 +35,7 @@ def example(stimulus_set: StimulusSet, rules: Rules) -> State:
 def _telling_cells(board: Board, image: Image, rules: Rules) -> list[Cell]:
     """On the image's sharpest edges, clear of its border and of each other."""
     cells = [Cell(rules.first_row, rules.first_col)] if rules.first_glimpse == "fixed" else []
-    grey, reach = image.astype(int), rules.patch_cells // 2
+    grey, reach = image.astype(int), patch_reach(rules.patch_cells)
     inner = np.s_[reach : board.rows - reach, reach : board.cols - reach]
     contrast = np.zeros_like(grey)
     contrast[inner] = 1 + (abs(grey - np.roll(grey, 1, 0)) + abs(grey - np.roll(grey, 1, 1)))[inner]

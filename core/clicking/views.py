@@ -13,6 +13,7 @@ from attention_mnist.core.task import (
     Progress,
     Rules,
     episode_score,
+    patch_reach,
     patch_slices,
     view_of,
 )
@@ -22,7 +23,7 @@ Box = tuple[int, int, int, int]  # the top, left, bottom and right edges, in cel
 
 def view_at(trial: Trial, progress: Progress) -> State:
     rules, stimulus_set = Rules.from_json(trial.rules), trial.stimulus_set
-    board = stimulus_set.board
+    board, reach = stimulus_set.board, patch_reach(rules.patch_cells)
     view = view_of(rules, board, stimulus_set.by_name[trial.stimulus].image, progress)
     is_fixed = rules.first_glimpse == "fixed" and not progress.clicks
     fixed = Cell(rules.first_row, rules.first_col) if is_fixed else None
@@ -36,7 +37,7 @@ def view_at(trial: Trial, progress: Progress) -> State:
         "canvas": encoded(view.canvas),
         "clicks": [[row, col] for row, col in progress.clicks],
         "patches": patches(board, rules, progress.clicks),
-        "aim": _aim(rules.patch_cells),
+        "aim": (-reach, -reach, reach + 1, reach + 1),  # a patch, from the cell that it is aimed at
         "selected": progress.last_choice,
         "fixed_cell": fixed and list(fixed),
         "fixed_patch": fixed and patches(board, rules, [fixed])[0],
@@ -90,11 +91,3 @@ def patches(board: Board, rules: Rules, clicks: Iterable[Cell]) -> list[Box]:
 def _box(board: Board, cell: Cell, patch_cells: int) -> Box:
     rows, cols = patch_slices(cell, patch_cells)
     return rows.start, cols.start, min(rows.stop, board.rows), min(cols.stop, board.cols)
-
-
-@lru_cache
-def _aim(patch_cells: int) -> Box:
-    """A whole patch, measured from the cell that it is aimed at."""
-    clear = patch_cells  # of the top and left edges
-    rows, cols = patch_slices(Cell(clear, clear), patch_cells)
-    return rows.start - clear, cols.start - clear, rows.stop - clear, cols.stop - clear

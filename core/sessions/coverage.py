@@ -18,8 +18,6 @@ from attention_mnist.core.store.trials import Standing
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import exclusion
 
-RETIRED = "(s.retired = 1 OR s.set_id IS NULL)"
-
 # What a trial takes up, by why it is not usable. Any other reason is a failed attempt.
 # What is void takes no slot and uses no attempt: it says nothing about the image.
 # Nor does what is unverified, since anyone can make up an arrival. It only spreads the images evenly.

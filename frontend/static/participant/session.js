@@ -2,10 +2,11 @@
 
 import { link, query } from "./address.js";
 import { setDeadline } from "./clock.js";
-import { Refusal, request } from "./connection.js";
-import { recordEvent } from "./events.js";
-import { claim, forgetSession, inherit, inherited, namesNobody, token } from "./identity.js";
+import { Refusal, request, requestQuietly } from "./connection.js";
+import { claim, forgetSession, inherit, inherited, namesNobody, nonce, token } from "./identity.js";
 import { forgetDraft, keepWish, unsentWish, wishHeard } from "./unsent.js";
+
+const RECORDED_STAGES = ["instructions", "practice", "trial", "rest", "check", "questionnaire"];
 
 /**
  * The task's part of the page: `showTrial(state, waitS)`, `closeTrial()`, `howToPlay(terms)`, and
@@ -18,6 +19,16 @@ let screen = null;
 let queue = Promise.resolve();
 let pending = 0;
 let outageReport = null;
+let reported = Promise.resolve();
+
+/** Records a reload, an outage or time away from the tab. */
+function recordEvent(name, during, durationS) {
+  if (!RECORDED_STAGES.includes(during?.stage)) return null;
+  const events = [{ nonce: nonce(), name, trial: during.trial?.number, duration_s: durationS }];
+  // A refused event is dropped: it is no reason to interrupt the task.
+  reported = reported.then(() => requestQuietly("events", { events })).catch(console.warn);
+  return reported;
+}
 
 async function ask(path, body) {
   const reply = await request(
