@@ -51,7 +51,7 @@ def rest_state(session: Session, number: int | None) -> State:
     """The rest after the trial with this number."""
     result = None
     if number is not None and (row := trial_row(session.tx, session.id, number)):
-        trial = Trial(**vars(row), study=session.study, tx=session.tx)
+        trial = Trial.of(row, session.study, session.tx)
         review = session.task.review(trial, with_answer=number == PRACTICE or session.kind == "pilot")
         result = {"number": number, "status": trial.status, **review}
     return _outline(session) | {"stage": "rest", "trials_done": number or 0, "result": result}

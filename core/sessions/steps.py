@@ -17,7 +17,7 @@ def take_step(study: Study, path: str, token: str, request: StepRequest) -> Stat
             raise OutOfOrder(f"Trial {request.trial} has not begun.")
         if not (step := task_named(row.task).steps.get(path)):
             raise OutOfOrder(f"{path} is not a step of this trial.")
-        trial = Trial(**vars(row), study=study, tx=tx)
+        trial = Trial.of(row, study, tx)
         if (view := step.take(trial, request)) is not None:
             return trial_state(trial, view)
         session = lock_session(study, tx, token=token)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.sessions.outages import is_out_of_time
@@ -26,6 +26,11 @@ class Trial(TrialRow):
 
     study: Study
     tx: Transaction
+
+    @classmethod
+    def of(cls, row: TrialRow, study: Study, tx: Transaction) -> Self:
+        values: list[Any] = [*vars(row).values(), study, tx]
+        return cls(*values)
 
     @property
     def stimulus_set(self) -> StimulusSet:

@@ -75,7 +75,7 @@ def _start(session: Session, number: int, set_id: int, stimulus: str, stimulus_i
 
 def running_trial(session: Session) -> Trial | None:
     row = latest_trial_row(session.tx, session.id) if session.stage in ("practice", "trial") else None
-    return Trial(**vars(row), study=session.study, tx=session.tx) if row else None
+    return Trial.of(row, session.study, session.tx) if row else None
 
 
 def end_trial(session: Session, trial: Trial, status: str, *, done: bool = True) -> None:

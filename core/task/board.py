@@ -64,13 +64,11 @@ def patch_reach(patch_cells: int) -> int:
     return patch_cells // 2
 
 
+@lru_cache(maxsize=4096)  # each step of a trial asks again for all its earlier glimpses
 def patch_slices(cell: Cell, patch_cells: int) -> tuple[slice, slice]:
     """The rows and columns that bound the glimpse centred on a cell. Indexing clips the far edges."""
-    reach = patch_reach(patch_cells)
-    return (
-        slice(max(cell.row - reach, 0), cell.row + reach + 1),
-        slice(max(cell.col - reach, 0), cell.col + reach + 1),
-    )
+    reach, row, col = patch_reach(patch_cells), int(cell.row), int(cell.col)
+    return slice(max(row - reach, 0), row + reach + 1), slice(max(col - reach, 0), col + reach + 1)
 
 
 def revealed_mask(clicks: Iterable[Cell], patch_cells: int, *, rows: int, cols: int) -> Mask:
