@@ -9,14 +9,14 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.claims import still_owed
 from attention_mnist.core.payments.sealing import open_claims, seal
 from attention_mnist.core.recruiting.batches import list_batches
-from attention_mnist.core.recruiting.links import keep_ticket_used
+from attention_mnist.core.recruiting.links import keep_link_used
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.masking import redactor, study_redactor
 from attention_mnist.core.sessions.session import Session, open_session
 from attention_mnist.core.store.batches import PAID_KINDS
 from attention_mnist.core.store.claims import find_claim, find_claims
 from attention_mnist.core.store.database import LOCK_WAIT_S
-from attention_mnist.core.store.erased_bytes import clear_remnants, note_remnants
+from attention_mnist.core.store.erased_bytes import clear_remnants, note_remnants, rewrite_file
 from attention_mnist.core.store.erasing import (
     erase_identity,
     erase_reasons,
@@ -108,6 +108,7 @@ def forget_identities(study: Study) -> int:
 
 def finish_erasing(study: Study) -> None:
     """Raises unless the erased bytes have left the disk too."""
+    rewrite_file(study.database)
     if not clear_remnants(study.database, patience_s=LOCK_WAIT_S):
         raise UserError(
             "The erased rows are gone from the tables, but their bytes are still in the database's files, "
@@ -116,7 +117,7 @@ def finish_erasing(study: Study) -> None:
 
 
 def _require_all_settled(tx: Transaction) -> None:
-    batches = [batch for batch in list_batches(tx, "live") if not batch.is_sealed]
+    batches = [batch for batch in list_batches(tx, "live") if not batch.is_over]
     if not all(batch.is_withdrawn for batch in batches):
         raise UserError("The study is still recruiting. Run `stop` and `pay` first.")
     unpaid = sum(still_owed(tx, person.session_id) for person in find_people(tx, kind="live"))
@@ -172,5 +173,5 @@ def _mask_typed(study: Study, redact: Callable[[str], str]) -> None:
 
 def _erase_identity(tx: Transaction, person: Person) -> None:
     if person.worker_id is not None:
-        keep_ticket_used(tx, person.batch_id, person.worker_id)
+        keep_link_used(tx, person.batch_id, person.worker_id)
         erase_identity(tx, person.session_id)

@@ -13,10 +13,19 @@ from typing import NamedTuple
 from attention_mnist.core.backup import copy_missing_files, set_database_aside, time_in_name
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import write_through
-from attention_mnist.core.payments.restored_lists import carry_lists_over
 from attention_mnist.core.restored_erasures import Repeated, read_wishes, repeat_wishes
+from attention_mnist.core.sessions.flow import end_early
+from attention_mnist.core.sessions.session import lock_session
+from attention_mnist.core.sessions.trials import restate_coverage
 from attention_mnist.core.settings.read import read_settings
-from attention_mnist.core.store.backup_facts import BACKUP_TIME, last_active_s, note_restored
+from attention_mnist.core.store.backup_facts import (
+    BACKUP_TIME,
+    last_active_s,
+    money_is_known,
+    note_money_known,
+    note_restored,
+)
+from attention_mnist.core.store.batches import PAID_KINDS, batch_rows
 from attention_mnist.core.store.database import Database, StoreDamaged, StoreUnavailable
 from attention_mnist.core.store.facts import get_fact, log_action
 from attention_mnist.core.store.integrity import require_whole
@@ -30,20 +39,28 @@ from attention_mnist.core.store.location import (
     read_home,
 )
 from attention_mnist.core.store.migrate import migrate
+from attention_mnist.core.store.money_history import changed_since, copy_money, is_later_state
 from attention_mnist.core.store.people import session_count
 from attention_mnist.core.store.retirement import bring_into_use
 from attention_mnist.core.store.sqlite_file import files_of, is_in_use
+from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
 _UNREAD = (
     "The earlier database could not be read, so withdrawals and erasures since the backup are undone. "
     "Run `forget` again for anyone who has asked since."
 )
+_MONEY_UNKNOWN = (
+    "What was promised and paid since the backup could not be taken from the earlier database. `sync` finds "
+    "a marketplace's part. For links, take what you have paid or promised since off pay.budget_cents, and "
+    "`stop` any batch that you had stopped."
+)
 
 
 class Restored(NamedTuple):
     backup_at_s: float
     sessions: int
+    sessions_kept_for_pay: int  # later ones, without their trials
     kept: Path | None  # the folder that holds the replaced database, if there was one
     files: list[str]  # those that the study lacked, and now has from the backup
     withdrawn_again: int
@@ -68,9 +85,13 @@ def restore(folder: str | Path, backup: str | Path) -> Restored:
             copy_missing_files(files, staged)
         with Study.open(staged) as restored:
             _require_same_study(folder, replaced, restored.id, backup)
-            repeated = _carry_over(replaced, restored)
             with restored.database.read() as tx:
                 sessions = session_count(tx)
+            repeated = _carry_over(replaced, restored)
+            with restored.database.read() as tx:
+                for_pay = session_count(tx) - sessions
+                if not money_is_known(tx) and any(batch.kind in PAID_KINDS for batch in batch_rows(tx)):
+                    repeated.to_do.append(_MONEY_UNKNOWN)
         write_through(staged / DATABASE_FILE)
         if _idle_state(folder) != as_found:
             raise UserError(f"{folder} was used just now, so nothing was restored. Run this again.")
@@ -80,7 +101,7 @@ def restore(folder: str | Path, backup: str | Path) -> Restored:
         kept = set_database_aside(folder, "replaced")
         (staged / DATABASE_FILE).rename(folder / DATABASE_FILE)
         write_through(folder)
-    return Restored(backup_at_s, sessions, kept, added, *repeated)
+    return Restored(backup_at_s, sessions, for_pay, kept, added, *repeated)
 
 
 def _carry_over(replaced: Path, restored: Study) -> Repeated:
@@ -91,13 +112,27 @@ def _carry_over(replaced: Path, restored: Study) -> Repeated:
                 return Repeated(0, 0, [_UNREAD])
             with suppress(UserError):  # damage elsewhere may stop this, and yet leave these rows readable
                 _upgrade(database)
-            with suppress(StoreUnavailable), database.read() as since, restored.database.write() as tx:
-                carry_lists_over(since, tx, restored.clock())  # if it fails, the researcher is asked instead
+            with suppress(StoreUnavailable), database.read() as since:
+                _carry_money_over(since, restored)
             with database.read() as since:
                 wishes = read_wishes(since)
         except StoreUnavailable:
             return Repeated(0, 0, [_UNREAD])
     return repeat_wishes(restored, wishes)
+
+
+def _carry_money_over(since: Transaction, restored: Study) -> None:
+    """Going back in time unpays nobody, cancels no debt and reopens no batch."""
+    with restored.database.write() as tx:
+        if not (money_is_known(since) and is_later_state(since, tx)):
+            return
+        changed = changed_since(since, tx)
+        for session_id in changed:
+            end_early(lock_session(restored, tx, session_id=session_id), "ended_by_us")  # closes its trial
+        copy_money(since, tx)
+        for session_id in changed:
+            restate_coverage(tx, session_id)
+        note_money_known(tx)
 
 
 def _require_restorable(folder: Path, source: Path) -> None:

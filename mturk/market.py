@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from attention_mnist.core.recruiting.marketplace import (
     Submission,
     Totals,
 )
-from attention_mnist.core.store.backup_facts import backup_time_s
+from attention_mnist.core.store.backup_facts import money_is_known
 from attention_mnist.core.store.batches import Posting, update_details
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount
@@ -83,10 +84,12 @@ class MturkMarket:
     def offer(self) -> Offer:
         places = taken = working = withheld = 0
         on_offer, submissions, self._with_assignments = False, [], []
+        expired, has_deleted = [], False
         for posting in self._hits.postings("hit-"):
             if (hit := self._hits.get(posting)) is None:
                 places += posting.places if posting.remote_id else 0
                 taken += posting.places if posting.remote_id else 0
+                has_deleted |= posting.remote_id is not None
                 continue
             places += hit["MaxAssignments"]
             taken += hit["MaxAssignments"] - hit["NumberOfAssignmentsAvailable"]
@@ -94,13 +97,17 @@ class MturkMarket:
             on_offer |= self._hits.is_on_offer(hit)
             if assignments := self._hits.assignments(hit):
                 self._with_assignments.append(hit["HITId"])
-            if self._hits.has_expired(hit):
+            expired.append(self._hits.has_expired(hit))
+            if expired[-1]:
                 withheld += hit["MaxAssignments"] - hit["NumberOfAssignmentsPending"] - len(assignments)
             submissions += [
                 Submission(each["WorkerId"], each["AssignmentId"], each["AssignmentStatus"].lower())
                 for each in assignments
             ]
-        return Offer(places, taken, working, max(withheld, 0), on_offer, submissions)
+        paused = not on_offer and (bool(withheld > 0) or (bool(places) and all(expired)))
+        return Offer(
+            places, taken, working, max(withheld, 0), on_offer, submissions, paused, has_deleted=has_deleted
+        )
 
     def withdraw(self) -> int:
         free = 0  # once a HIT has expired, its free places may look like taken ones
@@ -108,6 +115,9 @@ class MturkMarket:
             if self._hits.is_on_offer(hit):
                 self._hits.expire_in(hit, -365 * DAY_S)
                 free += hit["NumberOfAssignmentsAvailable"]
+            elif not self._hits.has_expired(hit):  # so that an older copy of the database adds no places
+                with suppress(Refused):
+                    self._hits.expire_in(hit, -365 * DAY_S)
         return free
 
     def finish(self) -> None:
@@ -180,7 +190,7 @@ class MturkMarket:
     def paid_elsewhere_at_s(self) -> float | None:
         """Every copy gives a bonus the same token, which MTurk takes once. Only a refusal changes it."""
         with self._study.database.read() as tx:
-            return 0 if backup_time_s(tx) is None else None
+            return 0 if money_is_known(tx) else None
 
     def _bonus_rows(self, **of: str) -> Iterator[dict[str, Any]]:
         return self._client.pages("list_bonus_payments", "BonusPayments", **of)

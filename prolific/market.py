@@ -29,7 +29,7 @@ from attention_mnist.core.wording import decimal_amount, format_money
 from attention_mnist.prolific import workspace
 from attention_mnist.prolific.client import Client, NotFound
 from attention_mnist.prolific.listing import internal_name, listing
-from attention_mnist.prolific.marks import mark_in, new_mark, time_of, with_mark
+from attention_mnist.prolific.marks import is_stopped, mark_in, new_mark, time_of, with_mark
 
 LEAST_REJECTION_CHARS = 100
 _MARKS_KEPT = 8  # a write that failed leaves an earlier one standing
@@ -109,8 +109,19 @@ class ProlificMarket:
         # A full study that loses a submission is paused, so one that has ended with room was stopped.
         # The status is read again, in case it was that loss which came between the two requests.
         ended = status in _ENDED and bool(free or working) and self._read()["status"] == status
+        ended |= is_stopped(found.get("internal_name"))
         stalled = self._is_stalled(status, rows, free, working)
-        return Offer(places, taken, working, 0 if on_offer else free, on_offer, submissions, stalled, ended)
+        return Offer(
+            places,
+            taken,
+            working,
+            0 if on_offer else free,
+            on_offer,
+            submissions,
+            status == "PAUSED" and not stalled,
+            stalled,
+            ended,
+        )
 
     def _is_stalled(self, status: str, rows: list[dict[str, Any]], free: int, working: int) -> bool:
         """Prolific does not say who paused a study. It did itself if new losses explain all free places."""
@@ -125,6 +136,14 @@ class ProlificMarket:
     def withdraw(self) -> int:
         """Pauses, since only pausing is documented to let people finish."""
         self._transition({"ACTIVE": "PAUSE", "SCHEDULED": "CANCEL_PUBLISH", "PUBLISHING": None})
+        self._remember()
+        found = self._read()
+        if (
+            self._batch.status == "closed"
+            and found["status"] != _ABSENT
+            and not is_stopped(found.get("internal_name"))
+        ):
+            self._rename(mark_in(found.get("internal_name")))
         return 0
 
     def finish(self) -> None:
@@ -203,10 +222,16 @@ class ProlificMarket:
     def _mark(self, time_s: float) -> bool:
         """Says whether Prolific kept the mark."""
         self._remember()
-        mark, name = new_mark(time_s), internal_name(self._study, self._batch)
+        mark = new_mark(time_s)
         self._remember(marks=[*self._batch.details.get("marks", ())[-_MARKS_KEPT:], mark])
+        return self._rename(mark)
+
+    def _rename(self, mark: str | None) -> bool:
+        name = with_mark(
+            internal_name(self._study, self._batch), mark, stopped=self._batch.status == "closed"
+        )
         try:
-            body = {"internal_name": with_mark(name, mark)}
+            body = {"internal_name": name}
             found = self._client.change("PATCH", self._path(), body, repeatable=True)
         except (Blocked, InDoubt) as error:  # no money has moved
             raise Blocked(str(error)) from None

@@ -6,6 +6,7 @@ import click
 
 from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json, program_name
+from attention_mnist.core.wording import counted
 
 
 @click.command("restore")
@@ -25,7 +26,11 @@ def command(study: Path, backup: Path, as_json: bool) -> None:
         print_json(done._asdict())
         return
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(done.backup_at_s))
-    click.echo(f"Restored {study} to how it was at {when}, with {done.sessions:,} sessions.")
+    click.echo(f"Restored {study} to how it was at {when}, with {counted(done.sessions, 'session')}.")
+    if done.sessions_kept_for_pay:
+        click.echo(
+            f"Later sessions kept for their pay, without their trials: {done.sessions_kept_for_pay:,}."
+        )
     if done.files:
         click.echo(f"Also taken from the backup: {', '.join(done.files)}.")
     if done.withdrawn_again or done.forgotten_again:

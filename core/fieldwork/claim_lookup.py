@@ -98,7 +98,7 @@ class _Finder:
             if batch.is_sealed:
                 raise UserError(f"Batch {batch.id} was sealed when its identities were erased.")
             if batch.is_over:
-                raise UserError(f"Batch {batch.id} was a rehearsal, and it is over.")
+                raise UserError(f"Batch {batch.id} is over: its marketplace or stand-in is gone.")
             if batch.on_marketplace and (source := Source.of(batch)) not in self._searched:
                 search(self._study, self._recruiters, source)  # a posting may have compensated someone
                 self._searched.add(source)

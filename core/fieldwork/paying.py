@@ -12,10 +12,11 @@ from attention_mnist.core.fieldwork.sync_report import SyncReport
 from attention_mnist.core.fieldwork.syncing import attention_in, batches_to_sync, reconciled, unexplained_in
 from attention_mnist.core.payments.budget import budget_setting, money
 from attention_mnist.core.payments.ledger import book
-from attention_mnist.core.payments.policy import AS_BONUS, is_leaver, is_payable
+from attention_mnist.core.payments.policy import AS_BONUS, is_payable
 from attention_mnist.core.payments.problems import Attention
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.marketplace import Blocked, Declined, InDoubt, MarketplaceError
+from attention_mnist.core.recruiting.outcomes import PAID_IN_PART
 from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.store.claims import Claim, update_claim
 from attention_mnist.core.store.ledger import IN_DOUBT, Payment, find_payments
@@ -216,12 +217,11 @@ def _still_ready(reconciler: Reconciler, items: list[Item]) -> list[Item]:
 
 
 def _to_return(reconciler: Reconciler) -> list[Claim]:
+    """Not those who vanished: after a restore, they may be people who went on to finish."""
     if not reconciler.market or not reconciler.market.takes_returns:
         return []
     return [
-        c
-        for c in reconciler.read()[0]
-        if c.problem == "submitted_unfinished" and is_leaver(reconciler.batch, c)
+        c for c in reconciler.read()[0] if c.problem == "submitted_unfinished" and c.outcome in PAID_IN_PART
     ]
 
 

@@ -13,11 +13,11 @@ from attention_mnist.core.fieldwork.sending import Item
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.policy import earned, redirect_cents
 from attention_mnist.core.recruiting.batches import Batch, get_batch
-from attention_mnist.core.store.backup_facts import backup_time_s, lists_are_known
+from attention_mnist.core.store.backup_facts import backup_time_s, money_is_known
 from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.store.claims import Claim
 from attention_mnist.core.store.facts import get_fact, log_action, set_fact
-from attention_mnist.core.store.ledger import Payment, State, find_payments, highest, move
+from attention_mnist.core.store.ledger import Payment, State, find_payments, highest_list, move
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount, people
@@ -126,7 +126,7 @@ def _without_doubtful(study: Study, items: list[Item]) -> list[Item]:
 def _next_number(tx: Transaction) -> int:
     """Never given twice, even if everyone has been taken off the last list."""
     tx.lock("lists")
-    number = max(int(get_fact(tx, "last_list") or 0), int(highest(tx, "list_number"))) + 1
+    number = max(int(get_fact(tx, "last_list") or 0), highest_list(tx)) + 1
     set_fact(tx, "last_list", str(number))
     return number
 
@@ -183,5 +183,5 @@ def _person(own: list[Entry]) -> Row:
 
 def _may_be_paid_since_backup(tx: Transaction) -> Callable[[Claim, Payment], bool]:
     """Tells the payments by list that a lost, later database may have made, until a person settles them."""
-    until_s = -1 if lists_are_known(tx) else backup_time_s(tx) or -1
+    until_s = -1 if money_is_known(tx) else backup_time_s(tx) or -1
     return lambda claim, payment: max(claim.started_at_s or 0, payment.sent_at_s or 0) <= until_s

@@ -15,7 +15,7 @@ from attention_mnist.core.payments.marketplace_records import (
     paid_as,
     take_over,
 )
-from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.marketplace import (
     RECORDS_LAG_S,
     Blocked,
@@ -78,6 +78,11 @@ class Reconciler:
             claim_submissions(tx, self.batch, self.submissions.values())
             if self.offer:
                 self._count_places(tx, self.offer)
+            if self.offer and self.offer.has_deleted:
+                # Only reviewed work can be deleted, and a rejection is the rare case.
+                for claim in find_claims(tx, batch_id=self.batch.id, status="submitted"):
+                    if claim.digest not in self.submissions:
+                        update_claim(tx, claim.id, status="approved")
         claims, payments = self.read()
         self.sessions = sum(claim.session_id is not None for claim in claims)
         self._book(claims, payments)
@@ -157,7 +162,7 @@ class Reconciler:
                     claim_id = ids.get(key) or insert_claim(tx, self.batch.id, digest=key)
                     take_over(tx, self.batch, claim_id, amounts, self.study.clock())
 
-    def lagging(self, *, paying: bool = False) -> str | None:
+    def lagging(self, *, paying: Purpose | None = None) -> str | None:
         """Why money must wait, if another copy of the database may have sent bonuses that do not show yet."""
         assert self.market
         now_s = self.study.clock()
@@ -168,6 +173,10 @@ class Reconciler:
                 ]
                 signs_s = [each.paid_at_s for each in approvals if each.sent_at_s is None]  # not from here
                 signs_s.append(restore_time_s(tx, now_s) if paying else None)
+                # Version 0.1.0 left no mark, and no approval gives away a leaver's payment.
+                if paying == "partial" and not self.batch.terms.pays_finished_trials:
+                    signs_s.append(get_batch(tx, self.batch.id).details.get("unmarked_at_s", now_s))
+                    update_details(tx, self.batch.id, unmarked_at_s=signs_s[-1])
             sent_at_s = max(filter(None, signs_s), default=0)
         if (wait_s := sent_at_s + RECORDS_LAG_S - now_s) <= 0:
             return None

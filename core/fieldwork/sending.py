@@ -37,7 +37,7 @@ def send_bonuses(reconciler: Reconciler, items: Sequence[Item]) -> None:
     assert reconciler.market
     try:
         lag = reconciler.lagging(
-            paying=True
+            paying=items[0][1].purpose
         )  # asked first, so that the records are at least as new as the answer
         if not (items := [item for item in items if _is_still_owed(reconciler, *item)]):
             return

@@ -1,5 +1,6 @@
 """Takes work off offer, and believes it only on reading it back."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from attention_mnist.core.errors import UserError
@@ -33,8 +34,14 @@ def stop(
     batch_id: int | None = None,
     pause: bool = False,
     end_sessions: bool = False,
+    give_up: bool = False,
 ) -> list[Stopped]:
-    """Closes batches. With `pause` they stay open and keep their budget, until `extend` resumes them."""
+    """Closes batches. With `pause` they stay open and keep their budget, until `extend` resumes them.
+
+    `give_up` is for one batch whose marketplace is gone for good: it is never asked about that batch again.
+    """
+    if give_up:
+        return [_give_up(study, recruiters, batch_id)]
     failures = discover(study, recruiters, kind=kind, batch_id=batch_id).errors
     batches = chosen_batches(study, kind, batch_id)
     if pause and batch_id is not None and not all(batch.on_marketplace for batch in batches):
@@ -54,9 +61,22 @@ def stop(
         else:
             stopped.append(Stopped(batch.id, batch.recruiter, max(working, _under_way(study, batch))))
     if failures:
-        advice = "Keep the server up and run `stop` again, or withdraw it on the recruiter's site."
+        advice = "Keep the server up and run `stop` again, or withdraw it on the recruiter's site. "
+        advice += "If the marketplace is gone for good, `stop --batch N --give-up` ends the batch here."
         raise MarketplaceError("\n".join([*failures, advice]))
     return stopped
+
+
+def _give_up(study: Study, recruiters: Recruiters, batch_id: int | None) -> Stopped:
+    batches = chosen_batches(study, batch_id=batch_id) if batch_id else []
+    if not batches or not batches[0].on_marketplace:
+        raise UserError("To give up, name with --batch a marketplace's batch that is not over already.")
+    with suppress(MarketplaceError):  # if it still answers, nothing may be left on offer
+        stop(study, recruiters, batch_id=batch_id, end_sessions=True)
+    with study.database.write() as tx:
+        update_details(tx, batches[0].id, given_up=True, unseen=0)
+        log_action(tx, "give up", f"batch {batch_id}")
+    return Stopped(batches[0].id, batches[0].recruiter, 0)
 
 
 def close(study: Study, batch: Batch, market: Marketplace, reason: str) -> None:
@@ -69,8 +89,8 @@ def close_if_ended(reconciler: Reconciler) -> list[str]:
     batch = reconciler.batch
     if not (reconciler.market and reconciler.offer and reconciler.offer.ended) or batch.status == "closed":
         return []
-    close(reconciler.study, batch, reconciler.market, "it was stopped on the recruiter's site")
-    return [f"Batch {batch.id} was stopped on the recruiter's site, so it is closed here too."]
+    close(reconciler.study, batch, reconciler.market, "it was stopped elsewhere")
+    return [f"Batch {batch.id} was stopped on the recruiter's site or from a copy, so it is closed here too."]
 
 
 def withdraw(study: Study, batch: Batch, market: Marketplace) -> Offer:

@@ -167,6 +167,8 @@ def _mind_offer(study: Study, reconciler: Reconciler, report: SyncReport, *, ref
     elif batch.status == "open" and _keep_to_budget(study, reconciler, report):
         if offer.places < batch.places:
             report.notices.append(f"Batch {batch.id} is not fully published. `extend` goes on with it.")
+        elif reconciler.offer and reconciler.offer.paused and refills and not reconciler.offer.withheld:
+            report.notices.append(f"Batch {batch.id} is paused or has expired, so only `extend` adds places.")
         elif reconciler.offer and reconciler.offer.withheld and not (refills and offer.stalled):
             report.notices.append(
                 f"Batch {batch.id} has free places that are not on offer. `extend` offers them again; "

@@ -66,7 +66,7 @@ def _vacant(reconciler: Reconciler) -> int:
 def _add_places(study: Study, reconciler: Reconciler, wanted: int, report: SyncReport) -> int:
     batch, market, offer = reconciler.batch, reconciler.market, reconciler.offer
     assert market and offer
-    if offer.withheld and not (offer.on_offer or offer.stalled):
+    if offer.paused:
         return 0  # a pause or an expiry is the researcher's to undo
     if wanted <= 0 and not offer.stalled and offer.places >= batch.places:
         return 0

@@ -111,7 +111,7 @@ def wanted_limit(tx: Transaction, settings: PaySettings, batch: Batch) -> int | 
 
     They stop fitting when a marketplace offers again the places of leavers whom we still owe.
     """
-    if batch.status == "closed":
+    if batch.status == "closed" or batch.details.get("paused"):
         return 0
     funds, free = _account(tx, settings, batch.kind)
     if funds.left_cents >= 0:
@@ -175,7 +175,7 @@ def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> _Free:
 
 def _unbooked_places(tx: Transaction, batch: Batch) -> int:
     """Places that may still come to cost something that the ledger does not hold yet."""
-    if batch.is_sealed or (batch.status == "closed" and not batch.on_marketplace):
+    if batch.is_over or (batch.status == "closed" and not batch.on_marketplace):
         return 0
     if batch.is_withdrawn:
         return places_awaited(tx, batch.id) + int(batch.details["unseen"])

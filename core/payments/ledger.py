@@ -55,8 +55,8 @@ def _corrections(
     due = dues(batch, claim)
     if "partial" in payments and payments["partial"].state in SENT:
         due.pop("bonus", None)  # it went with the partial pay
-    if "unexplained" in payments and claim.outcome in ("vanished", "ended_by_us"):
-        # A restored database cuts short a session that went on, and that a later one has paid for.
+    if "unexplained" in payments and claim.outcome != "finished":
+        # They were paid on the recruiter's site, or by a later database in which their session went on.
         for purpose in due.keys() - {"base"}:
             due[purpose] = max(due[purpose] - payments["unexplained"].amount_cents, 0)
     for purpose in ("base", "bonus", "partial"):

@@ -61,8 +61,8 @@ class Batch:
 
     @property
     def is_over(self) -> bool:
-        """Sealed, or a rehearsal whose stand-in is gone. Nothing in it can be paid or decided any more."""
-        return self.is_sealed or bool(self.details.get("stand_in_gone"))
+        """Sealed, or its marketplace or stand-in is gone. Nothing in it can be paid or decided any more."""
+        return self.is_sealed or bool(self.details.get("given_up") or self.details.get("stand_in_gone"))
 
     @property
     def is_sealed(self) -> bool:

@@ -53,9 +53,7 @@ class SingleUseLinks(Link):
         number = int(ticket.partition("-")[0])
         if number > batch.places or not hmac.compare_digest(ticket, _ticket(batch, number)):
             raise Refusal("invalid_link")
-        if number in batch.details.get("used_tickets", ()):
-            raise Refusal("taken_part")
-        return Arrival(ticket)
+        return _unless_used(batch, Arrival(ticket))
 
 
 class Sona(Link):
@@ -68,7 +66,7 @@ class Sona(Link):
         return [f"{url}?survey_code=%SURVEY_CODE%"]
 
     def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
-        return Arrival(required_parameter(query, "survey_code", "[1-9][0-9]{1,6}"))
+        return _unless_used(batch, Arrival(required_parameter(query, "survey_code", "[1-9][0-9]{1,6}")))
 
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
         if outcome not in PAID_IN_FULL or not arrival.worker_id:
@@ -93,9 +91,9 @@ class Connect(Link):
 
     def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
         pattern = "[A-Za-z0-9][A-Za-z0-9-]{0,63}"
-        return Arrival(
-            required_parameter(query, "participantId", pattern),
-            required_parameter(query, "assignmentId", f"({pattern})?"),
+        worker_id = required_parameter(query, "participantId", pattern)
+        return _unless_used(
+            batch, Arrival(worker_id, required_parameter(query, "assignmentId", f"({pattern})?"))
         )
 
     def completion(self, batch: Batch, arrival: Arrival, outcome: Outcome, session_code: str) -> Completion:
@@ -118,12 +116,24 @@ def required_parameter(query: Mapping[str, str], name: str, pattern: str) -> str
     return value
 
 
-def keep_ticket_used(tx: Transaction, batch_id: int, worker_id: str) -> None:
-    """A single-use link is known to be used by its session's identity. Call this before erasing that."""
-    tx.lock("tickets")
-    if "ticket_key" in (details := get_batch(tx, batch_id).details):
-        used = {*details.get("used_tickets", ()), int(worker_id.partition("-")[0])}
-        update_details(tx, batch_id, used_tickets=sorted(used))
+def keep_link_used(tx: Transaction, batch_id: int, worker_id: str) -> None:
+    """A personal link is known to be used by its session's identity. Call this before erasing that."""
+    tx.lock("links")
+    batch = get_batch(tx, batch_id)
+    if not batch.on_marketplace and batch.status != "closed":
+        update_details(
+            tx, batch_id, used_links=sorted({*batch.details.get("used_links", ()), _hash(batch, worker_id)})
+        )
+
+
+def _unless_used(batch: Batch, arrival: Arrival) -> Arrival:
+    if _hash(batch, arrival.worker_id or "") in batch.details.get("used_links", ()):
+        raise Refusal("taken_part")
+    return arrival
+
+
+def _hash(batch: Batch, worker_id: str) -> str:
+    return hmac.new(batch.link_code.encode(), worker_id.encode(), "sha256").hexdigest()[:16]
 
 
 def _ticket(batch: Batch, number: int) -> str:

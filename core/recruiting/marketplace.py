@@ -100,8 +100,10 @@ class Offer:
     withheld: int  # free, but paused, expired or stopped
     on_offer: bool  # someone new could take a place, now or when one is returned
     submissions: Sequence[Submission]
+    paused: bool = False  # by a person, or by running out of time
     stalled: bool = False  # paused by the marketplace itself, when a place came free after it had filled
-    ended: bool = False  # stopped for good on the marketplace's site
+    ended: bool = False  # stopped for good on the marketplace's site, or by another copy of the database
+    has_deleted: bool = False  # so that some submissions can no longer be read
 
 
 @dataclass(frozen=True)

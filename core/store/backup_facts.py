@@ -33,13 +33,13 @@ def note_restored(tx: Transaction, backup_at_s: float) -> None:
     tx.delete(logins)  # they may have been used or ended since
 
 
-def lists_are_known(tx: Transaction) -> bool:
-    """Whether it has every payment that the researcher has made from a list."""
-    return get_fact(tx, BACKUP_TIME) in (None, get_fact(tx, "lists_known"))
+def money_is_known(tx: Transaction) -> bool:
+    """Whether it has all that was promised and paid: it is no backup, or `restore` has completed it."""
+    return get_fact(tx, BACKUP_TIME) in (None, get_fact(tx, "money_known"))
 
 
-def note_lists_known(tx: Transaction) -> None:
-    set_fact(tx, "lists_known", get_fact(tx, BACKUP_TIME) or "")
+def note_money_known(tx: Transaction) -> None:
+    set_fact(tx, "money_known", get_fact(tx, BACKUP_TIME) or "")
 
 
 def last_active_s(tx: Transaction) -> float:

@@ -144,10 +144,6 @@ def update_claim(tx: Transaction, claim_id: int, **columns: Any) -> None:
     tx.update(claims, claim_id, **columns)
 
 
-def delete_claim(tx: Transaction, claim_id: int) -> None:
-    tx.delete(claims, id=claim_id)
-
-
 def save_statuses(tx: Transaction, rows: Sequence[Mapping[str, Any]]) -> None:
     """Each has a batch_id and a digest, with the columns that a submission decides."""
     tx.upsert(claims, rows, key="digest", update=("status", "return_requested", "lapsed"))

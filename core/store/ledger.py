@@ -69,8 +69,10 @@ def costs(tx: Transaction, batch_id: int) -> dict[tuple[State, Purpose], int]:
     return {(state, purpose): int(cents) for state, purpose, cents in tx.tuples(_COSTS, batch_id=batch_id)}
 
 
-def highest(tx: Transaction, column: Literal["list_number", "sent_at_s", "paid_at_s"]) -> float:
-    return float(tx.value(sa.select(sa.func.max(ledger.c[column]))) or 0)
+def highest_list(
+    tx: Transaction,
+) -> int:
+    return int(tx.value(sa.select(sa.func.max(ledger.c.list_number))) or 0)
 
 
 def save_payment(

@@ -3,6 +3,7 @@
 import pytest
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.forget import forget_identities
 from support.fieldwork import BASE, BONUS, BONUS_CALL, HOUR_S, PARTIAL, both_marketplaces, on_earlier_terms
 
 REASON = "We hold no answers at all from you, and the study's page was never opened. " * 2
@@ -115,3 +116,40 @@ def test_the_trial_that_someone_vanishes_from_is_no_finished_work(make_lab, tria
     lab.wait(HOUR_S)
     assert [(each.problem, each.amount_cents) for each in lab.sync().attention] == listed
     assert lab.ledger() == [("base", 0, "nothing_owed")]
+
+
+def test_a_leaver_who_was_paid_on_the_site_is_not_paid_again(make_lab):
+    lab = make_lab("prolific")
+    lab.open(2)
+    leavers = [lab.leaver(), lab.leaver()]
+    for leaver, cents in zip(leavers, (200, 100), strict=True):
+        lab.market.give_back(leaver.place)
+        lab.market.grant_bonus(lab.market.submissions[leaver.place.id], cents)
+    lab.pay()
+    assert [lab.received(each) for each in leavers] == [200, PARTIAL]
+
+
+def test_work_that_was_approved_and_deleted_on_mturks_site_counts_as_spent(make_lab):
+    lab = make_lab("mturk")
+    lab.open(1)
+    worker = lab.finisher(right=False)
+    lab.sync()
+    lab.market.approve(lab.market.assignments[worker.place.id])
+    lab.market.hits[worker.place.offer_id].disposed = True
+    assert (lab.problems(), lab.money().spent_cents, lab.money().owed_cents) == ([], 360, 0)
+
+
+def test_a_batch_whose_marketplace_is_gone_can_be_given_up(make_lab):
+    lab = make_lab("mturk", pay={"budget_cents": 5000})
+    lab.edit(mturk={"endpoint": ""})
+    lab.open(3, live=True)
+    lab.finisher()
+    lab.sync()
+    lab.market.faults.chances = {"server_error": 1}
+    with pytest.raises(UserError, match="--give-up"):
+        lab.stop()
+    with pytest.raises(UserError, match="Could not ask mturk"):
+        lab.plan_launch("link", places=1, live=True)
+    lab.stop(batch_id=1, give_up=True)
+    assert lab.plan_launch("link", places=1, live=True).funds.committed_cents == 408  # which is still owed
+    assert forget_identities(lab.study) == 1

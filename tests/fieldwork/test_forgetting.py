@@ -94,3 +94,24 @@ def test_nothing_that_a_marketplace_knows_matches_a_sealed_session(
     assert lab.money("live").committed_cents == lab.market.books.spent_cents == spent_cents
     assert lab.open(1, live=True).id == 2  # and the sealed batch is not found again
     assert worker.person.do("withdraw")["withdrawn"]
+
+
+def test_a_forgotten_person_from_connect_cannot_earn_again(make_lab):
+    lab = make_lab("connect", links={"connect_return_url": "https://connect.invalid/done"})
+    lab.open(2)
+    lab.visitor({"participantId": "AB12"}).finish()
+    lab.run("pay", "--csv", "-"), lab.run("pay", "--record-paid")
+    assert forget_participant(lab.study, "AB12") == (1, 0)
+    assert lab.visitor({"participantId": "AB12"}).arrive().json()["error"] == "taken_part"
+
+
+def test_no_stale_copy_of_an_erased_row_stays_in_the_file(make_lab):
+    lab = make_lab("sona", links={"sona_credit_url": SONA})
+    lab.open(1)
+    lab.visitor({"survey_code": "471147"}).finish()
+    with lab.study.database.write() as tx:  # which leaves bytes behind, as splitting a page sometimes does
+        tx.run("PRAGMA secure_delete=OFF")
+        tx.run("INSERT INTO facts VALUES ('stale', :text)", text="471147" * 2000)
+        tx.run("DELETE FROM facts WHERE name = 'stale'")
+    forget_participant(lab.study, "471147")
+    assert b"471147" not in on_disk(lab)

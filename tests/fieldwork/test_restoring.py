@@ -1,14 +1,24 @@
 """A database that is older than the marketplace. Amounts are by hand or from the stand-in's books."""
 
 import json
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from attention_mnist.analysis import load
 from attention_mnist.core import fieldwork
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.study import Study
 from attention_mnist.prolific.market import ProlificMarket
-from support.fieldwork import BASE, BONUS, HOUR_S, PARTIAL, both_marketplaces, every_way_back
+from support.fieldwork import (
+    BASE,
+    BONUS,
+    HOUR_S,
+    PARTIAL,
+    both_marketplaces,
+    every_way_back,
+    on_earlier_terms,
+)
 
 
 def free_places(lab):
@@ -238,3 +248,72 @@ def test_restoring_a_newer_backup_over_an_older_folder_unpays_nobody(make_lab):
     lab.go_back(older, "copy")
     lab.go_back(newer, "restore")
     assert (fieldwork.payment_list(lab.study).rows, lab.money().spent_cents) == ([], BASE + BONUS)
+
+
+@both_marketplaces
+@every_way_back
+def test_a_restore_does_not_undo_a_stop(make_lab, name, way):
+    lab = make_lab(name)
+    lab.open(1)
+    saved = lab.save(way)
+    lab.finisher()
+    lab.stop()
+    lab.go_back(saved, way)
+    lab.wait(HOUR_S + 1)
+    assert (lab.sync(top_up=True).places_added, lab.market.offers()) == (0, [])
+
+
+def test_restore_keeps_the_debts_places_and_used_links_of_sessions_that_it_loses(make_lab):
+    lab = make_lab("single-use", pay={"rehearsal_budget_cents": 1200})
+    tickets = [
+        dict(parse_qsl(urlsplit(link).query)) for link in fieldwork.links_of(lab.recruiters, lab.open(3))
+    ]
+    saved = lab.save("restore")
+    code = lab.visitor(tickets[0]).finish()["code"]
+    lab.visitor(tickets[1]).go_to("rest", trials_done=1)
+    lab.visitor(tickets[2]).join()
+    lab.go_back(saved, "restore")
+    assert lab.visitor(tickets[0]).arrive().json()["code"] == code
+    lab.visitor(tickets[2]).finish()  # who had done nothing, and starts again
+    rows = fieldwork.payment_list(lab.study).rows
+    assert [(row["outcome"], row["total"]) for row in rows] == [
+        ("finished", "3.40"),
+        ("ended_by_us", "3.20"),
+        ("finished", "3.40"),
+    ]
+    assert (rows[0]["completion_code"], rows[0]["worker_id"]) == (code, tickets[0]["ticket"])
+    assert lab.run("doctor").exit_code == 0
+    data = load(lab.study.folder)
+    assert (len(data.trials), data.sessions["excluded_reason"].notna().sum()) == (2, 2)
+
+
+@pytest.mark.parametrize("way", ["restore", "copy"])
+def test_someone_who_finished_after_the_backup_is_not_asked_to_return_their_work(make_lab, way):
+    lab = make_lab("prolific")
+    lab.open(1)
+    worker = lab.accept()
+    worker.person.go_to("trial", trials_done=1)
+    saved = lab.save(way)
+    worker.person.study, worker.person.client = lab.study, lab.client
+    worker.person.finish()
+    lab.submit(worker)
+    lab.go_back(saved, way)
+    lab.wait(HOUR_S)
+    problems = [each.problem for each in lab.pay().attention]
+    expected = ([], BASE + BONUS) if way == "restore" else (["submitted_unfinished"], 0)
+    assert (problems, lab.received(worker), lab.market.messages) == (*expected, [])
+
+
+def test_a_leaver_in_a_study_that_has_no_mark_waits_out_the_lag(make_lab):
+    lab = make_lab("prolific")
+    lab.open(1)
+    on_earlier_terms(lab.study)
+    (study,) = lab.market.studies.values()
+    study.fields.internal_name = study.fields.internal_name.partition(" paid")[0]
+    leaver = lab.leaver()
+    lab.market.give_back(leaver.place)
+    lab.market.lag_s = 1800
+    lab.market.grant_bonus(lab.market.submissions[leaver.place.id], PARTIAL)  # as the earlier version did
+    assert "Another copy" in lab.pay().errors[0]
+    lab.wait(HOUR_S + 1)
+    assert (lab.pay().errors, lab.received(leaver)) == ([], PARTIAL)

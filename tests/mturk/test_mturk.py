@@ -251,3 +251,10 @@ def test_a_worker_who_starts_twice_between_syncs_is_paid_for_both_and_counts_onc
     assert rows[0]["participant_id"] == rows[1]["participant_id"]
     assert [row["excluded_reason"] for row in rows] == [None, "took part twice"]
     assert lab.received(first) == 2 * (BASE + BONUS)
+
+
+def test_top_up_does_not_replace_a_full_hit_that_was_expired_on_the_site(make_lab):
+    lab = make_lab("mturk")
+    lab.open(1)
+    lab.market.hits[lab.finisher().place.offer_id].expires_at_s = lab.market.clock()
+    assert (lab.sync(top_up=True).places_added, lab.market.offers()) == (0, [])

@@ -339,3 +339,27 @@ def test_a_refused_approval_of_timed_out_work_leaves_it_for_compensation(make_la
     assert lab.problems() == ["timed_out"]
     lab.compensate(worker.id)
     assert lab.received(worker) == BASE + BONUS
+
+
+def test_top_up_adds_nothing_to_a_study_that_was_paused_with_every_place_taken(make_lab):
+    lab = make_lab("prolific")
+    lab.open(1)
+    worker = lab.accept()
+    only_study(lab).phase = "PAUSED"
+    worker.person.finish()
+    lab.submit(worker)
+    report = lab.sync(top_up=True)
+    assert (report.places_added, "only `extend`" in report.notices[0]) == (0, True)
+
+
+def test_our_pause_outlasts_a_return_that_restarts_the_study(make_lab):
+    lab = make_lab("prolific")
+    lab.market.after_a_loss = "ACTIVE"
+    lab.open(1)
+    leaver = lab.submit(lab.leaver())
+    lab.stop(pause=True)
+    lab.market.give_back(leaver.place)
+    lab.sync(top_up=True)
+    assert lab.market.offers() == []
+    lab.extend(1)
+    assert lab.market.offers()[0].places_free == 1
