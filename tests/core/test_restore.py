@@ -42,7 +42,7 @@ def test_the_data_goes_back_the_settings_stay_and_restoring_can_be_undone(backed
     assert "Edited since" in (folder / "study.toml").read_text()
     assert (folder / "study.db").stat().st_mode & 0o077 == 0
     assert (copy / "study.db").read_bytes() == backup_bytes
-    assert "with 1 sessions" in run("restore", folder, copy / "study.db").output
+    assert "with 1 session." in run("restore", folder, copy / "study.db").output
     restore(folder, result["kept"])
     assert rows_of(folder)["choices"] == latest["choices"]
     assert len(list(folder.glob("backups/*-replaced*/study.db"))) == 3
@@ -68,7 +68,8 @@ def test_a_study_is_restored_whatever_happened_to_it(backed_up, harm, readable):
     done = restore(folder, copy)
     assert (done.kept and (done.kept / "study.db").read_bytes()) == harmed
     assert bool(done.to_do) != readable
-    assert len(rows_of(folder)["sessions"]) == 1
+    assert (done.sessions, done.sessions_kept_for_pay) == (1, readable)
+    assert len(rows_of(folder)["sessions"]) == 1 + readable
     assert run("doctor", folder).exit_code == 0
 
 
@@ -153,7 +154,7 @@ def test_withdrawals_and_erasures_are_made_again(make_study):
 
 
 @pytest.mark.parametrize("kind", ["simulated", "live"])
-def test_identities_are_erased_again_unless_the_backup_still_needs_them(make_study, kind):
+def test_identities_are_erased_again(make_study, kind):
     with make_study(**SHORT, pay={"base_pay_cents": 0, "bonus_cents_per_point": 0}) as study:
         worker(study, study.open_batch(kind, 5), "WORKERONE")
         copy = backup(study)
@@ -161,4 +162,4 @@ def test_identities_are_erased_again_unless_the_backup_still_needs_them(make_stu
             tx.update("batches", 1, status="closed")
         forget_identities(study)
     done = restore(study.folder, copy)
-    assert len(rows_of(study.folder)["identities"]) == len(done.to_do) == (kind == "live")
+    assert len(rows_of(study.folder)["identities"]) == len(done.to_do) == 0
