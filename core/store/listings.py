@@ -1,4 +1,4 @@
-"""Sessions, trials and the log, as the dashboard lists them for any task."""
+"""Sessions, trials, claims and the log, as the dashboard lists them for any task."""
 
 import re
 from functools import lru_cache
@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from attention_mnist.core.store.tables import (
     actions,
+    claims,
     clicks,
     events,
     flags,
@@ -150,6 +151,7 @@ _EVENTS = (
 )
 _ACTIONS = sa.select(*columns_for(Action, actions)).order_by(actions.c.id.desc())
 _ACTIONS = _ACTIONS.limit(_SIZE).offset(_SKIPPED)
+_CLAIMS = sa.select(claims.c.id, claims.c.session_id)
 
 _IDS = (identities.c.worker_id, identities.c.assignment_id)
 _IDS_AND_CODES = sa.union(*(sa.select(each) for each in (*_IDS, sessions.c.completion_code)))
@@ -203,6 +205,10 @@ def last_shown_from(tx: Transaction, stimulus_id: int) -> int | None:
 
 def latest_actions(tx: Transaction, *, size: int, skipped: int) -> list[Action]:
     return tx.rows(Action, _ACTIONS, size=size, skipped=skipped)
+
+
+def sessions_of_claims(tx: Transaction) -> list[tuple[int, int | None]]:
+    return tx.tuples(_CLAIMS)
 
 
 def ids_and_codes(tx: Transaction) -> list[str]:
