@@ -12,6 +12,7 @@ from attention_mnist.core.store.facts import get_fact
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.transfer import study_tables
 from attention_mnist.core.study import Study
+from attention_mnist.core.task import Rules
 from support.commands import COMMAND
 from support.storage import collected, overwrite_page, run
 from support.studies import Clock
@@ -32,8 +33,9 @@ def test_an_older_study_with_click_paths_is_healthy(tmp_path, monkeypatch):
                 name for _, name, _, required, *_ in old.execute(f"PRAGMA table_info({table})") if required
             ]
             old.execute(f"INSERT INTO {table} ({', '.join(needed)}) VALUES ({', '.join('1' * len(needed))})")
+        old.execute("UPDATE batches SET rules = ?", [Rules().to_json()])
         old.execute("INSERT INTO click_paths VALUES (-77, 1), (5000000000, 1)")
-    assert verdict(folder) == ("database", "ok", "SQLite, writable, with 1 sessions.")
+    assert verdict(folder) == ("database", "ok", "SQLite, writable, with 1 session.")
     with Study.open(folder) as study, study.database.read() as tx:
         assert tx.tuples("SELECT * FROM click_paths ORDER BY 1") == [(-77, 1), (5_000_000_000, 1)]
 
