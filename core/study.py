@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
-from attention_mnist.core.recruiting.batches import Batch, Terms, create_batch
+from attention_mnist.core.recruiting.batches import Batch, Terms, create_batch, get_batch
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.settings.template import settings_file
@@ -47,6 +47,7 @@ class Study:
         self.folder = folder
         self.clock = clock
         self._stored_sets: dict[int, StimulusSet] = {}
+        self._batch_tasks: dict[int, str] = {}
         self._published: list[StimulusSet] = []
         self._database_setting: str | None = None
         self._read_files()
@@ -160,6 +161,12 @@ class Study:
         if set_id not in self._stored_sets:
             self._stored_sets[set_id] = load_stored_set(self.database, tx, set_id)
         return self._stored_sets[set_id]
+
+    def task_of_batch(self, tx: Transaction, batch_id: int) -> str:
+        """Terms never change, so a step need not read them."""
+        if batch_id not in self._batch_tasks:
+            self._batch_tasks[batch_id] = get_batch(tx, batch_id).terms.task
+        return self._batch_tasks[batch_id]
 
     def _set_files(self) -> list[Path]:
         return sorted((self.folder / "stimuli").glob("[!.]*.npz"))

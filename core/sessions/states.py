@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from attention_mnist.core.recruiting.recruiter import Recruiter
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html
 from attention_mnist.core.sessions.session import Session
-from attention_mnist.core.sessions.task import State, Trial, task_named
+from attention_mnist.core.sessions.task import State, Trial
 from attention_mnist.core.sessions.trials import PRACTICE, running_trial
 from attention_mnist.core.store.sessions import consent_text
 from attention_mnist.core.store.trials import trial_row
@@ -16,7 +16,7 @@ Recruiters = Mapping[str, Recruiter]
 
 def session_state(session: Session, recruiters: Recruiters) -> State:
     if trial := running_trial(session):
-        return trial_state(trial, task_named(trial.task).view(trial))
+        return trial_state(trial, trial.task.view(trial))
     if session.stage == "rest":
         past_practice = session.trials_done == 0 and session.check_attempts > 0
         return rest_state(session, None if past_practice else session.trials_done)

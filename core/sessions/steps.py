@@ -3,7 +3,7 @@
 from attention_mnist.core.sessions.requests import StepRequest
 from attention_mnist.core.sessions.session import lock_session
 from attention_mnist.core.sessions.states import rest_state, trial_state
-from attention_mnist.core.sessions.task import State, Trial, task_named
+from attention_mnist.core.sessions.task import State, Trial
 from attention_mnist.core.sessions.trials import end_trial
 from attention_mnist.core.store.trials import locked_trial_row
 from attention_mnist.core.study import Study
@@ -15,9 +15,9 @@ def take_step(study: Study, path: str, token: str, request: StepRequest) -> Stat
         if not (row := locked_trial_row(tx, token, request.trial)):
             lock_session(study, tx, token=token)  # raises if the token is what is wrong
             raise OutOfOrder(f"Trial {request.trial} has not begun.")
-        if not (step := task_named(row.task).steps.get(path)):
-            raise OutOfOrder(f"{path} is not a step of this trial.")
         trial = Trial.of(row, study, tx)
+        if not (step := trial.task.steps.get(path)):
+            raise OutOfOrder(f"{path} is not a step of this trial.")
         if (view := step.take(trial, request)) is not None:
             return trial_state(trial, view)
         session = lock_session(study, tx, token=token)

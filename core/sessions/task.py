@@ -36,6 +36,10 @@ class Trial(TrialRow):
     def stimulus_set(self) -> StimulusSet:
         return self.study.stored_set(self.tx, self.set_id)
 
+    @property
+    def task(self) -> "Task":
+        return task_named(self.study.task_of_batch(self.tx, self.batch_id))
+
     def require_open(self) -> float:
         """Refuses a new step once the trial is over or its time is up. Returns the time of the step."""
         if self.status != "running":

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from attention_mnist.core.sessions.coverage import next_stimulus, standing_of
 from attention_mnist.core.sessions.outages import is_out_of_time
 from attention_mnist.core.sessions.session import Session
-from attention_mnist.core.sessions.task import Trial, task_named
+from attention_mnist.core.sessions.task import Trial
 from attention_mnist.core.store.sessions import was_offline
 from attention_mnist.core.store.stimuli import move_count, sets_in_use
 from attention_mnist.core.store.transaction import Transaction
@@ -80,7 +80,7 @@ def running_trial(session: Session) -> Trial | None:
 
 def end_trial(session: Session, trial: Trial, status: str, *, done: bool = True) -> None:
     """Scores the steps so far. A trial that is not `done` earns its points but no share of base pay."""
-    result = task_named(trial.task).result(trial, complete=status == "complete")
+    result = trial.task.result(trial, complete=status == "complete")
     close_trial(session.tx, trial.id, status, result, session.now_s)
     restate_coverage(session.tx, session.id)
     if trial.number != PRACTICE:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from attention_mnist.core.store.tables import batches, outages, present_sessions, sessions, trials
+from attention_mnist.core.store.tables import outages, present_sessions, sessions, trials
 from attention_mnist.core.store.transaction import Transaction, columns_for, locking
 
 Standing = Literal["running", "usable", "failed", "unverified", "void"]
@@ -23,8 +23,9 @@ class TrialRow:
     score: float
     started_at_s: float
     deadline_at_s: float
-    task: str  # its batch's
-    trials_planned: int  # its session's
+    # Of its session:
+    batch_id: int
+    trials_planned: int
 
 
 class Result(NamedTuple):
@@ -51,9 +52,7 @@ class CountedTrial(NamedTuple):
 
 _ID = sa.bindparam("id", type_=sa.Integer)
 _NUMBERED = trials.c.number == sa.bindparam("number")
-# Not a join, which would lock the batch along with the trial.
-_TASK = sa.select(batches.c.task).where(batches.c.id == sessions.c.batch_id).scalar_subquery()
-_ROWS = sa.select(*columns_for(TrialRow, trials, sessions, task=_TASK)).join_from(sessions, trials)
+_ROWS = sa.select(*columns_for(TrialRow, trials, sessions)).join_from(sessions, trials)
 _BY_NUMBER = _ROWS.where(sessions.c.id == _ID, _NUMBERED)
 _LATEST = _ROWS.where(sessions.c.id == _ID).order_by(trials.c.number.desc()).limit(1)
 _LOCKED = locking(_ROWS.where(sessions.c.token == sa.bindparam("token"), _NUMBERED))
