@@ -23,24 +23,33 @@ Box = tuple[int, int, int, int]  # the top, left, bottom and right edges, in cel
 
 def view_at(trial: Trial, progress: Progress) -> State:
     rules, stimulus_set = Rules.from_json(trial.rules), trial.stimulus_set
-    board, reach = stimulus_set.board, patch_reach(rules.patch_cells)
+    board = stimulus_set.board
     view = view_of(rules, board, stimulus_set.by_name[trial.stimulus].image, progress)
     is_fixed = rules.first_glimpse == "fixed" and not progress.clicks
     fixed = Cell(rules.first_row, rules.first_col) if is_fixed else None
     return {
+        **_unchanging(board, trial.rules),
         "episode": progress.episode,
-        "episodes": rules.episodes,
         "step": progress.next_step(rules),
-        "set": board.name,
-        "classes": board.classes,
-        **geometry(board, rules),
         "canvas": encoded(view.canvas),
         "clicks": [[row, col] for row, col in progress.clicks],
         "patches": patches(board, rules, progress.clicks),
-        "aim": (-reach, -reach, reach + 1, reach + 1),  # a patch, from the cell that it is aimed at
         "selected": progress.last_choice,
         "fixed_cell": fixed and list(fixed),
         "fixed_patch": fixed and patches(board, rules, [fixed])[0],
+    }
+
+
+@lru_cache(maxsize=64)
+def _unchanging(board: Board, rules_json: str) -> State:
+    rules = Rules.from_json(rules_json)
+    reach = patch_reach(rules.patch_cells)
+    return {
+        "episodes": rules.episodes,
+        "set": board.name,
+        "classes": board.classes,
+        **geometry(board, rules),
+        "aim": (-reach, -reach, reach + 1, reach + 1),  # a patch, from the cell that it is aimed at
     }
 
 

@@ -1,5 +1,6 @@
 """The click task's tables: each episode's click and choice."""
 
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,11 +21,20 @@ _PROGRESS = (
 _POINT = sa.select(clicks.c.x_px, clicks.c.y_px).where(_OF_TRIAL, clicks.c.episode == sa.bindparam("episode"))
 
 
+# Every step reads all the earlier ones of its trial.
+_cell = lru_cache(maxsize=4096)(Cell)
+
+
+@lru_cache(maxsize=4096)
+def _choice(classes: str) -> Choice:
+    return tuple(classes.split(CLASS_SEPARATOR))
+
+
 def read_progress(tx: Transaction, trial_id: int) -> Progress:
     rows = tx.tuples(_PROGRESS, id=trial_id)
     return Progress(
-        tuple([Cell(row, col) for row, col, _ in rows]),
-        tuple([tuple(classes.split(CLASS_SEPARATOR)) for _, _, classes in rows if classes]),
+        tuple([_cell(row, col) for row, col, _ in rows]),
+        tuple([_choice(classes) for _, _, classes in rows if classes]),
     )
 
 
