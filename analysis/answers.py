@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.sessions.masking import REDACTED
 from attention_mnist.core.sessions.questions import questions_of
 from attention_mnist.core.settings.questions import Question
 from attention_mnist.core.study import Study
@@ -17,6 +18,8 @@ class Answer(NamedTuple):
     @property
     def is_typed(self) -> bool:
         """Only a number, or one of the question's options, is taken to be safe."""
+        if self.question and self.question.type == "number" and self.value == REDACTED:
+            return False
         return isinstance(self.value, str) and not (self.question and self.value in self.question.options)
 
 

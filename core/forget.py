@@ -11,13 +11,14 @@ from attention_mnist.core.payments.sealing import open_claims, seal
 from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.recruiting.links import keep_link_used
 from attention_mnist.core.sessions.flow import withdraw
-from attention_mnist.core.sessions.masking import redactor, study_redactor
+from attention_mnist.core.sessions.masking import redactor, study_redactor, without_own_id
 from attention_mnist.core.sessions.session import Session, open_session
 from attention_mnist.core.store.batches import PAID_KINDS
 from attention_mnist.core.store.claims import find_claim, find_claims
 from attention_mnist.core.store.database import LOCK_WAIT_S
 from attention_mnist.core.store.erased_bytes import clear_remnants, note_remnants, rewrite_file
 from attention_mnist.core.store.erasing import (
+    Typed,
     erase_identity,
     erase_reasons,
     erase_trials,
@@ -155,16 +156,18 @@ def _erase_data(session: Session) -> None:
 def _mask_typed(study: Study, redact: Callable[[str], str]) -> None:
     """Once an id is erased, nothing could recognise it in what anyone has typed. So this comes first."""
 
-    def in_answers(answers: str) -> str:
-        given = json.loads(answers)
-        masked = {key: redact(each) if isinstance(each, str) else each for key, each in given.items()}
-        return answers if masked == given else json.dumps(masked)
-
     with study.database.read() as tx:
-        masked = [
-            (each, (in_answers if each.field == "answers" else redact)(each.text)) for each in typed_texts(tx)
-        ]
-    changes = [(typed, text) for typed, text in masked if text != typed.text]
+        texts, worker_ids = typed_texts(tx), {each.session_id: each.worker_id for each in find_people(tx)}
+
+    def masked(typed: Typed) -> str:
+        if typed.field != "answers":
+            return redact(typed.text)
+        given = json.loads(typed.text)
+        answers = {key: redact(each) if isinstance(each, str) else each for key, each in given.items()}
+        answers = without_own_id(answers, worker_ids.get(typed.id))
+        return typed.text if answers == given else json.dumps(answers)
+
+    changes = [(typed, text) for typed in texts if (text := masked(typed)) != typed.text]
     for start in range(0, len(changes), _ROWS_PER_COMMIT):
         with study.database.write() as tx:
             for typed, text in changes[start : start + _ROWS_PER_COMMIT]:

@@ -1,7 +1,6 @@
 """Writes an export, whole or not at all."""
 
 import json
-import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,6 +40,7 @@ from attention_mnist.analysis.exports.manifest import (
 from attention_mnist.analysis.exports.tables import write_table
 from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError, suggestion
+from attention_mnist.core.files import write_through
 
 
 @dataclass(frozen=True)
@@ -209,8 +209,7 @@ def _replacing_folder(folder: Path) -> Iterator[Path]:
     try:
         yield scratch
         for path in filter(Path.is_file, scratch.rglob("*")):
-            with path.open("rb+") as written:
-                os.fsync(written.fileno())
+            write_through(path)
         if folder.exists():
             folder.rename(earlier)
         scratch.rename(folder)

@@ -76,10 +76,11 @@ def benchmark_of(
 
 def _before_any_trial(folder: Path, set_name: str | None, data: Path) -> Benchmark | None:
     """A study's own stimuli and rules, which show how hard it is before anyone is paid."""
+    from attention_mnist.core.store.counts import trials_by_kind
     from attention_mnist.core.study import Study
 
     with Study.open(folder) as study, study.database.read() as tx:
-        if tx.value("SELECT count(*) FROM trials WHERE number > 0"):
+        if trials_by_kind(tx):
             return None
         sets, rules = {each.name: each for each in study.sets}, study.settings.task
     name = folder.resolve().name

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from attention_mnist.core.store.listings import ids_and_codes
 from attention_mnist.core.store.transaction import Transaction
@@ -10,6 +11,7 @@ from attention_mnist.core.store.transaction import Transaction
 REDACTED = "[id removed]"
 SHORTEST_ID = 4  # anything shorter would match ordinary words and numbers
 SHORTEST_WITHIN_A_WORD = 6
+SHORTEST_AS_A_NUMBER = 5  # a year or an age is no id
 # Ids that this database never held, or holds no more: Prolific's, MTurk's, Connect's and our own tickets.
 _SHAPED_LIKE_AN_ID = re.compile(
     r"(?<![a-z0-9])(?=[a-z]*[0-9])"
@@ -40,6 +42,13 @@ def redactor(ids: Iterable[str]) -> Callable[[str], str]:
 def study_redactor(tx: Transaction, others: Iterable[str] = ()) -> Callable[[str], str]:
     """Removes every recruiter's id and completion code, which people paste into feedback and reasons."""
     return redactor([*ids_and_codes(tx), *others])
+
+
+def without_own_id(answers: dict[str, Any], worker_id: str | None) -> dict[str, Any]:
+    """Numbers are shown and exported unmasked, but a SONA id is a number too."""
+    if not worker_id or not worker_id.isdecimal() or len(worker_id) < SHORTEST_AS_A_NUMBER:
+        return answers
+    return {key: REDACTED if each == float(worker_id) else each for key, each in answers.items()}
 
 
 def _pattern(secret: str) -> str:

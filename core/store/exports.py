@@ -48,7 +48,7 @@ _TRIAL_IDS = (
 _CLICK_TRIALS = (
     _TRIAL_IDS.add_columns(*_WHO, *_named(present, "excluded_reason provisional"))
     .add_columns(*_named(trials, "number set_id rules stimulus label status started_at_s ended_at_s"))
-    .add_columns(trials.c.software_version)
+    .add_columns(trials.c.software_version, trials.c.episodes.label("episodes_done"))
     .join_from(present, participants)
     .where(_IN_CLICK_BATCH)
     .order_by(trials.c.id)

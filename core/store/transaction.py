@@ -48,10 +48,6 @@ class Transaction:
         self.is_postgresql = dialect.name == "postgresql"
         self.changes = 0  # statements other than SELECT
 
-    @property
-    def for_update(self) -> str:
-        return " FOR NO KEY UPDATE" if self.is_postgresql else ""
-
     def rows(self, record: Callable[..., Record], statement: Statement, /, **values: Any) -> list[Record]:
         return [record(*row) for row in self.tuples(statement, **values)]
 
@@ -85,10 +81,6 @@ class Transaction:
         rows = self.tuples(sql, **parameters)
         names = [column[0] for column in self._cursor.description]
         return [dict(zip(names, row, strict=True)) for row in rows]
-
-    def one(self, sql: str, /, **parameters: Any) -> Row | None:
-        rows = self.all(sql, **parameters)
-        return rows[0] if rows else None
 
     def run(self, statement: Statement, /, **values: Any) -> int:
         """Returns the number of rows changed."""

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from attention_mnist.cli.recruiters import recruiters_for
@@ -78,3 +80,19 @@ def test_identities_stay_until_someone_decides_about_those_who_vanished(make_stu
 def test_an_unknown_name_erases_nothing(make_study):
     with pytest.raises(UserError, match="No participant"):
         forget_participant(make_study(), "%")
+
+
+@pytest.mark.parametrize("stored_unmasked", [False, True])
+def test_an_id_given_as_a_number_is_masked_and_other_numbers_stay(make_study, stored_unmasked):
+    asked = [{"id": name, "question": "How much?", "type": "number"} for name in ("code", "income")]
+    study = make_study(pay=UNPAID, questionnaire=asked, **QUICK)
+    batch, answers = study.open_batch("live", 2), {"code": 471147, "income": 50000}
+    for name in ("50000", "471147"):
+        person = Person(study, batch, {"worker": name}, client=api_client(study, {"link": Roster()}))
+        person.go_to("questionnaire")
+    person.do("questionnaire", {"answers": answers})
+    if stored_unmasked:
+        with study.database.write() as tx:
+            tx.update("sessions", person.id, answers=json.dumps(answers))
+        forget_participant(study, "50000")
+    assert json.loads(person.row()["answers"]) == {"code": "[id removed]", "income": 50000}

@@ -54,6 +54,19 @@ def test_an_ended_session_is_shown_only_to_whoever_says_that_it_is_theirs(brief,
     assert scene.column("sessions", "outcome") == ["finished", "finished", None]
 
 
+def test_back_does_not_show_the_last_persons_code(brief, page):
+    scene = brief()
+    player = Player(page).open(scene.url)
+    code = player.play_session().code
+    page.goto("about:blank")
+    player.open(scene.url).press("whose_other")
+    player.consent()
+    page.go_back()
+    page.go_back()
+    expect(player.button("whose_mine")).to_be_visible()
+    assert code not in page.content()
+
+
 def test_a_link_that_names_its_person_asks_nothing(brief, page):
     scene = brief(recruiter=Roster(), recruiter_name="connect")
     code = Player(page).open(scene.url + "?worker=W1").play_session().code

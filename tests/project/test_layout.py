@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 import tomllib
@@ -16,6 +17,9 @@ MAY_IMPORT = {
     "core/payments": ["core.store", "core.recruiting", "core.settings"],
     "core/sessions": [
         f"core.{name}" for name in ("task", "stimuli", "store", "settings", "recruiting", "payments", "study")
+    ],
+    "core/clicking": [
+        f"core.{name}" for name in ("task", "stimuli", "store", "settings", "sessions", "study")
     ],
     "core": [],
     "frontend": [],
@@ -48,6 +52,16 @@ def test_folders_import_only_what_lies_below_them():
         for name in imported_by(path):
             assert not name.startswith("attention_mnist") or name.startswith(allowed), (path, name)
             assert not (folder.startswith("core") and name.startswith("flask")), path
+
+
+def test_queries_are_written_only_in_the_store():
+    # An exam's answers have a database of their own.
+    homes = [CHECKOUT / "core/store", CHECKOUT / "turing/web"]
+    query = re.compile(
+        r"\b(SELECT .* FROM|INSERT INTO|DELETE FROM|UPDATE \w+ SET)\b|import sqlalchemy|from sqlalchemy"
+    )
+    elsewhere = [path for path in SOURCES if not any(map(path.is_relative_to, homes))]
+    assert [path for path in elsewhere if query.search(path.read_text())] == []
 
 
 def test_every_package_is_listed_for_the_wheel():

@@ -73,10 +73,6 @@ class LiveServer:
             self._server.server_close()
             self._server = None
 
-    def restart(self):
-        self.stop()
-        self.start()
-
 
 @pytest.fixture
 def serve(make_study):
@@ -153,7 +149,7 @@ class Person:
 
     def row(self, sql="SELECT * FROM sessions WHERE token = :token"):
         with self.study.database.read() as tx:
-            return tx.one(sql, token=self.token)
+            return next(iter(tx.all(sql, token=self.token)), None)
 
     @property
     def trial(self):

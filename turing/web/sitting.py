@@ -111,7 +111,7 @@ class Sitting:
             with self._database.write() as tx:
                 tx.lock("turing")
                 sql = "SELECT id, fingerprint FROM turing_sittings WHERE role = :role AND name = :name"
-                if (known := tx.one(sql, role=role, name=name)) is None:
+                if (known := next(iter(tx.all(sql, role=role, name=name)), None)) is None:
                     self._id = tx.insert_for_id(
                         "turing_sittings", role=role, name=name, fingerprint=fingerprint
                     )

@@ -3,7 +3,7 @@
 const TRACKER_PREFIXES = "_ utm_ mc_ gad_ hsa_ mtm_ pk_ matomo_ piwik_ vero_ oly_ ml_subscriber trk ig_ igsh fb_";
 const TRACKER_NAMES =
   "gclsrc gbraid wbraid srsltid mkt_tok mibextid sfnsn si ref ref_src ref_url s_cid epik rdt_cid share_id " +
-  "li_fat_id lipi rcm ck_subscriber_id hsctatracking spm xmt";
+  "li_fat_id lipi rcm ck_subscriber_id hsctatracking spm xmt icid cmpid ncid sc_cid trackingid isappinstalled";
 const TRAILING = /[\s\p{Cf}\p{Pe}\p{Pf}\p{Pi}.,;:!?'"*>/…。、，！？]+$/u;
 
 const isTracker = (name) =>

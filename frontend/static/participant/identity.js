@@ -8,8 +8,11 @@ export const namesNobody = "namesNobody" in document.querySelector("main").datas
 
 export let token = tokenInAddress() ?? forGood.recall("token");
 
-/** The session came from this browser's memory, so it may be someone else's. */
-export let inherited = namesNobody && Boolean(token) && !tokenInAddress();
+/** Someone else has begun in this browser since, so this page may have been reached with Back. */
+const overtaken = () => namesNobody && Boolean(token) && (forGood.recall("token") ?? token) !== token;
+
+/** The session came from this browser's memory or history, so it may be someone else's. */
+export let inherited = (namesNobody && Boolean(token) && !tokenInAddress()) || overtaken();
 
 const bareAddress = () => location.pathname + location.search;
 
@@ -49,6 +52,10 @@ export function visit() {
   forGood.store("visit", value);
   return value;
 }
+
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted && overtaken()) location.reload();
+});
 
 addEventListener("hashchange", () => {
   if ((tokenInAddress() ?? token) !== token) location.reload();

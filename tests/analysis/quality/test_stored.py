@@ -104,9 +104,8 @@ def test_only_a_simulated_batch_is_let_off_the_servers_clock_and_the_device(stud
     assert stored(study) == [(2, "automation"), (2, "too_fast")]
 
 
+@pytest.mark.parametrize("database_setting", ["postgresql"], indirect=True)  # SQLite has one writer at a time
 def test_a_refresh_takes_no_lock_that_a_step_needs(study, batch):
-    if study.database.path:
-        pytest.skip("SQLite has one writer at a time")
     person = take_part(study, batch, conduct.Speeder(0), trials=1)
     with ThreadPoolExecutor(1) as pool, open_session(study, session_id=person.id):
         assert pool.submit(stored, study).result() == [(1, "too_fast")]

@@ -167,7 +167,7 @@ def test_an_image_taken_out_of_its_set_keeps_its_page_and_is_marked(make_study, 
     Person(study, study.open_batch("live", 1)).finish()
     with study.database.write() as tx:
         taken_out, kept = (name for (name,) in tx.tuples("SELECT stimulus FROM trials WHERE number > 0"))
-        unseen = tx.one("SELECT id, name FROM stimuli WHERE name NOT IN (SELECT stimulus FROM trials)")
+        unseen = tx.all("SELECT id, name FROM stimuli WHERE name NOT IN (SELECT stimulus FROM trials)")[0]
         oversight.retire_stimulus(tx, unseen["id"])
     with_exclusions(digits, [taken_out]).save(study.folder / "stimuli" / "mnist.npz")
     study.refresh()
