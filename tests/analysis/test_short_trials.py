@@ -96,6 +96,15 @@ def test_a_study_with_a_short_trial_is_exported_with_its_flags(filled_study, fil
         assert again.trials["samples_to_recognise"].equals(usable.trials["samples_to_recognise"])
 
 
+def test_a_study_that_lost_a_last_episode_is_refused(filled_study, tmp_path):
+    study = shutil.copytree(filled_study, tmp_path / "study")
+    with closing(sqlite3.connect(study / "study.db")) as database, database:
+        for table in ("choices", "clicks"):
+            database.execute(f"DELETE FROM {table} WHERE episode = 12")
+    with pytest.raises(UserError, match="lacks an episode"):
+        load(study)
+
+
 def test_a_table_that_lost_a_last_episode_is_refused(tmp_path):
     folder = export(dataset(), tmp_path / "out").folder
     write_rows(folder / "episodes.csv", read_rows(folder / "episodes.csv")[:-1])

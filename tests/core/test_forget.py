@@ -93,6 +93,6 @@ def test_an_id_given_as_a_number_is_masked_and_other_numbers_stay(make_study, st
     person.do("questionnaire", {"answers": answers})
     if stored_unmasked:
         with study.database.write() as tx:
-            tx.update("sessions", person.id, answers=json.dumps(answers))
+            tx.update("sessions", person.row()["id"], answers=json.dumps(answers))
         forget_participant(study, "50000")
     assert json.loads(person.row()["answers"]) == {"code": "[id removed]", "income": 50000}

@@ -19,7 +19,7 @@ MAY_IMPORT = {
         f"core.{name}" for name in ("task", "stimuli", "store", "settings", "recruiting", "payments", "study")
     ],
     "core/clicking": [
-        f"core.{name}" for name in ("task", "stimuli", "store", "settings", "sessions", "study")
+        f"core.{name}" for name in ("task", "stimuli", "store", "settings", "recruiting", "sessions", "study")
     ],
     "core": [],
     "frontend": [],

@@ -80,6 +80,7 @@ class Player:
 
     def press(self, action):
         """Presses a button that leads to another page, and waits for that page."""
+        self.page.bring_to_front()  # a tab behind another draws about once a second
         before = self.view.query_selector("main > :first-child")
         self.button(action).click()
         before.wait_for_element_state("hidden")
