@@ -62,7 +62,8 @@ class ServerSettings(Section):
     database: str = Field(
         "sqlite",
         description='"sqlite", or a URL such as "postgresql://lab@localhost/study". '
-        "Its password goes in the PGPASSWORD environment variable or ~/.pgpass.",
+        "Its password goes in the PGPASSWORD environment variable or ~/.pgpass. "
+        "Once the study has data, change it with `move-database`.",
     )
     arrivals_per_minute: int = Field(
         600,
