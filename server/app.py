@@ -31,7 +31,7 @@ def create_app(study: Study, recruiters: Recruiters, *, home: str | None = None)
         path = environ["PATH_INFO"]
         reply = (api if path.startswith("/api/") else flask_app)(environ, start_response)
         if path in OFFER_PATHS:
-            with suppress(StoreUnavailable):  # the step itself is stored, and upkeep tries again
+            with suppress(StoreUnavailable):  # the step itself is stored, and a background job retries
                 offers.follow_budget(someone_came=path == "/api/consent")
         return reply
 

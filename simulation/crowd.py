@@ -131,7 +131,7 @@ def _visit(person: SimulatedParticipant, join_url: str) -> str | UserError:
 
 
 def _let_leavers_vanish(study: Study, batch: Batch) -> None:
-    """Skips the wait for the idle limit. From there on, the usual upkeep frees their slots."""
+    """Skips the wait for the idle limit. From there on, the usual expiry frees their slots."""
     with study.database.write() as tx:
         for session_id in sessions_under_way(tx, batch.id):
             update_session(tx, session_id, expires_at_s=0)

@@ -32,5 +32,5 @@ def is_out_of_time(tx: Transaction, trial: TrialRow, now_s: float) -> bool:
     if not is_overdue(deadline_at_s=trial.deadline_at_s, now_s=now_s):
         return False
     since_s = _gap_start(tx, now_s)
-    # A trial that began long after the last beat runs on a server that has no upkeep.
+    # A trial that began long after the last beat runs on a server with no background jobs.
     return since_s is None or not trial.started_at_s - _LONGEST_QUIET_S <= since_s <= trial.deadline_at_s

@@ -93,7 +93,7 @@ class Session(SessionRow):
         log.info("%s session %d: %s after %d trials", self.kind, self.id, outcome, self.trials_done)
 
     def _left_a_trial(self) -> bool:
-        """Upkeep closed their last trial for them, and they never went on from it."""
+        """A background job closed their last trial for them, and they never went on from it."""
         trial = trial_row(self.tx, self.id, self.trials_done)
         return self.stage == "rest" and trial is not None and trial.status == "abandoned"
 

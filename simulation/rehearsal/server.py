@@ -1,4 +1,4 @@
-"""The production server for a rehearsal: on loopback, without the dashboard and without upkeep."""
+"""The production server for a rehearsal: on loopback, without the dashboard or background jobs."""
 
 import logging
 import os

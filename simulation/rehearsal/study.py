@@ -57,7 +57,7 @@ def recruiters() -> dict[str, Recruiter]:
 
 
 def let_leavers_vanish(study: Study, batch: Batch) -> None:
-    """What the idle limit would do. The server's upkeep is not run, since it acts on live sessions too."""
+    """What the idle limit would do. No background job is run, since those act on live sessions too."""
     with study.database.read() as tx:
         leavers = find_people(tx, batch_id=batch.id, outcome=None)
     for leaver in leavers:
