@@ -41,7 +41,8 @@ def row(*cells: object) -> None:
 
 def unpack_kitti(folder: Path) -> Path:
     with tarfile.open(DATA / "kitti-boxes-voc.tar.gz") as archive:
-        archive.extractall(folder / "unpacked", filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
+        archive.extractall(folder / "unpacked")
     files = sorted((folder / "unpacked").rglob("*.xml"))
     for name, part in KITTI_PARTS.items():
         (folder / name).mkdir()

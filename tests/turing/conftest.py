@@ -24,5 +24,6 @@ def generated(characters):
 def kitti(real_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kitti")
     with tarfile.open(real_data / "kitti-boxes-voc.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
+        archive.extractall(folder)
     return read_scenes(folder)
