@@ -1,5 +1,6 @@
 """Words that commands and pages share."""
 
+import math
 from collections.abc import Mapping
 
 _WORDS = {
@@ -16,6 +17,10 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 def people(count: int) -> str:
     return counted(count, "person", "people")
+
+
+def try_again_in(wait_s: float) -> str:
+    return f"Try again in {counted(math.ceil(wait_s / 60), 'minute')}."
 
 
 def decimal_amount(cents: int) -> str:

@@ -1,6 +1,5 @@
 """What only a person decides. Each call takes one or more people, and returns a line about each."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,7 +19,7 @@ from attention_mnist.core.store.claims import Claim, update_claim
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.store.ledger import IN_DOUBT, SENT, Payment, Purpose, move
 from attention_mnist.core.study import Study
-from attention_mnist.core.wording import counted, format_money
+from attention_mnist.core.wording import format_money, try_again_in
 
 Payments = dict[Purpose, Payment]
 
@@ -156,7 +155,7 @@ def _check_may_compensate(reconciler: Reconciler, claim: Claim, payments: Paymen
         if wait_s > 0:
             raise UserError(
                 f"A submission from {claim.name} may still turn up, and be paid as well. "
-                f"Try again in {counted(math.ceil(wait_s / 60), 'minute')}."
+                f"{try_again_in(wait_s)}"
             )
 
 
@@ -169,7 +168,7 @@ def _settle(reconciler: Reconciler, claim: Claim, payments: Payments, *, paid: b
     if reconciler.market and not paid and now_s < sure_at_s:
         raise UserError(
             f"The payment to {claim.name} may yet show in the recruiter's records. "
-            f"Try again in {counted(math.ceil((sure_at_s - now_s) / 60), 'minute')}."
+            f"{try_again_in(sure_at_s - now_s)}"
         )
     with reconciler.study.database.write() as tx:
         for payment in doubtful:

@@ -1,6 +1,5 @@
 """Reconciles one batch: our sessions, the recruiter's submissions and the ledger. It moves no money."""
 
-import math
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -41,7 +40,7 @@ from attention_mnist.core.store.ledger import IN_DOUBT, Payment, Purpose, claim_
 from attention_mnist.core.store.people import find_people, set_participant
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
-from attention_mnist.core.wording import counted
+from attention_mnist.core.wording import try_again_in
 
 UNMATCHED = "never matched with a submission"
 CLAIMS_PER_TRANSACTION = 200  # so that participants' clicks never wait long
@@ -182,8 +181,7 @@ class Reconciler:
             return None
         return (
             "Another copy of this database may have sent bonuses that the recruiter does not show yet, "
-            "so no bonus is sent and no place is opened for now. "
-            f"Try again in {counted(math.ceil(wait_s / 60), 'minute')}."
+            f"so no bonus is sent and no place is opened for now. {try_again_in(wait_s)}"
         )
 
     def last_chance_s(self, started_at_s: float) -> float:
