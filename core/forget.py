@@ -144,7 +144,6 @@ def _erase_data(session: Session) -> None:
     withdraw(session)  # ends it, frees its slots, and clears answers and feedback
     tx = session.tx
     session.task.erase_steps(tx, session.id)
-    tx.lock("flags")  # or a refresh under way could store theirs again
     erase_derived(tx, session.id)
     erase_trials(tx, session.id)
     erase_reasons(

@@ -14,7 +14,6 @@ from attention_mnist.core.sessions.trials import (
     start_practice,
     start_trial,
 )
-from attention_mnist.core.store.people import find_people
 from attention_mnist.core.store.sessions import Outcome, count_events, keep_event
 from attention_mnist.core.store.trials import excuse_missed_deadline, latest_trial_row
 from attention_mnist.core.task import OutOfOrder
@@ -73,7 +72,7 @@ def answer_questionnaire(session: Session, request: QuestionnaireAnswers) -> Non
     if not session.outcome and session.stage != "questionnaire":
         raise OutOfOrder("The questionnaire comes after the last trial.")
     answers = read_answers(session.questions.questionnaire, request.answers, session.study.settings.texts)
-    answers = without_own_id(answers, find_people(session.tx, session_id=session.id)[0].worker_id)
+    answers = without_own_id(answers, session.arrival.worker_id)
     session.update(answers=json.dumps(answers), feedback=(request.feedback or "").strip() or None)
     if not session.outcome:
         session.settle("finished")
