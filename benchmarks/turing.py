@@ -1,4 +1,4 @@
-"""The visual Turing test's timings. With `figures` or `choices`, the other tables of docs/turing.md.
+"""The visual Turing test's timings. With `figures` or `choices`, the other tables of docs/exams.md.
 
 KITTI's boxes come from ATTENTION_MNIST_DATA or ../shared/data. Its first 3,240 scenes train, the next 1,000
 are for making choices, and the last 2,241 are for the figures alone. So are character scenes of seed 1 and 0.
