@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from attention_mnist.core.store.click_listings import ListedEpisode, listed_episodes
+from attention_mnist.core.store.click_results import ListedEpisode, listed_episodes
 from attention_mnist.core.store.episodes import read_progress
 from attention_mnist.core.store.listings import ListedTrial
 from attention_mnist.core.store.transaction import Transaction

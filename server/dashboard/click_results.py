@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from attention_mnist.analysis.measures.counts import Counts
-from attention_mnist.core.store.click_listings import JoinedSummaries, usable_summaries
+from attention_mnist.core.store.click_results import JoinedSummaries, usable_summaries
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Board, Rules

@@ -6,7 +6,7 @@ Each part is drawn by its namesake in templates/dashboard/TASK/.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from attention_mnist.core.store.click_listings import last_choices
+from attention_mnist.core.store.click_results import last_choices
 from attention_mnist.core.store.listings import ListedTrial
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study

@@ -1,0 +1,1 @@
+"""Maps of where people clicked or looked, picture by picture."""
