@@ -1,9 +1,8 @@
 """A study: its folder, settings, stimulus sets and database."""
 
-import shutil
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -77,16 +76,20 @@ class Study:
         stimulus_set: StimulusSet | None = None,
         fixed_first_glimpse: bool = False,
         settings: Settings | None = None,
+        sets: Sequence[StimulusSet] = (),
+        documents: Mapping[str, str] | None = None,
     ) -> Path:
-        """Writes a runnable study, by default on the shipped digits, into a new or empty folder."""
-        folder = Path(folder)
-        if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-            raise UserError(f"{folder} already holds files, and nothing is overwritten. Choose another name.")
+        """Writes a runnable study, by default on the shipped digits, into a new or empty folder.
+
+        `sets` is for more than one `stimulus_set`. `documents` is Markdown by file name, in place of ours.
+        """
+        require_empty(folder := Path(folder))
         settings = settings or Settings(task=Rules(first_glimpse="fixed" if fixed_first_glimpse else "free"))
-        stimulus_set = stimulus_set or StimulusSet.load(SHIPPED_DIGITS)
-        stimulus_set.save(folder / "stimuli" / f"{stimulus_set.name}.npz")
+        for each in [*filter(None, [stimulus_set]), *sets] or [StimulusSet.load(SHIPPED_DIGITS)]:
+            each.save(folder / "stimuli" / f"{each.name}.npz")
         for name in DOCUMENTS:
-            shutil.copyfile(DEFAULTS / name, folder / name)
+            markdown = (documents or {}).get(name) or read_text(DEFAULTS / name)
+            (folder / name).write_text(markdown, encoding="utf-8")
         with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
             ignored.write(_GITIGNORE)
         (folder / "study.toml").write_text(settings_file(settings), encoding="utf-8")
@@ -192,6 +195,11 @@ class Study:
                 )
         self.documents = {name: read_text(self.folder / name) for name in DOCUMENTS}
         self.settings, self.sets, self._stamps = settings, sets, stamps
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise UserError(f"{folder} already holds files, and nothing is overwritten. Choose another name.")
 
 
 def require_study(folder: Path) -> None:

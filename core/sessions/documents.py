@@ -45,6 +45,8 @@ def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
         "trials": terms.trials_per_session,
         "minutes": settings.session.estimated_minutes,
         "idle_limit_s": settings.session.idle_limit_s,
+        "least_window_width_px": settings.session.least_window_width_px,
+        "least_window_height_px": settings.session.least_window_height_px,
         **task_named(terms.task).terms(batch),
         "practice": settings.session.practice
         and any(item.role == "practice" for each in study.sets for item in each.items),

@@ -42,6 +42,10 @@ class SessionSettings(Section):
     allow_repeats: bool = Field(
         False, description="Whether a person may take another session, on images that are new to them."
     )
+    least_window_width_px: int = Field(
+        0, ge=0, le=4000, description="Nobody can consent in a narrower browser window. 0 allows any."
+    )
+    least_window_height_px: int = Field(0, ge=0, le=4000, description="The same for the window's height.")
 
 
 class CoverageSettings(Section):
