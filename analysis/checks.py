@@ -1,6 +1,6 @@
 """What must hold of any source's tables. Each error names the first record that breaks it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,24 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from attention_mnist.analysis.columns import CLASS_SEPARATOR
+from attention_mnist.analysis.factors import Factor
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import Rules
 
 STATUSES = ("complete", "timed_out", "interrupted", "abandoned", "running")
+
+
+def check_levels(source: str, trials: pd.DataFrame, factors: Sequence[Factor]) -> None:
+    for factor in factors:
+        levels = trials[factor.name]
+        for trial, level in trials.loc[
+            levels.notna() & ~levels.isin(factor.levels), ["trial", factor.name]
+        ].to_numpy():
+            raise UserError(
+                f"{source}: trial {trial} has {level!r} for {factor.name}, "
+                f"whose levels are {', '.join(factor.levels)}."
+            )
 
 
 def check_tables(
@@ -69,7 +82,7 @@ def _check_set(
 ) -> None:
     refuse(
         trials,
-        in_set & ~trials["label"].isin(info.classes),
+        in_set & ~(trials["label"].isin(info.classes) if info.classes else trials["label"].isna()),
         lambda t: f"has the label {t['label']!r}, which is not a class of {info.name}",
     )
     known = frozenset(info.classes)
@@ -83,9 +96,12 @@ def _check_set(
         in_set[position] & episodes["classes"].isin(unknown),
         lambda e: f"has the choice {e['classes']!r}, which names a class that {info.name} does not have",
     )
-    on_board = episodes["row"].between(0, info.rows - 1) & episodes["col"].between(0, info.cols - 1)
+    rows, cols = (trials[side].to_numpy()[position] // info.cell_px for side in ("height_px", "width_px"))
+    on_board = episodes["row"].between(0, rows - 1) & episodes["col"].between(0, cols - 1)
     refuse(
         episodes,
         in_set[position] & ~on_board,
-        lambda e: f"has row {e['row']}, column {e['col']}, off {info.rows} rows of {info.cols} cells",
+        lambda e: (
+            f"has row {e['row']}, column {e['col']}, off {rows[e.name]:.0f} rows of {cols[e.name]:.0f} cells"
+        ),
     )

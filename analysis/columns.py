@@ -11,6 +11,7 @@ ANSWER_PREFIX = "answer_"
 TEXT_ANSWER_PREFIX = "text_answer_"
 
 DTYPES = {"text": "category", "integer": "Int64", "key": "int64", "number": "float64", "flag": "bool"}
+_WITH_GAPS = {"key": "Int64", "flag": "boolean"}  # for derived columns that some trials' rules leave empty
 
 
 class Column(NamedTuple):
@@ -20,6 +21,7 @@ class Column(NamedTuple):
     # Derived columns are worked out afresh on every load; the others are read. Measures rest on the
     # essential ones, and an optional one is left out where a source has no such thing.
     role: Literal["essential", "recorded", "optional", "derived"] = "recorded"
+    levels: tuple[str, ...] = ()  # a factor's, which keep their order
 
 
 class Asked(NamedTuple):
@@ -40,6 +42,8 @@ _USABLE = (
     "1 if the trial is complete, its last choice has the true class, "
     "and its session is neither excluded nor provisional."
 )
+_CONDITION = "The level of each factor, such as patch=small|mask=none. Empty in a batch without factors."
+_LABEL = "The true class. Letter case matters. Empty if the set has no classes."
 _RETIRED = "1 if the stimulus has been retired or taken out of its set. Its trials can still be usable."
 
 TRIALS = (
@@ -56,7 +60,7 @@ TRIALS = (
         "protocol", "key", "The rules that the trial ran under, as numbered in the datasheet.", "essential"
     ),
     Column("stimulus", "text", "The image's name in its set.", "essential"),
-    Column("label", "text", "The true class. Letter case matters.", "essential"),
+    Column("label", "text", _LABEL, "essential"),
     Column("status", "text", "complete, timed_out, interrupted, abandoned or running.", "essential"),
     Column("usable", "flag", _USABLE, "derived"),
     Column(
@@ -91,6 +95,25 @@ TRIALS = (
     Column("ended_at_s", "number", "The server's Unix time at the end."),
     Column("software_version", "text", "The version of attention-mnist that ran the trial."),
     Column("retired", "flag", _RETIRED, "derived"),
+    Column("clicks", "key", "Glimpses opened.", "derived"),
+    Column(
+        "correct",
+        "flag",
+        "1 if the trial is complete and its last choice is exactly the true class. "
+        "Empty where there is no right answer.",
+        "derived",
+    ),
+    Column("sure", "flag", "1 if the participant ended the trial by committing to an answer."),
+    Column(
+        "confidence", "integer", "The rating that ended the trial, from 1 to the rules' confidence_levels."
+    ),
+    Column(
+        "viewed_s", "number", "Seconds from the first paint to the end of a viewing, by the browser's clock."
+    ),
+    Column("width_px", "integer", "The width of the picture or canvas, in its own pixels."),
+    Column("height_px", "integer", "The height of the picture or canvas, in its own pixels."),
+    Column("description", "text", "What the participant typed. Present only on request.", "optional"),
+    Column("condition", "text", _CONDITION, "derived"),
 )
 
 EPISODES = (
@@ -100,7 +123,7 @@ EPISODES = (
     Column("kind", "text", _KIND, "derived"),
     Column("set", "text", "The stimulus set.", "derived"),
     Column("stimulus", "text", "The image's name in its set.", "derived"),
-    Column("label", "text", "The true class. Letter case matters.", "derived"),
+    Column("label", "text", _LABEL, "derived"),
     Column("row", "key", "Row of the glimpse's centre, in cells from 0 at the top.", "essential"),
     Column("col", "key", "Column of the glimpse's centre, in cells from 0 at the left.", "essential"),
     Column("classes", "text", "The chosen classes joined by |. Empty if no choice was made.", "essential"),
@@ -129,6 +152,8 @@ EPISODES = (
     Column("shown_width_px", "number", "The canvas's width on the screen, in CSS pixels."),
     Column("clicked_at_s", "number", "The server's Unix time when it stored the click."),
     Column("chosen_at_s", "number", "The server's Unix time when it stored the choice."),
+    Column("time_s", "number", "Seconds from the trial's first paint to the click, by the browser's clock."),
+    Column("condition", "text", _CONDITION, "derived"),
     Column("raw_row", "text", "A published file's x-coordinate, as written there.", "optional"),
     Column("raw_col", "text", "A published file's y-coordinate, as written there.", "optional"),
     Column("raw_duration", "text", "A published file's duration, as written there.", "optional"),
@@ -161,10 +186,24 @@ SESSIONS = (
     Column("feedback", "text", "The participant's own words. Present only on request.", "optional"),
 )
 
+SCANPATHS = (
+    Column("participant", "text", _PARTICIPANT),
+    Column("trial", "key", "The trial, as in the trials table."),
+    Column("image", "text", "The image's name in its set."),
+    Column("order", "key", "The glimpse's place in its trial, from 1."),
+    Column("x_px", "key", "The centre of what was revealed, in the image's own pixels from 0 at the left."),
+    Column("y_px", "key", "The centre of what was revealed, in the image's own pixels from 0 at the top."),
+    Column(
+        "time_s",
+        "number",
+        "Seconds from the trial's first paint, or its first click in a published file. Empty if unknown.",
+    ),
+)
+
 STIMULI = (
     Column("set", "text", "The stimulus set."),
     Column("stimulus", "text", "The image's name in its set, which says where it came from."),
-    Column("label", "text", "The true class. Letter case matters."),
+    Column("label", "text", _LABEL),
     Column("trials", "key", "Trials of any status."),
     Column("usable_trials", "key", "Usable trials."),
     Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
@@ -200,7 +239,7 @@ def answer_columns(names: Sequence[str]) -> tuple[Column, ...]:
 
 
 def is_free_text(name: str) -> bool:
-    return name == "feedback" or name.startswith(TEXT_ANSWER_PREFIX)
+    return name in ("feedback", "description") or name.startswith(TEXT_ANSWER_PREFIX)
 
 
 def conform(table: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
@@ -217,9 +256,14 @@ def _typed(table: pd.DataFrame, column: Column) -> "pd.Series":
     else:
         blank = 0 if column.type in ("flag", "key") else np.nan
         values = pd.Series(blank, index=table.index)
-    typed: pd.Series = values.astype(pd.api.types.pandas_dtype(DTYPES[column.type]))
-    if column.type != "text":
+    dtype = DTYPES[column.type]
+    if column.type in _WITH_GAPS and values.dtype != dtype and values.hasnans:
+        dtype = _WITH_GAPS[column.type]
+    typed: pd.Series = values.astype(pd.api.types.pandas_dtype(dtype))
+    if column.type != "text" or (column.name == "condition" and column.name in table):
         return typed
+    if column.levels:
+        return typed.cat.set_categories(pd.Index(column.levels, dtype=str))
     # Sorted text categories make a table the same whichever way it was read.
     present = np.bincount(typed.cat.codes.to_numpy() + 1, minlength=len(typed.cat.categories) + 1)[1:] > 0
     categories = pd.Index(sorted(name for name in typed.cat.categories[present] if name != ""), dtype=str)

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from attention_mnist.analysis.checks import check_tables, most_episodes
+from attention_mnist.analysis.checks import check_levels, check_tables, most_episodes
 from attention_mnist.analysis.columns import (
     CLASS_SEPARATOR,
     EPISODES,
-    SESSIONS,
     TRIALS,
     Asked,
-    answer_columns,
     conform,
 )
-from attention_mnist.analysis.derived import derive, is_retired
+from attention_mnist.analysis.derived import derive, is_retired, with_sizes
+from attention_mnist.analysis.factors import Factor, session_columns, with_factors
+from attention_mnist.analysis.scanpaths import scanpaths_of
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.task import Cell, Progress, Rules
@@ -51,6 +51,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what a reader of any figure from this source must know
     credits: tuple[str, ...] = ()
     questions: tuple[Asked, ...] = ()
+    factors: tuple[Factor, ...] = ()  # of all the batches; a trial has no level of one that its batch lacked
 
     @classmethod
     def build(
@@ -66,15 +67,18 @@ class Dataset:
         notes: Sequence[str] = (),
         credits: Sequence[str] = (),
         questions: Sequence[Asked] = (),
+        factors: Sequence[Factor] = (),
     ) -> "Dataset":
-        """Checks the recorded columns and works out the derived ones."""
-        trials = conform(_sorted(trials, ["trial"]).assign(kind=kind), TRIALS)
+        """Checks the recorded columns, among them one for each factor, and works out the derived ones."""
+        check_levels(name, trials, factors)
+        trials = conform(_sorted(trials, ["trial"]).assign(kind=kind), with_factors(TRIALS, factors))
+        trials = with_sizes(trials, sets)
         recorded = [column for column in EPISODES if column.role != "derived"]
         episodes = conform(_sorted(episodes, ["trial", "episode"]), recorded)
         check_tables(name, trials, episodes, sets, numbered_rules)
-        trials, episodes = derive(trials, episodes, sets, numbered_rules)
+        trials, episodes = derive(trials, episodes, sets, numbered_rules, factors)
         sessions = pd.DataFrame() if sessions is None else _sorted(sessions, ["session"])
-        sessions = conform(sessions, SESSIONS + answer_columns(list(sessions.columns)))
+        sessions = conform(sessions, session_columns(list(sessions.columns), factors))
         notes = [KIND_NOTES[kind], *notes] if kind in KIND_NOTES else notes
         short = trials["episodes_done"] < most_episodes(trials, numbered_rules)
         if (short & (trials["status"] == "complete")).any():
@@ -82,14 +86,15 @@ class Dataset:
         return cls(
             name,
             kind,
-            conform(trials, TRIALS),
-            conform(episodes, EPISODES),
+            conform(trials, with_factors(TRIALS, factors)),
+            conform(episodes, with_factors(EPISODES, factors)),
             sessions,
             sets,
             numbered_rules,
             tuple(dict.fromkeys(notes)),
             tuple(dict.fromkeys(credits)),
             tuple(questions),
+            tuple(factors),
         )
 
     def select(self, keep: ArrayLike) -> "Dataset":
@@ -107,16 +112,19 @@ class Dataset:
         return self.select(self.trials["usable"])
 
     def parts(self) -> list["Dataset"]:
-        """One Dataset for each stimulus set and version of the rules: the units that measures describe."""
-        pairs = sorted(set(zip(self.trials["set"], self.trials["protocol"].tolist(), strict=True)))
+        """One Dataset for each stimulus set, condition and version of the rules: what measures describe."""
+        sets, conditions = self.trials["set"].cat, self.trials["condition"].cat
+        codes = np.column_stack([sets.codes, conditions.codes, self.trials["protocol"]])
+        distinct = sorted(set(map(tuple, codes.tolist())))
+        keys = [(sets.categories[s], [*conditions.categories, ""][c], number) for s, c, number in distinct]
         return [
             replace(
-                self.select((self.trials["set"] == name) & (self.trials["protocol"] == number)),
-                name=self._part_name(name, number, pairs),
+                self.select((codes == row).all(axis=1)),
+                name=self._part_name(name, condition, number, keys),
                 sets={name: self.sets[name]},
                 numbered_rules={number: self.numbered_rules[number]},
             )
-            for name, number in pairs
+            for row, (name, condition, number) in zip(distinct, keys, strict=True)
         ]
 
     def only(self, set_name: str) -> "Dataset":
@@ -152,6 +160,10 @@ class Dataset:
         table = pd.DataFrame(rows, columns=[*keys, "trials", "usable_trials"])
         table["retired"] = is_retired(table, self.sets)
         return table.sort_values(["set", "label", "stimulus"], ignore_index=True)
+
+    def scanpaths(self) -> pd.DataFrame:
+        """The place and time of every glimpse, as in an export's scanpaths.csv."""
+        return scanpaths_of(self.episodes, self.sets)
 
     def not_usable(self) -> dict[str, int]:
         """How many trials are not usable, by the reason."""
@@ -190,10 +202,14 @@ class Dataset:
             raise UserError(f"{self.name} has {len(used)} {column}s. Take one of its parts() first.")
         return options[used[0]]
 
-    def _part_name(self, set_name: str, rules_number: int, pairs: Sequence[tuple[str, int]]) -> str:
-        names = [name for name, _ in pairs]
-        details = [set_name] if len(frozenset(names)) > 1 else []
-        details += [f"protocol {rules_number}"] if names.count(set_name) > 1 else []
+    def _part_name(
+        self, set_name: str, condition: str, number: int, keys: Sequence[tuple[str, str, int]]
+    ) -> str:
+        details = [set_name] if any(name != set_name for name, *_ in keys) else []
+        details += [condition] if condition else []
+        details += (
+            [f"protocol {number}"] if [key[:2] for key in keys].count((set_name, condition)) > 1 else []
+        )
         return ", ".join([self.name, *details])
 
 

@@ -1,6 +1,6 @@
 """Columns that follow from the recorded ones: outcomes, times and areas, for all trials at once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from attention_mnist.analysis.checks import most_episodes
 from attention_mnist.analysis.columns import CLASS_SEPARATOR
+from attention_mnist.analysis.factors import Factor, conditions_of
 from attention_mnist.analysis.measures.counts import area_revealed
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.task import Rules, exclusion, judge
@@ -20,24 +21,35 @@ def derive(
     episodes: pd.DataFrame,
     sets: Mapping[str, SetInfo],
     numbered_rules: Mapping[int, Rules],
+    factors: Sequence[Factor],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    trials = trials.assign(condition=conditions_of(trials, factors))
     position = np.searchsorted(trials["trial"].to_numpy(), episodes["trial"].to_numpy())
     episode = episodes["episode"].to_numpy()
     rules_number = trials["protocol"].to_numpy()[position]
     shared = {
         name: trials[name].array.take(position)
-        for name in ("participant", "kind", "set", "stimulus", "label")
+        for name in (
+            "participant",
+            "kind",
+            "set",
+            "stimulus",
+            "label",
+            "condition",
+            *(f.name for f in factors),
+        )
     }
     episodes = episodes.assign(**shared)
     set_size, hit, exact, score = _judge_choices(episodes, rules_number, numbered_rules)
     area = _areas(episodes, position, rules_number, sets, numbered_rules)
     made = set_size > 0
+    complete = (trials["status"] == "complete").to_numpy()
     found = outcomes(
         position[made],
         hit[made],
         exact[made],
         score[made],
-        complete=(trials["status"] == "complete").to_numpy(),
+        complete=complete,
         most_episodes=most_episodes(trials, numbered_rules),
     )
     samples = found.samples_to_recognise
@@ -47,7 +59,10 @@ def derive(
     seconds = np.bincount(position, np.where(before & (episode > 1), episodes["duration_s"], 0), len(trials))
     reason = _exclusions(trials, found.right_at_end)
     fixing = [key for key, rules in numbered_rules.items() if rules.first_glimpse == "fixed"]
+    last_exact = position[exact & (episode == found.episodes[position])]
     trials = trials.assign(
+        clicks=np.bincount(position, minlength=len(trials)),
+        correct=complete & (np.bincount(last_exact, minlength=len(trials)) > 0),
         usable=reason.isna(),
         exclusion=reason,
         episodes_done=found.episodes,
@@ -67,6 +82,16 @@ def derive(
         area_revealed=area,
     )
     return trials, episodes
+
+
+def with_sizes(trials: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.DataFrame:
+    """Fills in the width and height where a source has left them to the set."""
+    sizes = trials[["width_px", "height_px"]].to_numpy(dtype=float, na_value=np.nan, copy=True)
+    for name, info in sets.items():
+        own = (trials["set"] == name).to_numpy() & np.isnan(sizes).any(axis=1)
+        if not info.is_picture:
+            sizes[own] = info.cols * info.cell_px, info.rows * info.cell_px
+    return trials.assign(width_px=sizes[:, 0], height_px=sizes[:, 1])
 
 
 def is_retired(table: pd.DataFrame, sets: Mapping[str, SetInfo]) -> np.ndarray:

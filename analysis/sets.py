@@ -21,12 +21,22 @@ class SetInfo:
     versions: Mapping[str, StimulusSet] = field(default_factory=dict, repr=False)  # oldest first
     missing_images: str = ""  # how to get them, if there are no versions
     retired: frozenset[str] = frozenset()  # the stimuli that the study no longer gives out
+    cell_px: int = 10
+    is_picture: bool = False  # full-size pictures, each with a size of its own; `rows` and `cols` are then 0
 
     @classmethod
     def of(cls, stimulus_set: StimulusSet) -> "SetInfo":
         board = stimulus_set.board
         versions = {version_of(stimulus_set): stimulus_set}
-        return cls(board.name, board.classes, board.rows, board.cols, board.class_means, versions)
+        return cls(
+            board.name,
+            board.classes,
+            board.rows,
+            board.cols,
+            board.class_means,
+            versions,
+            cell_px=board.cell_px,
+        )
 
     @property
     def stimulus_set(self) -> StimulusSet | None:

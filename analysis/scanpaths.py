@@ -1,0 +1,35 @@
+"""The places that were revealed, in the form that eye-tracking tools read."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from attention_mnist.analysis.sets import SetInfo
+
+
+def scanpaths_of(episodes: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.DataFrame:
+    """A row for each episode. `analysis.columns.SCANPATHS` explains the columns."""
+    in_set = episodes["set"].cat
+    cell_px = np.array([sets[name].cell_px for name in in_set.categories], dtype=np.int64)[in_set.codes]
+    return pd.DataFrame(
+        {
+            "participant": episodes["participant"],
+            "trial": episodes["trial"],
+            "image": episodes["stimulus"],
+            "order": episodes["episode"],
+            "x_px": episodes["col"] * cell_px + cell_px // 2,
+            "y_px": episodes["row"] * cell_px + cell_px // 2,
+            "time_s": _times(episodes),
+        },
+        copy=False,
+    )
+
+
+def _times(episodes: pd.DataFrame) -> "pd.Series":
+    """Sources from before `time_s` was recorded have the durations that add up to it."""
+    if episodes["time_s"].notna().any() or episodes["duration_s"].isna().all():
+        return episodes["time_s"]
+    first = episodes["time_to_click_s"].fillna(0)
+    steps = first.where(episodes["episode"] == 1, episodes["duration_s"])
+    return steps.groupby(episodes["trial"]).cumsum(skipna=False).round(6)
