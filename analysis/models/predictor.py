@@ -23,14 +23,14 @@ class PersonsTrial(NamedTuple):
 
     def choices(self, *, with_earlier_choices: bool = True) -> Iterator[Step]:
         """Without earlier choices the background is the first one throughout, as it would give them away."""
-        clicks, choices = self.progress
+        clicks, choices, *_ = self.progress
         for done, choice in enumerate(choices):
             so_far = Progress(clicks[: done + 1], choices[:done] if with_earlier_choices else ())
             yield Step(view_of(self.rules, self.board, self.item.image, so_far), choice=choice)
 
     def clicks(self) -> Iterator[Step]:
         """From episode 2 on."""
-        clicks, choices = self.progress
+        clicks, choices, *_ = self.progress
         for done, click in enumerate(clicks[1:], start=1):
             so_far = Progress(clicks[:done], choices[:done])
             yield Step(view_of(self.rules, self.board, self.item.image, so_far), click=click)

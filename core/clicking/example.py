@@ -20,7 +20,7 @@ def example(stimulus_set: StimulusSet, rules: Rules) -> State:
 
     def drawing(clicks: list[Cell], choice: tuple[str, ...]) -> State:
         revealed = revealed_mask(clicks, rules.patch_cells, rows=board.rows, cols=board.cols)
-        canvas = compose(board, image, revealed, choice, rules.background_strength)
+        canvas = compose(rules, board, image, revealed, choice)
         return {"canvas": encoded(canvas), "patches": patches(board, rules, clicks)}
 
     return {

@@ -35,7 +35,7 @@ class Choose(StepRequest):
 
 def click(trial: Trial, request: Click) -> State:
     tx, board, episode = trial.tx, trial.stimulus_set.board, request.episode
-    clicks, choices = progress = read_progress(tx, trial.id)
+    clicks, choices, *_ = progress = read_progress(tx, trial.id)
     cell = board.cell_at(x_px=request.x_px, y_px=request.y_px)
     if 1 <= episode <= len(clicks) and has_click(tx, trial.id, episode, x_px=request.x_px, y_px=request.y_px):
         return view_at(trial, Progress(clicks[:episode], choices[: episode - 1]))
@@ -64,7 +64,7 @@ def click(trial: Trial, request: Click) -> State:
 
 def choose(trial: Trial, request: Choose) -> State | None:
     rules, board, episode = Rules.from_json(trial.rules), trial.stimulus_set.board, request.episode
-    clicks, choices = progress = read_progress(trial.tx, trial.id)
+    clicks, choices, *_ = progress = read_progress(trial.tx, trial.id)
     if 1 <= episode <= len(choices) and choices[episode - 1] == as_choice(board, request.classes):
         progress = Progress(clicks[:episode], choices[:episode])
     else:
@@ -84,6 +84,6 @@ def choose(trial: Trial, request: Choose) -> State | None:
 
 def _require_due(trial: Trial, progress: Progress, episode: int) -> float:
     now_s = trial.require_open()
-    if episode != progress.episode:
-        raise OutOfOrder(f"The trial is at episode {progress.episode}, not {episode}.")
+    if episode != (due := progress.episode(Rules.from_json(trial.rules))):
+        raise OutOfOrder(f"The trial is at episode {due}, not {episode}.")
     return now_s

@@ -29,7 +29,7 @@ def view_at(trial: Trial, progress: Progress) -> State:
     fixed = Cell(rules.first_row, rules.first_col) if is_fixed else None
     return {
         **_unchanging(board, trial.rules),
-        "episode": progress.episode,
+        "episode": progress.episode(rules),
         "step": progress.next_step(rules),
         "canvas": encoded(view.canvas),
         "clicks": [[row, col] for row, col in progress.clicks],
@@ -63,7 +63,7 @@ def answer(trial: Trial, progress: Progress) -> State:
         "patches": patches(stimulus_set.board, rules, progress.clicks[: len(progress.choices)]),
         "episodes": [
             {"row": row, "col": col, "classes": choice, "score": episode_score(rules, choice, trial.label)}
-            for (row, col), choice in zip(*progress, strict=False)
+            for (row, col), choice in zip(progress.clicks, progress.choices, strict=False)
         ],
     }
 

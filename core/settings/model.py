@@ -140,4 +140,5 @@ class Settings(Section):
 
 @cache
 def default_texts() -> dict[str, str]:
-    return tomllib.loads((DEFAULTS / "texts.toml").read_text(encoding="utf-8"))
+    files = sorted(DEFAULTS.glob("texts*.toml"))
+    return tomllib.loads("\n".join(path.read_text(encoding="utf-8") for path in files))

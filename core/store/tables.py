@@ -33,6 +33,12 @@ stimulus_sets = _table(
     text("name"),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
+pictures = _table(
+    "pictures",  # of full-size sets, whose own content is only a header
+    text("digest"),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+    keyed_by="digest",
+)
 stimuli = _table(
     "stimuli",
     key(),
@@ -201,6 +207,7 @@ clicks = _table(
     real("pixel_ratio", optional=True),
     real("shown_width_px", optional=True),
     real("clicked_at_s"),
+    real("time_s", optional=True),  # since the trial's first paint
     keyed_by="trial_id episode",
     compact=True,
 )
@@ -214,6 +221,28 @@ choices = _table(
     real("chosen_at_s"),
     sa.ForeignKeyConstraint(["trial_id", "episode"], ["clicks.trial_id", "clicks.episode"]),
     keyed_by="trial_id episode",
+    compact=True,
+)
+closings = _table(
+    "closings",  # what ended a trial besides its last episode. Each value is set once.
+    reference("trial_id", "trials"),
+    counter("stopped"),  # the looking ended with clicks to spare
+    real("viewed_s", optional=True),
+    text("description", optional=True),  # free text
+    integer("confidence", optional=True),  # from 1
+    keyed_by="trial_id",
+)
+
+# The visual Turing test
+
+exam_answers = _table(
+    "exam_answers",
+    reference("trial_id", "trials"),
+    integer("position"),  # in the scene, from 1
+    integer("answer"),  # 1 for yes
+    real("duration_s", optional=True),  # by the browser's clock
+    real("answered_at_s"),
+    keyed_by="trial_id position",
     compact=True,
 )
 

@@ -1,21 +1,35 @@
 """The rules of the task as pure functions, shared by people and models."""
 
+from attention_mnist.core.task.backgrounds import background_of, coarse_background, compose
 from attention_mnist.core.task.board import (
     Board,
     Cell,
     Image,
     Mask,
+    Size,
     aperture,
-    compose,
+    check_rules,
+    patch_in_box,
     patch_masks,
     patch_reach,
+    patch_side,
     patch_slices,
     revealed_mask,
 )
-from attention_mnist.core.task.observer import Observer, View, play, view_of
-from attention_mnist.core.task.outcomes import exclusion, judge, outcome_of, trial_score
+from attention_mnist.core.task.observer import Observer, View, play, showing, view_of
+from attention_mnist.core.task.outcomes import exclusion, judge, outcome_of, result_of, trial_score
 from attention_mnist.core.task.rules import RuleError, Rules, episode_score
-from attention_mnist.core.task.steps import Choice, OutOfOrder, Progress, add_choice, add_click, is_overdue
+from attention_mnist.core.task.steps import (
+    Choice,
+    OutOfOrder,
+    Progress,
+    add_choice,
+    add_click,
+    add_confidence,
+    add_description,
+    is_overdue,
+    stop_viewing,
+)
 
 __all__ = [
     "Board",
@@ -28,21 +42,32 @@ __all__ = [
     "Progress",
     "RuleError",
     "Rules",
+    "Size",
     "View",
     "add_choice",
     "add_click",
+    "add_confidence",
+    "add_description",
     "aperture",
+    "background_of",
+    "check_rules",
+    "coarse_background",
     "compose",
     "episode_score",
     "exclusion",
     "is_overdue",
     "judge",
     "outcome_of",
+    "patch_in_box",
     "patch_masks",
     "patch_reach",
+    "patch_side",
     "patch_slices",
     "play",
+    "result_of",
     "revealed_mask",
+    "showing",
+    "stop_viewing",
     "trial_score",
     "view_of",
 ]

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from attention_mnist.core.task.board import Board, Cell, Image, Mask, compose, revealed_mask
+from attention_mnist.core.task.backgrounds import compose
+from attention_mnist.core.task.board import Board, Cell, Image, Mask, patch_side, revealed_mask
 from attention_mnist.core.task.rules import Rules
 from attention_mnist.core.task.steps import Choice, Progress, add_choice, add_click
 
@@ -15,14 +16,17 @@ class View:
 
     board: Board
     rules: Rules
-    canvas: Image  # the image's own values where `revealed`, the dim background elsewhere
-    revealed: Mask
+    canvas: Image  # the image's own values where `revealed`, the background elsewhere
+    revealed: Mask  # what shows now, which is the last glimpse alone if glimpses vanish
     clicks: tuple[Cell, ...]
     choices: tuple[Choice, ...]
 
 
 class Observer(Protocol):
-    """A model that does trials. A view with no clicks starts a new one."""
+    """A model that does trials. A view with no clicks starts a new one.
+
+    It may also have `is_sure(view)`. Where trials end when sure, that is asked after each choice.
+    """
 
     def click(self, view: View) -> tuple[int, int]:
         """The row and column to reveal next."""
@@ -31,16 +35,31 @@ class Observer(Protocol):
         """The names of the likely classes."""
 
 
+def showing(rules: Rules, clicks: tuple[Cell, ...]) -> tuple[Cell, ...]:
+    """The clicks whose glimpses can be seen now."""
+    return clicks[-1:] if rules.glimpses == "vanish" else clicks
+
+
 def view_of(rules: Rules, board: Board, image: Image, progress: Progress) -> View:
-    revealed = revealed_mask(progress.clicks, rules.patch_cells, rows=board.rows, cols=board.cols)
-    canvas = compose(board, image, revealed, progress.last_choice, rules.background_strength)
+    revealed = revealed_mask(
+        showing(rules, progress.clicks),
+        patch_side(rules, board),
+        rows=board.rows,
+        cols=board.cols,
+        shape=rules.aperture,
+    )
+    canvas = compose(rules, board, image, revealed, progress.last_choice)
     return View(board, rules, canvas, revealed, progress.clicks, progress.choices)
 
 
 def play(observer: Observer, rules: Rules, board: Board, image: Image) -> Progress:
+    """A model has no clock, so it gets `episodes` clicks under any limit. It neither describes nor rates."""
+    is_sure = getattr(observer, "is_sure", None) if rules.ending == "when_sure" else None
     progress = Progress()
-    for _ in range(rules.episodes):
+    while len(progress.clicks) < rules.episodes and not progress.stopped:
         row, col = observer.click(view_of(rules, board, image, progress))
         progress = add_click(rules, board, progress, Cell(int(row), int(col)))
-        progress = add_choice(rules, board, progress, observer.choose(view_of(rules, board, image, progress)))
+        if rules.has_right_answer:
+            classes = observer.choose(view := view_of(rules, board, image, progress))
+            progress = add_choice(rules, board, progress, classes, sure=bool(is_sure and is_sure(view)))
     return progress

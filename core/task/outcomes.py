@@ -2,6 +2,7 @@
 
 A trial is *right at the end* if it is complete and its last choice includes the true class. It is *usable*
 if, besides, its session counts. It is *recognised* at the episode from which every choice is exact.
+Where no classes are asked for, having enough clicks takes the place of being right.
 """
 
 from collections.abc import Collection, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_mnist.core.task.rules import Rules, episode_score
+from attention_mnist.core.task.steps import Progress
 
 
 class Verdict(NamedTuple):
@@ -54,6 +56,7 @@ def outcomes(
 
     `trial` indexes the last two, which have an entry for each trial. A complete trial may have fewer
     episodes than `most_episodes`, which are the samples of any that is never recognised or not complete.
+    The episodes that it was spared score as its last choice.
     """
     episodes = np.bincount(trial, minlength=len(complete))
     ends = np.cumsum(episodes)
@@ -61,9 +64,12 @@ def outcomes(
     wrong = np.flatnonzero(~exact)
     np.maximum.at(last_wrong, trial[wrong], wrong + 1 - (ends - episodes)[trial[wrong]])
     right_at_end = complete & (episodes > 0)
-    right_at_end[right_at_end] = hit[ends[right_at_end] - 1]
+    last = ends[right_at_end] - 1
+    total = np.bincount(trial, score, len(complete)).astype(float)
+    total[right_at_end] += (most_episodes - episodes)[right_at_end] * score[last]
+    right_at_end[right_at_end] = hit[last]
     samples = np.where(complete & (last_wrong < episodes), last_wrong + 1, most_episodes)
-    return Outcomes(episodes, np.bincount(trial, score, len(complete)).astype(float), right_at_end, samples)
+    return Outcomes(episodes, total, right_at_end, samples)
 
 
 def outcome_of(
@@ -84,16 +90,31 @@ def outcome_of(
     return TrialOutcome._make(each.item() for each in found)
 
 
+def result_of(rules: Rules, progress: Progress, label: str, *, complete: bool) -> TrialOutcome:
+    """`outcome_of` under any response."""
+    if rules.has_right_answer:
+        return outcome_of(rules, progress.choices, label, complete=complete)
+    clicks = len(progress.clicks)
+    return TrialOutcome(clicks, 0.0, complete and clicks >= rules.least_clicks, clicks)
+
+
 def trial_score(rules: Rules, choices: Sequence[Collection[str]], label: str) -> float:
     return outcome_of(rules, choices, label, complete=False).score
 
 
 def exclusion(
-    status: str, *, right_at_end: bool, provisional: bool = False, excluded: bool = False
+    status: str,
+    *,
+    right_at_end: bool,
+    provisional: bool = False,
+    excluded: bool = False,
+    has_right_answer: bool = True,
 ) -> str | None:
     """Why a trial is not usable, or None if it is. Without the session's part, this is the paper's filter."""
     if excluded or provisional:
         return "session_excluded" if excluded else "session_provisional"
     if status != "complete":
         return status
-    return None if right_at_end else "wrong_last_choice"
+    if right_at_end:
+        return None
+    return "wrong_last_choice" if has_right_answer else "too_few_clicks"

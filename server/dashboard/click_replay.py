@@ -20,7 +20,7 @@ class Replay(NamedTuple):
 def replay_of(study: Study, tx: Transaction, trial: ListedTrial) -> Replay:
     stimulus_set, rules = study.stored_set(tx, trial.set_id), Rules.from_json(trial.rules)
     board, image = stimulus_set.board, stimulus_set.by_name[trial.stimulus].image
-    clicks, choices = read_progress(tx, trial.id)
+    clicks, choices, *_ = read_progress(tx, trial.id)
     views = [
         view_of(rules, board, image, Progress(clicks[: (step + 1) // 2], choices[: step // 2]))
         for step in range(len(clicks) + len(choices) + 1)

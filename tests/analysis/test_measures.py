@@ -63,7 +63,7 @@ def test_derived_columns_follow_the_rules_of_the_task(trials, patch_cells, scori
     ]
     data = played(*trials, rules=rules)
     assert data.progress() == [progress for _, progress in trials]
-    for found, (name, (clicks, choices)) in zip(data.trials.itertuples(), trials, strict=True):
+    for found, (name, (clicks, choices, *_)) in zip(data.trials.itertuples(), trials, strict=True):
         label = name[0]
         samples = next((k + 1 for k in range(4) if choices[k:] == ((label,),) * (4 - k)), 4)
         assert found.samples_to_recognise == samples

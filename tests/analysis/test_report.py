@@ -177,7 +177,7 @@ def test_a_replay_shows_what_the_participant_saw(digits):
     (example,) = replays.examples(analyze(data).parts[0])
     revealed = revealed_mask(data.progress()[0].clicks, 5, rows=25, cols=27)
     assert (
-        example.pictures[1, 4::8, 4::8, 0] == compose(digits.board, item.image, revealed, ("1", "7"), 0.25)
+        example.pictures[1, 4::8, 4::8, 0] == compose(Rules(), digits.board, item.image, revealed, ("1", "7"))
     ).all()
 
 

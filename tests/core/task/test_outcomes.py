@@ -17,9 +17,9 @@ RULES = Rules(episodes=4)
         ("b b b a", True, 1, True, 4),
         ("a a a ab", True, 3.5, True, 4),
         ("a a a b", True, 3, False, 4),
-        ("a", True, 1, True, 1),
-        ("ab a", True, 1.5, True, 2),
-        ("a ab", True, 1.5, True, 4),
+        ("a", True, 4, True, 1),
+        ("ab a", True, 3.5, True, 2),
+        ("a ab", True, 2.5, True, 4),
         ("a b", True, 1, False, 4),
         ("a a a", False, 3, False, 4),
         ("", False, 0, False, 4),
@@ -64,9 +64,10 @@ def test_trials_judged_together_each_follow_the_definitions(trials):
     )
     for (choices, complete, most), *outcome in zip(trials, *found, strict=True):
         settled = [at + 1 for at in range(len(choices)) if set(choices[at:]) == {("a",)}]
+        scored = choices + choices[-1:] * (most - len(choices)) if complete else choices
         assert outcome == [
             len(choices),
-            pytest.approx(sum(1 / len(choice) for choice in choices if "a" in choice)),
+            pytest.approx(sum(1 / len(choice) for choice in scored if "a" in choice)),
             complete and bool(choices) and "a" in choices[-1],
             settled[0] if complete and settled else most,
         ]
