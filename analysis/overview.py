@@ -11,6 +11,7 @@ import pandas as pd
 
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
+from attention_mnist.analysis.findings import Findings
 from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
 from attention_mnist.analysis.sources.any_source import load
@@ -20,15 +21,21 @@ from attention_mnist.core.errors import UserError
 class Analysis:
     """`parts` holds the measures of each source, by set and rules. Sources are never merged."""
 
-    def __init__(self, datasets: Sequence[Dataset]) -> None:
-        if not datasets:
+    def __init__(self, datasets: Sequence[Dataset], findings: Sequence[Findings] = ()) -> None:
+        if not datasets and not findings:
             raise UserError("Give at least one study, export or published file.")
         self.datasets = [
             replace(each, name=name) for each, name in zip(datasets, _titles(datasets), strict=True)
         ]
+        self.findings = list(findings)
         self.parts = [
             Measures(part, usable_only=_is_filtered(part)) for each in self.datasets for part in each.parts()
         ]
+        self.picture_parts: list[Dataset] = []
+
+    @property
+    def names(self) -> list[str]:
+        return [*(each.name for each in self.datasets), *(n for each in self.findings for n in each.names)]
 
     @cached_property
     def families(self) -> list[list[Measures]]:
@@ -71,10 +78,11 @@ class Analysis:
     def summary(self) -> dict[str, Any]:
         """Plain values, ready for JSON. The tables by class and episode are in `tables`."""
         return {
-            **self.headline(),
+            **(self.headline() if self.datasets else {}),
             "notes": self.notes(),
             "parts": [_summary_of(part) for part in self.parts],
             "map_comparisons": _records(self.map_comparisons),
+            **{key: value for each in self.findings for key, value in each.summary().items()},
         }
 
     def notes(self) -> list[str]:
@@ -93,8 +101,10 @@ class Analysis:
             name: pd.concat(
                 {part.data.name: _flat(getattr(part, name)) for part in self.parts}, names=["source"]
             ).reset_index("source")
-            for name in TABLES
+            for name in (TABLES if self.parts else ())
         }
+        for each in self.findings:
+            tables |= each.tables()
         return tables | ({"map_comparisons": self.map_comparisons} if len(self.map_comparisons) else {})
 
     def save_tables(self, folder: str | Path) -> None:

@@ -75,6 +75,8 @@ def terminal_lines(analysis: Analysis) -> Iterator[str]:
         if part.overall["low"].notna().any():
             yield f"  In brackets: 95% intervals, resampled by {part.sample.unit}."
         yield ""
+    for each in analysis.findings:
+        yield from each.lines()
     yield from analysis.notes()
     yield from filter(None, map(untimed_note, analysis.parts))
     if in_paper(analysis.parts):

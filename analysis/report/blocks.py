@@ -42,6 +42,18 @@ class Replays:
     trials: Sequence[tuple[str, Sequence[Frame]]]
 
 
+class Picture(NamedTuple):
+    data_url: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures in a grid."""
+
+    pictures: Sequence[Picture]
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -49,4 +61,4 @@ class Section:
 
 
 # A string is a paragraph, and a DataFrame a table without its index. All text is shown as text.
-Block = str | pd.DataFrame | Chart | Notice | Folded | Replays | Section
+Block = str | pd.DataFrame | Chart | Notice | Folded | Replays | Gallery | Section

@@ -48,7 +48,7 @@ def write_report(
         undefined=jinja2.StrictUndefined,
     )
     page = templates.get_template("report.html").render(
-        names=[each.name for each in analysis.datasets],
+        names=analysis.names,
         made=f"Made on {date.today()} by attention-mnist {version('attention-mnist')}",
         sections=content,
         fitting=fitting,

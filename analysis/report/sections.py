@@ -21,6 +21,9 @@ _NOT_PUBLISHED = ("background_strength", "scoring", "extra_class_cost", "feedbac
 
 
 def report_sections(analysis: Analysis, extra: Sequence[Section]) -> list[Section]:
+    extra = [*(section for each in analysis.findings for section in each.sections()), *extra]
+    if not analysis.datasets:
+        return extra
     return [
         Section("Sources", list(_sources(analysis))),
         *(
