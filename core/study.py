@@ -22,7 +22,7 @@ from attention_mnist.core.store.location import locate, note_home, require_home
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.stimulus_sets import publish_sets
 from attention_mnist.core.store.transaction import Transaction
-from attention_mnist.core.task import Rules
+from attention_mnist.core.task import RuleError, Rules, check_rules
 
 DOCUMENTS = ("consent.md", "debrief.md")
 # What garbled or missing rows raise, where SQLite itself has noticed nothing.
@@ -125,14 +125,16 @@ class Study:
     @property
     def terms(self) -> Terms:
         """What a batch opened now would offer."""
-        settings = self.settings
+        settings, exam = self.settings, self.settings.exam
+        largest_score = exam.most_points if exam else settings.task.largest_score
         return Terms(
             trials_per_session=min(settings.session.trials, sum(len(each.stimuli) for each in self.sets)),
-            rules=settings.task.to_json(),
+            task="exam" if exam else "clicks",
+            rules=exam.rules_json() if exam else settings.task.to_json(),
             currency=settings.pay.currency,
             base_pay_cents=settings.pay.base_pay_cents,
-            bonus_cents_per_point=settings.pay.bonus_cents_per_point,
-            largest_score=settings.task.episodes,
+            bonus_cents_per_point=settings.pay.bonus_cents_per_point if largest_score else 0,
+            largest_score=largest_score,
             questions=settings.model_dump_json(include={"check", "questionnaire"}),
         )
 
@@ -187,7 +189,7 @@ class Study:
                 "`attention-mnist move-database` has not moved, run that first, or change the setting back."
             )
         sets = [StimulusSet.load(path) for path in self._set_files()]
-        _check_sets(self.folder, sets, settings.task)
+        _check_sets(self.folder, sets, None if settings.exam else settings.task)
         for name in DOCUMENTS:
             if not (self.folder / name).is_file():
                 raise UserError(
@@ -209,7 +211,7 @@ def require_study(folder: Path) -> None:
         )
 
 
-def _check_sets(folder: Path, sets: list[StimulusSet], rules: Rules) -> None:
+def _check_sets(folder: Path, sets: list[StimulusSet], rules: Rules | None) -> None:
     if not sets:
         raise UserError(f"{folder} has no stimulus set. Add one with `attention-mnist stimuli build`.")
     names = [each.name for each in sets]
@@ -218,9 +220,8 @@ def _check_sets(folder: Path, sets: list[StimulusSet], rules: Rules) -> None:
             raise UserError(
                 f"{folder / 'stimuli'} holds two sets called {each.name!r}. Move one of the files out."
             )
-        rows, cols = each.board.rows, each.board.cols
-        if rules.first_glimpse == "fixed" and (rules.first_row >= rows or rules.first_col >= cols):
-            raise UserError(
-                f"{folder / 'study.toml'}: task.first_row must be below {rows} and task.first_col "
-                f"below {cols}, to lie on the images of {each.name!r}."
-            )
+        try:
+            if rules:
+                check_rules(rules, each.board)
+        except RuleError as error:
+            raise UserError(f"{folder / 'study.toml'}: {error}.") from error

@@ -101,6 +101,7 @@ def withdraw(session: Session) -> None:
     end_early(session)
     if session.withdrawn_at_s is None:
         session.update(withdrawn_at_s=session.now_s, answers=None, feedback=None)
+        session.task.erase_words(session.tx, session.id)
         restate_coverage(session.tx, session.id)
 
 

@@ -89,6 +89,9 @@ class Task(ABC):
     def erase_steps(self, tx: Transaction, session_id: int) -> None:
         """Deletes the steps of a session's trials. Erasing a person must call this, before the trials go."""
 
+    def erase_words(self, tx: Transaction, session_id: int) -> None:  # noqa: B027 - most tasks have none
+        """Deletes what a session's trials hold of free text, when its participant withdraws."""
+
     def review(self, trial: Trial, *, with_answer: bool) -> State:
         """What is shown once a trial has ended. Practice and pilots ask for the answer."""
         return {}

@@ -9,7 +9,7 @@ from attention_mnist.core.sessions.outages import is_out_of_time
 from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.sessions.task import Trial
 from attention_mnist.core.store.sessions import was_offline
-from attention_mnist.core.store.stimuli import move_count, sets_in_use
+from attention_mnist.core.store.stimuli import move_count, sets_in_use, stimulus_row
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.store.trials import (
     close_trial,
@@ -29,7 +29,11 @@ def software_version() -> str:
 
 
 def start_trial(session: Session) -> None:
-    if stimulus := next_stimulus(session.study, session.tx, session.kind, session.participant_id):
+    if order := session.batch.details.get("stimuli"):  # an exam's takers all get the same scenes
+        stimulus = stimulus_row(session.tx, order[session.trials_done])
+    else:
+        stimulus = next_stimulus(session.study, session.tx, session.kind, session.participant_id)
+    if stimulus and stimulus.set_id:
         _start(session, session.trials_done + 1, stimulus.set_id, stimulus.name, stimulus.id)
     else:  # the images that they have not had were retired meanwhile
         session.settle("ended_by_us")

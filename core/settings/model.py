@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from attention_mnist.core.errors import suggestion
+from attention_mnist.core.settings.exam import ExamSettings
 from attention_mnist.core.settings.questions import (
     DEFAULT_CHECK,
     DEFAULT_QUESTIONNAIRE,
@@ -106,6 +107,7 @@ class Settings(Section):
         "[[your ethics board and approval number]]", description="Shown in the consent text."
     )
     task: Rules = Rules()
+    exam: ExamSettings | None = None
     session: SessionSettings = Field(default_factory=SessionSettings)
     coverage: CoverageSettings = Field(default_factory=CoverageSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)

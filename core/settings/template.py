@@ -14,6 +14,8 @@ def settings_file(settings: Settings) -> str:
     lines = list(_values(settings))
     for name, field in fields_of(Settings).items():
         value, section = getattr(settings, name), section_of(field)
+        if value is None or (name == "task" and settings.exam):
+            continue
         if isinstance(value, dict):
             lines += ["", *_comment(field.description), f"[{name}]"]
             lines += [f"{key} = {_toml(text)}" for key, text in value.items()]

@@ -184,6 +184,7 @@ trials = _table(
     real("started_at_s"),
     real("deadline_at_s"),
     real("ended_at_s", optional=True),
+    real("painted_at_s", optional=True),  # the first paint, from which viewing time runs
     sa.UniqueConstraint("session_id", "number"),
     sa.Index("trials_by_status", "status", "deadline_at_s"),
 )

@@ -23,6 +23,7 @@ class TrialRow:
     score: float
     started_at_s: float
     deadline_at_s: float
+    painted_at_s: float | None
     # Of its session:
     batch_id: int
     trials_planned: int
