@@ -31,6 +31,7 @@ def with_exclusions(stimulus_set: StimulusSet, names: Collection[str]) -> Stimul
 
 def _check_enough_left(before: StimulusSet, after: StimulusSet) -> None:
     if emptied := {item.label for item in before.stimuli} - {item.label for item in after.stimuli}:
-        raise UserError(f"That would leave class {min(emptied)!r} of {after.name} with no stimulus.")
-    if not after.with_role("practice"):
+        part = f"class {min(emptied)!r} of " if after.board.classes else ""
+        raise UserError(f"That would leave {part}{after.name} with no stimulus.")
+    if before.with_role("practice") and not after.with_role("practice"):
         raise UserError(f"That would leave {after.name} with no practice image.")

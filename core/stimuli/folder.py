@@ -15,14 +15,8 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.datasets import CLASSES, Characters
 from attention_mnist.core.stimuli.folder_files import FolderFiles, ImageFile, find_files
 from attention_mnist.core.stimuli.names import set_name, some_of
-from attention_mnist.core.stimuli.pictures import (
-    Grid,
-    UnreadablePicture,
-    as_drawing,
-    as_photo,
-    is_drawing,
-    read_picture,
-)
+from attention_mnist.core.stimuli.grids import Grid, as_drawing, as_photo, is_drawing, read_grey
+from attention_mnist.core.stimuli.picture_files import UnreadablePicture
 from attention_mnist.core.stimuli.stimulus_set import PER_CLASS, RESERVES, Item, Provenance, Role, StimulusSet
 from attention_mnist.core.task import Image
 
@@ -126,9 +120,9 @@ def _read(
 
     def attempt(file: ImageFile) -> Image | None:
         try:
-            return read_picture(file.path)
+            return read_grey(file.path)
         except UnreadablePicture as fault:
-            faults.append(f"{file.name} {fault}")
+            faults.append(f"{file.name} {fault.fault}")
             return None
 
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool, warnings.catch_warnings():

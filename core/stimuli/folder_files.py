@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.names import class_name, is_plain_text, natural_order, normalised
-from attention_mnist.core.stimuli.pictures import SUFFIXES
+from attention_mnist.core.stimuli.picture_files import SUFFIXES
 
 MAX_CLASSES = 100
 MAX_IMAGES = 100_000

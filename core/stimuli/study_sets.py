@@ -95,7 +95,7 @@ def _check(stimulus_set: StimulusSet) -> None:
     classes = stimulus_set.board.classes
     if set_name(stimulus_set.name) != stimulus_set.name or tuple(map(class_name, classes)) != classes:
         raise UserError("Names of sets and classes must be in Unicode form NFC, with no space at either end.")
-    if not (stimulus_set.stimuli and stimulus_set.with_role("practice")):
+    if not (stimulus_set.stimuli and (stimulus_set.with_role("practice") or stimulus_set.board.is_picture)):
         raise UserError(f"{stimulus_set.name} needs at least one stimulus and one practice image.")
 
 

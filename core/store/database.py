@@ -54,6 +54,12 @@ class _Shared(threading.local):
     fault: BaseException | None = None
 
 
+class _Held(threading.local):
+    """The connection of this thread's innermost open transaction."""
+
+    connection: Any = None
+
+
 class Database:
     """An SQLite file, given as a Path, or a PostgreSQL database, given as a URL."""
 
@@ -74,6 +80,8 @@ class Database:
         # Queueing here wakes the next writer at once; SQLite's own busy handler sleeps between tries.
         self._writer_turn = threading.Lock()
         self._shared = _Shared()
+        self._held = _Held()
+        self._was_closed = False
         self.last_write_failed = False
 
     def write(self) -> AbstractContextManager[Transaction]:
@@ -132,6 +140,24 @@ class Database:
         """One consistent snapshot, which holds up no writer."""
         return self._transaction(_BEGIN_READING, writing=False)
 
+    @contextmanager
+    def read_aside(self) -> Iterator[Transaction]:
+        """For rows that never change, and may be wanted at any moment, even after `close`.
+
+        It joins a transaction that the thread has open. Waiting for a second connection while holding
+        one could leave a pooler with none to give.
+        """
+        if self._held.connection:
+            with closing(self._held.connection.cursor()) as cursor:
+                yield Transaction(cursor, self.engine.dialect)
+            return
+        try:
+            with self.read() as tx:
+                yield tx
+        finally:
+            if self._was_closed:
+                self.close()
+
     def copy_to(self, path: Path) -> None:
         """Writes one snapshot of an SQLite database to a new file, and holds up no writer."""
         path.touch(mode=0o600)  # it stays private when it is copied back
@@ -139,6 +165,7 @@ class Database:
             live.backup(copy)
 
     def close(self) -> None:
+        self._was_closed = True
         self.engine.dispose()
 
     def explained(self, error: BaseException, *, opening: bool = False) -> StoreUnavailable | None:
@@ -164,7 +191,11 @@ class Database:
             if file:
                 file.checkpoint_if_due(connection)
             cursor.execute("BEGIN IMMEDIATE" if file else "BEGIN" if self._file else on_postgresql)
-            yield (tx := Transaction(cursor, self.engine.dialect))
+            outer, self._held.connection = self._held.connection, connection
+            try:
+                yield (tx := Transaction(cursor, self.engine.dialect))
+            finally:
+                self._held.connection = outer
             if file and tx.changes:
                 file.raise_serial(connection)
             cursor.execute("COMMIT")

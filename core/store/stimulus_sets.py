@@ -8,6 +8,7 @@ from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.store.batches import KINDS
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact, set_fact
+from attention_mnist.core.store.pictures import store_pictures
 from attention_mnist.core.store.tables import coverage, stimuli, stimulus_sets
 from attention_mnist.core.store.transaction import Transaction
 
@@ -18,6 +19,7 @@ def publish_sets(database: Database, sets: Sequence[StimulusSet]) -> None:
     with database.read() as tx:
         if get_fact(tx, "sets") == fingerprint:
             return
+    store_pictures(database, (picture for each in sets for picture in each.pictures))
     with database.write() as tx:
         tx.lock("coverage")
         tx.run(stimuli.update().values(set_id=None))

@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.store.columns import text
-from attention_mnist.core.store.tables import SCHEMA
+from attention_mnist.core.store.pictures import content_of, stored_digests
+from attention_mnist.core.store.tables import SCHEMA, pictures
 from attention_mnist.core.store.transaction import Transaction
 
 _ROWS_AT_ONCE = 2000
@@ -36,7 +37,11 @@ def copy_tables(source: Transaction, target: Transaction, tables: Sequence[sa.Ta
     for table in reversed(tables):
         target.run(f"DELETE FROM {table.name}")
     for table in tables:
-        target.insert_many(table.name, _columns(table), _rows(source, table))
+        if table is pictures:  # the driver would send them faster than PostgreSQL takes them, and hold the rest
+            for digest, content in _rows(source, table):
+                target.insert(table, digest=digest, content=content)
+        else:
+            target.insert_many(table.name, _columns(table), _rows(source, table))
         if target.is_postgresql and (key := table.autoincrement_column) is not None:
             target.value(
                 f"SELECT setval(pg_get_serial_sequence(:table, :key), max({key.name})) FROM {table.name}",
@@ -57,6 +62,9 @@ def _columns(table: sa.Table) -> list[str]:
 
 
 def _rows(tx: Transaction, table: sa.Table) -> Iterator[tuple[Any, ...]]:
+    if table is pictures:  # PostgreSQL would send them all at once
+        yield from ((digest, content_of(tx, digest)) for digest in stored_digests(tx))
+        return
     for chunk in tx.chunks(f"SELECT {', '.join(_columns(table))} FROM {table.name}", _ROWS_AT_ONCE):
         yield from chunk
 

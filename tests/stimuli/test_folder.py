@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli import folder_files
 from attention_mnist.core.stimuli.folder import build_folder_set
-from attention_mnist.core.stimuli.pictures import Grid, as_drawing, as_photo, is_drawing, read_picture
+from attention_mnist.core.stimuli.grids import Grid, as_drawing, as_photo, is_drawing, read_grey
 from support.pictures import drawing, write_class_folders
 
 GRID = Grid(rows=20, cols=27)
@@ -76,11 +76,11 @@ def test_one_drawing_gives_one_image_however_it_was_saved(tmp_path, name):
     picture.save(tmp_path / name, **options)
     expected = 255 - np.asarray(letter_f().resize((27, 20), Image.Resampling.BOX))
 
-    image = as_drawing(read_picture(tmp_path / name), GRID)
+    image = as_drawing(read_grey(tmp_path / name), GRID)
 
     assert np.corrcoef(image.ravel(), expected.ravel())[0, 1] > 0.95
     assert image.max() == 255
-    assert is_drawing(read_picture(tmp_path / name))
+    assert is_drawing(read_grey(tmp_path / name))
     assert image[:, :4].max() <= 3 and image[:, -4:].max() <= 3
 
 
@@ -89,7 +89,7 @@ def test_a_thin_pen_on_a_large_sheet_stays_visible(tmp_path):
     ImageDraw.Draw(sheet).line([(1500, 200), (1500, 2000)], fill=60, width=3)
     sheet.save(tmp_path / "pen.jpg")
 
-    assert as_drawing(read_picture(tmp_path / "pen.jpg"), GRID)[3:17, 13].min() > 200
+    assert as_drawing(read_grey(tmp_path / "pen.jpg"), GRID)[3:17, 13].min() > 200
 
 
 @settings(max_examples=60)

@@ -5,6 +5,10 @@ import struct
 import numpy as np
 from PIL import Image, ImageDraw
 
+from attention_mnist.core.stimuli.picture import Picture
+from attention_mnist.core.stimuli.picture_set import picture_set
+from attention_mnist.core.stimuli.stimulus_set import PictureItem, Provenance
+
 
 def idx_bytes(array):
     array = np.asarray(array, dtype=np.uint8)
@@ -34,3 +38,44 @@ def write_class_folders(folder, classes, count=6, size=(120, 90)):
         for variant in range(count):
             drawing(class_number, variant, size).save(folder / label / f"{variant}.png")
     return folder
+
+
+def photograph(seed, size=(160, 120)):
+    """Patches of colour with some grain, as RGB values. Each seed gives another."""
+    rng = np.random.default_rng(seed)
+    patches = Image.fromarray(rng.integers(20, 236, (6, 8, 3), dtype=np.uint8))
+    smooth = np.asarray(patches.resize(size, Image.Resampling.BILINEAR))
+    return (smooth + rng.integers(-20, 21, smooth.shape)).astype(np.uint8)
+
+
+def write_photographs(folder, count=4, classes=(), sizes=((160, 120),), suffix="png"):
+    """`count` files in the folder itself, or in a sub-folder for each class."""
+    for number, label in enumerate(label for label in classes or [""] for _ in range(count)):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        picture = Image.fromarray(photograph(number, sizes[number % len(sizes)]))
+        picture.save(folder / label / f"{number}.{suffix}")
+    return folder
+
+
+def photo_set(count=4, classes=(), sizes=((160, 120), (100, 140)), name="photos", seed=0):
+    """`count` stimuli, in each class if there are any, and one picture for practice. Sizes are (width, height)."""
+    labels = [label for label in classes or [""] for _ in range(count)]
+    items = [
+        PictureItem(
+            f"{label}/{number}.png".lstrip("/"),
+            label,
+            "practice" if number == len(labels) else "stimulus",
+            Picture.from_pixels(photograph([seed, number], sizes[number % len(sizes)])),
+        )
+        for number, label in enumerate([*labels, labels[0]])
+    ]
+    return picture_set(name, items, Provenance("Made for a test", "All of them.", seed, ""), classes=classes)
+
+
+FREE_VIEWING = {"background": "blur", "aperture": "round", "glimpses": "vanish", "response": "none"}
+
+
+def picture_study(make_study, *, classes=(), task=None, stimulus_set=None, **settings):
+    """An open study: free viewing with 12 clicks, or with `classes` recognition on a blur."""
+    rules = ({"background": "blur", "aperture": "round"} if classes else FREE_VIEWING) | (task or {})
+    return make_study(stimulus_set=stimulus_set or photo_set(classes=classes), task=rules, **settings)

@@ -6,18 +6,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image as Pillow
-from PIL import ImageFilter, ImageOps, UnidentifiedImageError
+from PIL import ImageFilter, ImageOps
 
+from attention_mnist.core.stimuli.picture_files import UnreadablePicture, eight_bit, opened_picture
 from attention_mnist.core.task import Image
 
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 WORKING_PX = 384  # pictures are shrunk to this first; thin pen lines still stand out from the paper
 BLANK_RANGE = 12  # grey levels
-
-
-class UnreadablePicture(Exception):
-    """The message completes a sentence that starts with the file's name."""
 
 
 @dataclass(frozen=True)
@@ -26,23 +21,16 @@ class Grid:
     cols: int
 
 
-def read_picture(path: Path) -> Image:
+def read_grey(path: Path) -> Image:
     """The picture upright, opaque and in 8-bit grey, at most WORKING_PX a side."""
-    try:
-        with Pillow.open(path, formats=FORMATS) as opened:
-            opened.draft("L", (WORKING_PX, WORKING_PX))
-            ImageOps.exif_transpose(opened, in_place=True)
-            grey = _eight_bit(opened).convert("LA" if opened.has_transparency_data else "L")
-    except Pillow.DecompressionBombError as error:
-        raise UnreadablePicture("has more than 178 million pixels") from error
-    except UnidentifiedImageError as error:
-        raise UnreadablePicture("is not a readable image") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise UnreadablePicture(f"cannot be read ({error})") from error
+    with opened_picture(path) as opened:
+        opened.draft("L", (WORKING_PX, WORKING_PX))
+        ImageOps.exif_transpose(opened, in_place=True)
+        grey = eight_bit(opened, stretch=True).convert("LA" if opened.has_transparency_data else "L")
     grey.thumbnail((WORKING_PX, WORKING_PX), Pillow.Resampling.BOX)
     picture = _opaque(grey) if grey.mode == "LA" else np.asarray(grey)
     if np.ptp(picture) < BLANK_RANGE:
-        raise UnreadablePicture("is blank")
+        raise UnreadablePicture(path, "is blank")
     return picture
 
 
@@ -74,14 +62,6 @@ def as_drawing(picture: Image, grid: Grid) -> Image:
 def as_photo(picture: Image, grid: Grid) -> Image:
     """The picture in its own tones."""
     return np.rint(_fit(picture.astype(np.float32), grid)).astype(np.uint8)
-
-
-def _eight_bit(picture: Pillow.Image) -> Pillow.Image:
-    """Pillow's own conversion clips deeper greys at 255."""
-    if picture.mode != "F" and not picture.mode.startswith("I"):
-        return picture
-    deep = np.asarray(picture, dtype=np.float32).clip(min=0)
-    return Pillow.fromarray(np.rint(deep * (255 / (deep.max() or 1))).astype(np.uint8))
 
 
 def _opaque(picture: Pillow.Image) -> Image:
