@@ -1,6 +1,6 @@
 """Builds whichever kind of set is asked for, into a study."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from attention_mnist.core.errors import UserError, suggestion
@@ -29,6 +29,8 @@ def build_set(
     name: str | None = None,
     cells: int | None = None,
     tones: Tones | None = None,
+    max_px: int | None = None,
+    practice: Collection[str] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
     note: Callable[[str], None] = lambda text: None,
 ) -> StimulusSet:
@@ -47,12 +49,15 @@ def build_set(
             seed=seed or 0,
             cells=cells,
             tones=tones or "auto",
+            max_px=max_px,
+            practice=practice,
+            scratch=sets.study,
             progress=progress,
             note=note,
         )
         return sets.add(built)
     set_name = str(source).lower()
-    _refuse(set_name, name=name, cells=cells, tones=tones)
+    _refuse(set_name, name=name, cells=cells, tones=tones, max_px=max_px, practice=practice or None)
     if like is not None:
         _refuse("--like", per_class=per_class, seed=seed)
         built = sets.add(_build_like(set_name, Path(like), data))

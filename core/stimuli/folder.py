@@ -1,11 +1,7 @@
-"""Builds a set from a researcher's own images, one sub-folder per class."""
+"""Builds a set from a researcher's own images: full-size pictures, or a grid of grey cells."""
 
-import hashlib
-import os
-import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Literal
 
@@ -13,24 +9,33 @@ import numpy as np
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.datasets import CLASSES, Characters
-from attention_mnist.core.stimuli.folder_files import FolderFiles, ImageFile, find_files
+from attention_mnist.core.stimuli.folder_files import FolderFiles, ImageFile, drawn_lot, find_files
+from attention_mnist.core.stimuli.folder_reading import FolderReader
+from attention_mnist.core.stimuli.grids import (
+    OWN_SIZE_UP_TO,
+    Grid,
+    as_drawing,
+    as_photo,
+    is_character,
+    is_drawing,
+    read_grey,
+)
 from attention_mnist.core.stimuli.names import set_name, some_of
-from attention_mnist.core.stimuli.grids import Grid, as_drawing, as_photo, is_drawing, read_grey
-from attention_mnist.core.stimuli.picture_files import UnreadablePicture
+from attention_mnist.core.stimuli.picture_folder import build_picture_set
 from attention_mnist.core.stimuli.stimulus_set import PER_CLASS, RESERVES, Item, Provenance, Role, StimulusSet
 from attention_mnist.core.task import Image
 
 Tones = Literal["auto", "drawing", "photo"]
 MIN_CELLS, USUAL_CELLS, MAX_CELLS = 8, 27, 96
-OWN_SIZE_UP_TO = 32  # images as small as this keep one cell per pixel
 CANVAS_PX = 288  # the most that leaves a margin on a phone
 MIN_IN_MEAN = 2
 SURVEYED = 200  # images that decide the grid and the tones
-BATCH = 32
+GLANCED_AT = 15  # images that decide whether there is to be a grid
 TONES_NOTES = {
-    "drawing": "Read as drawings: light ink on black. `--tones photo` keeps their own tones.",
+    "drawing": "Read as drawings: light ink on black. `--tones photo` keeps their colour and size.",
     "photo": "Read as photos, in their own tones. `--tones drawing` makes them light ink on black.",
 }
+FULL_SIZE_NOTE = "Kept as pictures in full colour. `--cells 27` makes a coarse grid of grey cells instead."
 
 
 def build_folder_set(
@@ -41,17 +46,70 @@ def build_folder_set(
     seed: int = 0,
     cells: int | None = None,
     tones: Tones = "auto",
+    max_px: int | None = None,
+    practice: Collection[str] = (),
+    scratch: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     note: Callable[[str], None] = lambda text: None,
 ) -> StimulusSet:
-    """`cells` is the longer side of the grid. `note` hears of files passed over and of choices made."""
+    """`cells` is the longer side of a grid. `note` hears of files passed over and of choices made.
+
+    Full-size pictures wait in the folder `scratch` until the set is saved.
+    """
     folder = Path(folder).expanduser()
     name = _own_name(name or folder.resolve().name)
     if cells is not None and not MIN_CELLS <= cells <= MAX_CELLS:
         raise UserError(f"--cells must be from {MIN_CELLS} to {MAX_CELLS}, not {cells}.")
+    if per_class is not None and per_class < 1:
+        raise UserError(f"--per-class must be at least 1, not {per_class}.")
+    wants_grid = cells is not None or tones == "drawing"
+    if wants_grid and (max_px is not None or practice):
+        raise UserError(
+            "--max-px and --practice are for full-size pictures, and --cells and drawings for a grid."
+        )
     files = find_files(folder)
     if files.passed_over:
         note(f"Passed over {some_of(files.passed_over)}.")
+    if wants_grid and not files.classes:
+        raise UserError(
+            f"A grid needs classes, and {folder} has no sub-folders of images. Leave out --cells and --tones."
+        )
+    if tones == "auto" and files.classes and not (wants_grid or practice or max_px is not None):
+        wants_grid = _are_characters(files.images)
+        if not wants_grid:
+            note(FULL_SIZE_NOTE)
+    if wants_grid:
+        return _build_grid(files, name, per_class, seed, cells, tones, progress, note)
+    return build_picture_set(
+        files,
+        name,
+        per_class=per_class,
+        seed=seed,
+        max_px=max_px,
+        practice=practice,
+        scratch=scratch,
+        progress=progress,
+        note=note,
+    )
+
+
+def _are_characters(files: list[ImageFile]) -> bool:
+    """Faulty files have no say. They are named when all are read."""
+    sample = files[:: -(-len(files) // GLANCED_AT)]
+    votes = [vote for _, vote in FolderReader(len(sample), lambda *_: None).each(sample, is_character)]
+    return bool(votes) and 2 * sum(votes) >= len(votes)
+
+
+def _build_grid(
+    files: FolderFiles,
+    name: str,
+    per_class: int | None,
+    seed: int,
+    cells: int | None,
+    tones: Tones,
+    progress: Callable[[int, int], None],
+    note: Callable[[str], None],
+) -> StimulusSet:
     per_class = _stimuli_per_class(files, per_class)
     images, tones = _convert(files.images, cells, tones, progress)
     note(TONES_NOTES[tones])
@@ -77,8 +135,6 @@ def _own_name(text: str) -> str:
 
 
 def _stimuli_per_class(files: FolderFiles, wanted: int | None) -> int:
-    if wanted is not None and wanted < 1:
-        raise UserError(f"--per-class must be at least 1, not {wanted}.")
     counts = Counter(file.label for file in files.images)
     per_class = wanted or max(1, min(PER_CLASS, *(counts[label] // 2 for label in files.classes)))
     needed = per_class + MIN_IN_MEAN
@@ -97,41 +153,18 @@ def _convert(
     step = -(-len(files) // SURVEYED)
     sample = files[::step]
     rest = [file for position, file in enumerate(files) if position % step]
-    faults: list[str] = []
-    surveyed = dict(_read(sample, faults, lambda done: progress(done, len(files))))
+    reader = FolderReader(len(files), progress)
+    surveyed = dict(reader.each(sample, read_grey))
     images = {}
     if surveyed:
         grid = _grid_for(list(surveyed.values()), cells)
         if tones == "auto":
             tones = "drawing" if np.mean([is_drawing(each) for each in surveyed.values()]) >= 0.5 else "photo"
         convert = as_drawing if tones == "drawing" else as_photo
-        images = {name: convert(picture, grid) for name, picture in surveyed.items()}
-        for name, picture in _read(rest, faults, lambda done: progress(len(sample) + done, len(files))):
-            images[name] = convert(picture, grid)
-    if faults:
-        raise UserError(f"{some_of(sorted(faults), 10, '; ')}. Replace or remove, then build again.")
-    return np.stack([images[file.name] for file in files]), tones
-
-
-def _read(
-    files: list[ImageFile], faults: list[str], progress: Callable[[int], None]
-) -> Iterator[tuple[str, Image]]:
-    """Yields the readable pictures by name, and adds the others to `faults`."""
-
-    def attempt(file: ImageFile) -> Image | None:
-        try:
-            return read_grey(file.path)
-        except UnreadablePicture as fault:
-            faults.append(f"{file.name} {fault.fault}")
-            return None
-
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")  # about large pictures and odd metadata
-        for start in range(0, len(files), BATCH):
-            batch = files[start : start + BATCH]
-            pictures = zip(batch, list(pool.map(attempt, batch)), strict=True)
-            yield from ((file.name, picture) for file, picture in pictures if picture is not None)
-            progress(start + len(batch))
+        images = {file: convert(picture, grid) for file, picture in surveyed.items()}
+        images |= {file: convert(picture, grid) for file, picture in reader.each(rest, read_grey)}
+    reader.require_no_faults()
+    return np.stack([images[file] for file in files]), tones
 
 
 def _grid_for(pictures: list[Image], cells: int | None) -> Grid:
@@ -144,11 +177,8 @@ def _grid_for(pictures: list[Image], cells: int | None) -> Grid:
 
 
 def _pick(everything: Characters, label: int, per_class: int, seed: int) -> list[Item]:
-    """Ordered by a hash of each name, so that one file more or less changes at most one stimulus."""
     members = np.flatnonzero(everything.labels == label).tolist()
-    order = sorted(
-        members, key=lambda index: hashlib.sha256(f"{seed} {everything.names[index]}".encode()).digest()
-    )
+    order = sorted(members, key=lambda index: drawn_lot(seed, str(everything.names[index])))
     reserves = min(RESERVES, (len(order) - per_class - 1) // 2)
     counts: dict[Role, int] = {"stimulus": per_class, "reserve": reserves, "practice": 1}
     roles = [role for role, count in counts.items() for _ in range(count)]

@@ -5,18 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.stimuli.names import class_name, is_plain_text, natural_order, normalised
+from attention_mnist.core.stimuli.names import (
+    class_name,
+    is_plain_text,
+    is_visible,
+    natural_order,
+    normalised,
+    some_of,
+)
 from attention_mnist.core.stimuli.picture_files import SUFFIXES
 
 MAX_CLASSES = 100
 MAX_IMAGES = 100_000
 MAX_IMAGE_BYTES = 256 * 2**20
-SYSTEM_FILES = ("__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r")
 
 
 @dataclass(frozen=True)
 class ImageFile:
-    name: str  # class/file
+    name: str  # class/file, or only the file in a folder without classes
     label: str
     path: Path
 
@@ -29,12 +35,13 @@ class FolderFiles:
 
 
 def find_files(folder: Path) -> FolderFiles:
+    """A folder has its images in a sub-folder for each class, or else directly in it and without classes."""
     class_folders = _class_folders(folder)
-    passed_over = [path.name for path in _visible(folder) if _is_image(path)]
+    passed_over = [path.name for path in _visible(folder) if class_folders and _is_image(path)]
     images: list[ImageFile] = []
-    for label, class_folder in class_folders.items():
+    for label, class_folder in (class_folders or {"": folder}).items():
         for path in _visible(class_folder):
-            name = f"{label}/{normalised(path.name)}"
+            name = f"{label}/{normalised(path.name)}" if label else normalised(path.name)
             if not is_plain_text(name):
                 raise UserError(
                     f"The name of {str(path)!r} has a control character or a faulty byte. Rename it."
@@ -49,17 +56,32 @@ def find_files(folder: Path) -> FolderFiles:
     return FolderFiles(tuple(class_folders), originals, passed_over + copies)
 
 
+def drawn_lot(seed: int, name: str) -> bytes:
+    """A sort key that shuffles. One file more or less changes the order of no others."""
+    return hashlib.sha256(f"{seed} {name}".encode()).digest()
+
+
 def _class_folders(folder: Path) -> dict[str, Path]:
+    entries = _visible(folder)
+    folders = [path for path in entries if path.is_dir()]
+    filled = [path for path in folders if any(map(_is_image, _visible(path)))]
+    if len(filled) < 2 and any(map(_is_image, entries)):
+        return {}
+    if not filled:
+        held = f"only {some_of([path.name for path in entries], 3)}" if entries else "nothing"
+        raise UserError(
+            f"{folder} holds {held}. Put PNG or JPEG files directly in it, or in one sub-folder per class."
+        )
     found: dict[str, Path] = {}
-    for path in _visible(folder):
-        if path.is_dir() and found.setdefault(class_name(path.name), path) != path:
+    for path in folders:
+        if found.setdefault(class_name(path.name), path) != path:
             raise UserError(
                 f"{folder} has two sub-folders that read as {class_name(path.name)!r}. Merge them."
             )
     if not 2 <= len(found) <= MAX_CLASSES:
         raise UserError(
             f"{folder} needs one sub-folder of images per class, for 2 to {MAX_CLASSES} classes. "
-            f"It has {len(found)}."
+            f"It has {len(found)}. For pictures without classes, give a folder such as {filled[0]}."
         )
     return found
 
@@ -90,8 +112,7 @@ def _fingerprint(path: Path) -> bytes:
 
 
 def _visible(folder: Path) -> list[Path]:
-    paths = (path for path in folder.iterdir() if not path.name.startswith("."))
-    paths = (path for path in paths if path.name.lower() not in SYSTEM_FILES)
+    paths = (path for path in folder.iterdir() if is_visible(path.name))
     return sorted(paths, key=lambda path: natural_order(normalised(path.name)))
 
 

@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 from PIL import Image as Pillow
 from PIL import ImageFilter, ImageOps
 
-from attention_mnist.core.stimuli.picture_files import UnreadablePicture, eight_bit, opened_picture
+from attention_mnist.core.stimuli.picture_files import UnreadablePicture, as_seen, eight_bit, opened_picture
 from attention_mnist.core.task import Image
 
 WORKING_PX = 384  # pictures are shrunk to this first; thin pen lines still stand out from the paper
 BLANK_RANGE = 12  # grey levels
+OWN_SIZE_UP_TO = 32  # images as small as this keep one cell per pixel
+SMALL_DRAWING_PX = 256
+_COLOURFUL = 64  # levels between a pixel's strongest and weakest channel, once the paper's tint is gone
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,23 @@ def read_grey(path: Path) -> Image:
     if np.ptp(picture) < BLANK_RANGE:
         raise UnreadablePicture(path, "is blank")
     return picture
+
+
+def is_character(path: Path) -> bool:
+    """Whether it belongs on a grid: it is tiny, a small drawing, or a larger drawing without colour."""
+    grey = read_grey(path)
+    if max(grey.shape) <= OWN_SIZE_UP_TO:
+        return True
+    return is_drawing(grey) and (max(grey.shape) <= SMALL_DRAWING_PX or not _has_colour(path))
+
+
+def _has_colour(path: Path) -> bool:
+    with opened_picture(path) as opened:
+        opened.draft("RGB", (WORKING_PX, WORKING_PX))
+        seen = as_seen(opened)
+    seen.thumbnail((WORKING_PX, WORKING_PX))
+    colours = np.asarray(seen, dtype=np.int16)
+    return bool((np.ptp(colours - np.median(colours, axis=(0, 1)), axis=2) > _COLOURFUL).mean() > 0.002)
 
 
 def is_drawing(picture: Image) -> bool:

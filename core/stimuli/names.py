@@ -1,4 +1,4 @@
-"""What a set and its classes may be called."""
+"""The names of files, sets and classes."""
 
 import re
 import unicodedata
@@ -6,6 +6,12 @@ import unicodedata
 from attention_mnist.core.errors import UserError
 
 MAX_NAME_LENGTH = 60
+_SYSTEM_FILES = ("__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r")
+
+
+def is_visible(name: str) -> bool:
+    """Not a hidden file or folder, nor one that an operating system leaves about."""
+    return not name.startswith(".") and name.lower() not in _SYSTEM_FILES
 
 
 def normalised(name: str) -> str:

@@ -44,7 +44,7 @@ class Picture:
 
     @classmethod
     def from_file(cls, path: Path, max_px: int | None = None) -> "Picture":
-        """One whose longer side is over `max_px` is scaled down to that. Without it, it must fit the limit."""
+        """It is scaled down to at most `max_px` a side. Without that, one over the limit is refused."""
         with opened_picture(path) as opened:
             if max_px is None and max(opened.size) > MAX_SIDE_PX:
                 size = "{:,}×{:,}".format(*opened.size)

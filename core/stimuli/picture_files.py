@@ -76,7 +76,7 @@ def quiet_pillow() -> Iterator[None]:
 
 
 def orientation_of(opened: Pillow.Image) -> int:
-    stated = opened.getexif().get(ExifTags.Base.Orientation)
+    stated = opened.getexif().get(ExifTags.Base.Orientation, 1)
     return int(stated) if stated in range(2, 9) else 1
 
 

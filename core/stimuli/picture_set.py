@@ -37,7 +37,9 @@ def picture_set(
         raise UserError(f"The set {name} has no pictures.")
     if twice := [each for each, count in Counter(item.name for item in kept).items() if count > 1]:
         raise UserError(f"Two pictures of {name} are called {twice[0]!r}. Rename one of them.")
-    members = [[item for item in kept if item.label == label and item.role != "practice"] for label in classes]
+    members = [
+        [item for item in kept if item.label == label and item.role != "practice"] for label in classes
+    ]
     means = np.array([_mean(each) for each in members], dtype=np.float32).reshape(-1, MEAN_PX, MEAN_PX, 3)
     board = Board(name, tuple(classes), means, tuple(map(len, members)), 1, usual_size(kept))
     return StimulusSet(board, kept, provenance)
@@ -46,13 +48,15 @@ def picture_set(
 def _mean(items: list[PictureItem]) -> NDArray[np.float64]:
     total = np.zeros((MEAN_PX, MEAN_PX, 3))
     for item in items:
-        total += np.asarray(item.picture.thumbnail(8 * MEAN_PX).resize(total.shape[:2], Pillow.Resampling.BOX))
+        total += np.asarray(
+            item.picture.thumbnail(8 * MEAN_PX).resize(total.shape[:2], Pillow.Resampling.BOX)
+        )
     return total / max(len(items), 1)
 
 
 class _Spool:
     def __init__(self, folder: Path | None) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder) if folder else None)  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 

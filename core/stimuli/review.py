@@ -14,6 +14,7 @@ from PIL import ImageDraw, ImageFont
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import replacing
+from attention_mnist.core.stimuli.fonts import font_of
 from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
 from attention_mnist.core.stimuli.study_sets import StudySets
 from attention_mnist.core.task import Image
@@ -134,8 +135,8 @@ def _picture_of(stimulus_set: StimulusSet) -> Pillow.Image:
     pitch_x, pitch_y = TILE_PX + GAP_PX, height + CAPTION_PX
     size = (GAP_PX + pitch_x * max(5, *map(len, lines)), TITLE_PX + pitch_y * len(lines))
     sheet = Pillow.new("L", size, 255)
-    pen, small = ImageDraw.Draw(sheet), _font(10)
-    pen.text((GAP_PX, 10), _title(stimulus_set), fill=0, font=_font(18))
+    pen, small = ImageDraw.Draw(sheet), font_of(10)
+    pen.text((GAP_PX, 10), _title(stimulus_set), fill=0, font=font_of(18))
     for row, line in enumerate(lines):
         for col, (caption, image) in enumerate(line):
             left, top = GAP_PX + col * pitch_x, TITLE_PX + row * pitch_y
@@ -144,12 +145,6 @@ def _picture_of(stimulus_set: StimulusSet) -> Pillow.Image:
             )
             pen.text((left, top + height + 1), _wrapped(caption, small), fill=0, font=small, spacing=1)
     return sheet
-
-
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    from matplotlib import get_data_path  # its font covers more scripts than Pillow's
-
-    return ImageFont.truetype(Path(get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf", size)
 
 
 def _wrapped(caption: str, font: ImageFont.FreeTypeFont) -> str:

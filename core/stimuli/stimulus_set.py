@@ -71,7 +71,9 @@ class PictureItem(Item):
     """A full-size picture of a set. Only `image` decodes it."""
 
     picture: Picture = field()
-    image: Image = field(init=False, repr=False, default=cast(Any, property(lambda self: self.picture.pixels)))
+    image: Image = field(
+        init=False, repr=False, default=cast(Any, property(lambda self: self.picture.pixels))
+    )
 
     @property
     def width_px(self) -> int:
@@ -216,7 +218,9 @@ class StimulusSet:
         elif header["format"] == PICTURE_FORMAT:
             rows = zip(header["items"], header["pictures"], strict=True)
             items = tuple(
-                PictureItem(name, label, role, Picture(digest, w, h, suffix, partial(read, digest)), details=more)
+                PictureItem(
+                    name, label, role, Picture(digest, w, h, suffix, partial(read, digest)), details=more
+                )
                 for (name, label, role), (digest, w, h, suffix, more) in rows
             )
             size = usual_size(items)

@@ -37,7 +37,9 @@ def copy_tables(source: Transaction, target: Transaction, tables: Sequence[sa.Ta
     for table in reversed(tables):
         target.run(f"DELETE FROM {table.name}")
     for table in tables:
-        if table is pictures:  # the driver would send them faster than PostgreSQL takes them, and hold the rest
+        if (
+            table is pictures
+        ):  # the driver would send them faster than PostgreSQL takes them, and hold the rest
             for digest, content in _rows(source, table):
                 target.insert(table, digest=digest, content=content)
         else:

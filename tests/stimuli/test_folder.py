@@ -134,7 +134,7 @@ def test_photos_are_not_turned_into_negatives(tmp_path):
         sky_to_ground = np.linspace(250 - number, 30, 90)[:, None].repeat(120, axis=1)
         Image.fromarray(sky_to_ground.astype(np.uint8)).save(tmp_path / "ab"[number % 2] / f"{number}.png")
 
-    for item in build_folder_set(tmp_path, name="own").items:
+    for item in build_folder_set(tmp_path, name="own", cells=27).items:
         assert item.image[0].min() > 230 and 25 < item.image[-1].max() < 45
 
 

@@ -58,7 +58,7 @@ def write_photographs(folder, count=4, classes=(), sizes=((160, 120),), suffix="
 
 
 def photo_set(count=4, classes=(), sizes=((160, 120), (100, 140)), name="photos", seed=0):
-    """`count` stimuli, in each class if there are any, and one picture for practice. Sizes are (width, height)."""
+    """`count` stimuli, in each class if there are any, and one for practice. A size is (width, height)."""
     labels = [label for label in classes or [""] for _ in range(count)]
     items = [
         PictureItem(
