@@ -53,23 +53,31 @@ def check_tables(
     due = np.arange(len(episodes)) - np.searchsorted(position, position) + 1
     refuse(episodes, episodes["episode"] < due, lambda _: "appears twice")
     refuse(episodes, episodes["episode"] > due, lambda _: "follows a missing episode")
-    most = most_episodes(trials, numbered_rules)
+    most = rule_of(trials, numbered_rules, "most_clicks")
     refuse(episodes, due > most[position], lambda _: "is beyond the episodes that its rules allow")
+    has_answer = rule_of(trials, numbered_rules, "has_right_answer").astype(bool)
+    chosen = episodes["classes"].notna().to_numpy()
+    refuse(episodes, chosen & ~has_answer[position], lambda _: "has a choice, which its rules do not ask for")
     # A complete trial may be short, so only the source's own count, if it has one, shows a lost last episode.
-    least = np.maximum(np.bincount(position, minlength=len(trials)), trials["episodes_done"].clip(lower=1))
-    done = np.bincount(position, episodes["classes"].notna(), len(trials))
+    needs_one = has_answer & (rule_of(trials, numbered_rules, "limit") == "clicks")
+    least = np.max([np.bincount(position, minlength=len(trials)), trials["episodes_done"], needs_one], axis=0)
+    done = np.bincount(position, chosen | ~has_answer[position], len(trials))
     refuse(
         trials, (trials["status"] == "complete") & (done < least), lambda _: "lacks an episode or a choice"
     )
+    rating = trials["confidence"].to_numpy(float, na_value=np.nan)
+    off_scale = (rating < 1) | (rating > rule_of(trials, numbered_rules, "confidence_levels"))
+    refuse(trials, off_scale, lambda t: f"has the confidence {t['confidence']}, which its rules do not allow")
+    refuse(trials, trials[["width_px", "height_px"]].isna().any(axis=1), lambda _: "has no width or height")
 
     for name, info in sets.items():
         _check_set(refuse, trials, episodes, (trials["set"] == name).to_numpy(), position, info)
 
 
-def most_episodes(trials: pd.DataFrame, numbered_rules: Mapping[int, Rules]) -> np.ndarray:
-    """For each trial, the episodes that its rules allow."""
-    allowed = {number: rules.episodes for number, rules in numbered_rules.items()}
-    return np.asarray(trials["protocol"].map(allowed), dtype=np.int64)
+def rule_of(trials: pd.DataFrame, numbered_rules: Mapping[int, Rules], name: str) -> np.ndarray:
+    """For each trial, the value of one of its rules."""
+    values = np.array([getattr(rules, name) for rules in numbered_rules.values()])
+    return np.asarray(values[pd.Index(list(numbered_rules)).get_indexer(pd.Index(trials["protocol"]))])
 
 
 def _check_set(
@@ -96,12 +104,12 @@ def _check_set(
         in_set[position] & episodes["classes"].isin(unknown),
         lambda e: f"has the choice {e['classes']!r}, which names a class that {info.name} does not have",
     )
-    rows, cols = (trials[side].to_numpy()[position] // info.cell_px for side in ("height_px", "width_px"))
+    rows, cols = (
+        (trials[side].to_numpy(np.int64) // info.cell_px)[position] for side in ("height_px", "width_px")
+    )
     on_board = episodes["row"].between(0, rows - 1) & episodes["col"].between(0, cols - 1)
     refuse(
         episodes,
         in_set[position] & ~on_board,
-        lambda e: (
-            f"has row {e['row']}, column {e['col']}, off {rows[e.name]:.0f} rows of {cols[e.name]:.0f} cells"
-        ),
+        lambda e: f"has row {e['row']}, column {e['col']}, off {rows[e.name]} rows of {cols[e.name]} cells",
     )

@@ -39,7 +39,7 @@ _PARTICIPANT = "The person's random pseudonym. Empty where the source has no par
 _KIND = "pilot, simulated, rehearsal, live, published or model. Only live and published are study data."
 _PROVISIONAL = "1 if the recruiter has not confirmed that this session is one of its participants."
 _USABLE = (
-    "1 if the trial is complete, its last choice has the true class, "
+    "1 if the trial is complete, its last choice has the true class (without classes, it has least_clicks), "
     "and its session is neither excluded nor provisional."
 )
 _CONDITION = "The level of each factor, such as patch=small|mask=none. Empty in a batch without factors."
@@ -67,18 +67,26 @@ TRIALS = (
         "exclusion",
         "text",
         "Why the trial is not usable: session_excluded, session_provisional, wrong_last_choice, "
-        "or its status.",
+        "too_few_clicks, or its status.",
         "derived",
     ),
     Column("excluded_reason", "text", "The researcher's reason for excluding the session.", "essential"),
     Column("provisional", "flag", _PROVISIONAL),
-    Column("episodes_done", "key", "Episodes with both a click and a choice.", "derived"),
-    Column("score", "number", "The sum of the episodes' scores under the trial's rules.", "derived"),
+    Column(
+        "episodes_done", "key", "Episodes with a click and, where classes are asked for, a choice.", "derived"
+    ),
+    Column(
+        "score",
+        "number",
+        "The sum of the episodes' scores. Those that a complete trial was spared score as its last choice.",
+        "derived",
+    ),
     Column(
         "samples_to_recognise",
         "key",
         "The first episode from which the choice is exactly the true class through to the end. "
-        "A trial that never settles, or is unfinished, counts as the full number of episodes.",
+        "A trial that never settles, or is unfinished, counts as the full number of episodes. "
+        "Empty where there is no right answer.",
         "derived",
     ),
     Column(
@@ -87,7 +95,13 @@ TRIALS = (
         "The sum of duration_s up to that episode. Empty if one of those durations is unknown.",
         "derived",
     ),
-    Column("area_seen", "number", "The share of cells revealed up to that episode, from 0 to 1.", "derived"),
+    Column(
+        "area_seen",
+        "number",
+        "The share of the image revealed up to that episode, from 0 to 1. "
+        "Where there is no right answer, in the whole trial.",
+        "derived",
+    ),
     Column("reloads", "integer", "Times that the page was reloaded during the trial."),
     Column("offline_s", "number", "Seconds without a connection during the trial."),
     Column("hidden_s", "number", "Seconds away from the tab during the trial."),
@@ -103,7 +117,7 @@ TRIALS = (
         "Empty where there is no right answer.",
         "derived",
     ),
-    Column("sure", "flag", "1 if the participant ended the trial by committing to an answer."),
+    Column("sure", "flag", "1 if the participant chose to end the looking, where trials end when sure."),
     Column(
         "confidence", "integer", "The rating that ended the trial, from 1 to the rules' confidence_levels."
     ),
@@ -124,7 +138,12 @@ EPISODES = (
     Column("set", "text", "The stimulus set.", "derived"),
     Column("stimulus", "text", "The image's name in its set.", "derived"),
     Column("label", "text", _LABEL, "derived"),
-    Column("row", "key", "Row of the glimpse's centre, in cells from 0 at the top.", "essential"),
+    Column(
+        "row",
+        "key",
+        "Row of the glimpse's centre, in cells from 0 at the top. A picture's cells are its pixels.",
+        "essential",
+    ),
     Column("col", "key", "Column of the glimpse's centre, in cells from 0 at the left.", "essential"),
     Column("classes", "text", "The chosen classes joined by |. Empty if no choice was made.", "essential"),
     Column(
@@ -139,7 +158,12 @@ EPISODES = (
     Column("hit", "flag", "1 if the true class is among those chosen.", "derived"),
     Column("exact", "flag", "1 if the true class alone was chosen.", "derived"),
     Column("after_recognition", "flag", "1 if the episode is later than samples_to_recognise.", "derived"),
-    Column("area_revealed", "number", "The share of cells revealed so far, from 0 to 1.", "derived"),
+    Column(
+        "area_revealed",
+        "number",
+        "The share of the image revealed so far, from 0 to 1, vanished glimpses included.",
+        "derived",
+    ),
     Column("x_px", "number", "Where the click was, in canvas pixels from the left."),
     Column("y_px", "number", "Where the click was, in canvas pixels from the top."),
     Column("time_to_click_s", "number", "Seconds from the paint that invited the click to the click."),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from attention_mnist.analysis.checks import check_levels, check_tables, most_episodes
+from attention_mnist.analysis.checks import check_levels, check_tables, rule_of
 from attention_mnist.analysis.columns import (
     CLASS_SEPARATOR,
     EPISODES,
@@ -32,8 +32,8 @@ KIND_NOTES = {
     "model": "Model data: trials played by a model, not by people.",
 }
 SHORT_TRIALS_NOTE = (
-    "Some complete trials have fewer episodes than their rules allow. Figures by episode rest on the trials "
-    "that got that far, and a score is the sum over the episodes played."
+    "Some complete trials have fewer episodes than their rules allow. In scores and in curves by episode, "
+    "the remaining episodes count as the last answer. Clicks and times are only those that were made."
 )
 
 
@@ -80,7 +80,7 @@ class Dataset:
         sessions = pd.DataFrame() if sessions is None else _sorted(sessions, ["session"])
         sessions = conform(sessions, session_columns(list(sessions.columns), factors))
         notes = [KIND_NOTES[kind], *notes] if kind in KIND_NOTES else notes
-        short = trials["episodes_done"] < most_episodes(trials, numbered_rules)
+        short = trials["episodes_done"] < rule_of(trials, numbered_rules, "largest_score")
         if (short & (trials["status"] == "complete")).any():
             notes = [*notes, SHORT_TRIALS_NOTE]
         return cls(
@@ -145,13 +145,20 @@ class Dataset:
         found: Rules = self._single(self.numbered_rules, "protocol")
         return found
 
+    @property
+    def has_cell_measures(self) -> bool:
+        """Whether `measure` applies to a Dataset that has one part: classes were chosen, on a grid."""
+        return self.rules.has_right_answer and not self.set.is_picture
+
     def stimuli(self) -> pd.DataFrame:
         """Trials and usable trials for each stimulus, including those of the sets that nobody has seen."""
         keys = ["set", "stimulus", "label"]
-        counts = self.trials.groupby(keys, observed=True)["usable"].agg(["size", "sum"])
-        seen = {key: (trials, usable) for key, trials, usable in counts.itertuples()}
+        counts = self.trials.groupby(keys, observed=True, dropna=False)["usable"].agg(["size", "sum"])
+        seen = {
+            (*names, "" if pd.isna(label) else label): pair for (*names, label), *pair in counts.itertuples()
+        }
         offered = {
-            (info.name, item.name, item.label): (0, 0)
+            (info.name, item.name, item.label): [0, 0]
             for info in self.sets.values()
             if info.stimulus_set
             for item in info.stimulus_set.stimuli
@@ -185,9 +192,18 @@ class Dataset:
         choices = [chosen[code] for code in self.episodes["classes"].cat.codes.tolist()]
         clicks = list(map(Cell, self.episodes["row"].tolist(), self.episodes["col"].tolist()))
         ends = np.bincount(self.trial_positions(), minlength=len(self.trials)).cumsum().tolist()
+        trials = self.trials
+        is_short = trials["clicks"] < rule_of(trials, self.numbered_rules, "most_clicks")
+        closings = pd.DataFrame(
+            {
+                "stopped": trials["sure"] | (is_short & (trials["status"] == "complete")),
+                "description": trials.get("description"),
+                "confidence": trials["confidence"],
+            }
+        ).astype(object)
         return [
-            Progress(tuple(clicks[start:end]), tuple(filter(None, choices[start:end])))
-            for start, end in zip([0, *ends], ends, strict=False)
+            Progress(tuple(clicks[start:end]), tuple(filter(None, choices[start:end])), *closing)
+            for start, end, closing in zip([0, *ends], ends, closings.to_numpy(na_value=None), strict=False)
         ]
 
     def __repr__(self) -> str:

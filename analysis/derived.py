@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from attention_mnist.analysis.checks import most_episodes
+from attention_mnist.analysis.checks import rule_of
 from attention_mnist.analysis.columns import CLASS_SEPARATOR
 from attention_mnist.analysis.factors import Factor, conditions_of
-from attention_mnist.analysis.measures.counts import area_revealed
+from attention_mnist.analysis.measures.counts import area_revealed, picture_area_revealed
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.task import Rules, exclusion, judge
 from attention_mnist.core.task.outcomes import outcomes
@@ -23,58 +23,53 @@ def derive(
     numbered_rules: Mapping[int, Rules],
     factors: Sequence[Factor],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def rule(name: str) -> np.ndarray:
+        return rule_of(trials, numbered_rules, name)
+
     trials = trials.assign(condition=conditions_of(trials, factors))
     position = np.searchsorted(trials["trial"].to_numpy(), episodes["trial"].to_numpy())
     episode = episodes["episode"].to_numpy()
-    rules_number = trials["protocol"].to_numpy()[position]
-    shared = {
-        name: trials[name].array.take(position)
-        for name in (
-            "participant",
-            "kind",
-            "set",
-            "stimulus",
-            "label",
-            "condition",
-            *(f.name for f in factors),
-        )
-    }
-    episodes = episodes.assign(**shared)
-    set_size, hit, exact, score = _judge_choices(episodes, rules_number, numbered_rules)
-    area = _areas(episodes, position, rules_number, sets, numbered_rules)
-    made = set_size > 0
-    complete = (trials["status"] == "complete").to_numpy()
+    shared = ["participant", "kind", "set", "stimulus", "label", "condition", *(f.name for f in factors)]
+    episodes = episodes.assign(**{name: trials[name].array.take(position) for name in shared})
+    set_size, hit, exact, score = _judge_choices(
+        episodes, trials["protocol"].to_numpy()[position], numbered_rules
+    )
+    area = _areas(trials, episodes, position, sets, numbered_rules)
+    made, complete = set_size > 0, (trials["status"] == "complete").to_numpy()
     found = outcomes(
         position[made],
         hit[made],
         exact[made],
         score[made],
         complete=complete,
-        most_episodes=most_episodes(trials, numbered_rules),
+        most_episodes=rule("most_clicks"),
     )
-    samples = found.samples_to_recognise
-    before = episode <= samples[position]
+    clicks, has_answer = np.bincount(position, minlength=len(trials)), rule("has_right_answer").astype(bool)
+    before = episode <= found.samples_to_recognise[position]
     area_seen = np.zeros(len(trials))
     np.maximum.at(area_seen, position[before], area[before])
     seconds = np.bincount(position, np.where(before & (episode > 1), episodes["duration_s"], 0), len(trials))
-    reason = _exclusions(trials, found.right_at_end)
-    fixing = [key for key, rules in numbered_rules.items() if rules.first_glimpse == "fixed"]
-    last_exact = position[exact & (episode == found.episodes[position])]
+    last_exact = np.bincount(position[exact & (episode == found.episodes[position])], minlength=len(trials))
+    passed = np.where(has_answer, found.right_at_end, complete & (clicks >= rule("least_clicks")))
+    reason = _exclusions(trials, passed, has_answer)
+    # A source that does not record commitments still shows those that cut a trial short.
+    cut_short = complete & (clicks < rule("most_clicks")) & (rule("limit") == "clicks")
     trials = trials.assign(
-        clicks=np.bincount(position, minlength=len(trials)),
-        correct=complete & (np.bincount(last_exact, minlength=len(trials)) > 0),
         usable=reason.isna(),
         exclusion=reason,
-        episodes_done=found.episodes,
+        clicks=clicks,
+        episodes_done=np.where(has_answer, found.episodes, clicks),
         score=found.score,
-        samples_to_recognise=samples,
-        seconds_to_recognise=seconds if episodes["duration_s"].notna().any() else np.nan,
+        correct=np.where(has_answer, complete & (last_exact > 0), np.nan),
+        sure=trials["sure"] | (cut_short & (rule("ending") == "when_sure")),
+        samples_to_recognise=np.where(has_answer, found.samples_to_recognise, np.nan),
+        seconds_to_recognise=np.where(has_answer & episodes["duration_s"].notna().any(), seconds, np.nan),
         area_seen=area_seen,
         retired=is_retired(trials, sets),
     )
     episodes = episodes.assign(
         usable=trials["usable"].to_numpy()[position],
-        fixed=(episode == 1) & np.isin(rules_number, fixing),
+        fixed=(episode == 1) & (rule("first_glimpse") == "fixed")[position],
         set_size=set_size,
         hit=hit,
         exact=exact,
@@ -91,6 +86,9 @@ def with_sizes(trials: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.DataFram
         own = (trials["set"] == name).to_numpy() & np.isnan(sizes).any(axis=1)
         if not info.is_picture:
             sizes[own] = info.cols * info.cell_px, info.rows * info.cell_px
+        elif own.any():
+            items = map(info.item, trials["stimulus"][own])
+            sizes[own] = [(item.width_px, item.height_px) if item else (np.nan, np.nan) for item in items]
     return trials.assign(width_px=sizes[:, 0], height_px=sizes[:, 1])
 
 
@@ -108,25 +106,28 @@ def _judge_choices(
     """Set size, hit, exact and score."""
     classes, label = episodes["classes"].cat, episodes["label"].cat
     choices: list[list[str]] = [[], *(text.split(CLASS_SEPARATOR) for text in classes.categories)]
-    labels = list(label.categories)
+    labels = ["", *label.categories]
     judged, case = _once_each(
         lambda c, t, r: (len(choices[c]), *judge(numbered_rules[r], choices[c], labels[t])),
         classes.codes.to_numpy(int) + 1,
-        label.codes,
+        label.codes.to_numpy(int) + 1,
         rules_number,
     )
     columns = np.reshape(judged, (-1, 4)).T
     return [each.astype(dtype)[case] for each, dtype in zip(columns, (int, bool, bool, float), strict=True)]
 
 
-def _exclusions(trials: pd.DataFrame, right_at_end: np.ndarray) -> "pd.Series":
+def _exclusions(trials: pd.DataFrame, right_at_end: np.ndarray, has_answer: np.ndarray) -> "pd.Series":
     status = trials["status"].cat
     reasons, case = _once_each(
-        lambda s, r, p, e: exclusion(status.categories[s], right_at_end=r, provisional=p, excluded=e),
+        lambda s, r, p, e, a: exclusion(
+            status.categories[s], right_at_end=r, provisional=p, excluded=e, has_right_answer=a
+        ),
         status.codes,
         right_at_end,
         trials["provisional"],
         trials["excluded_reason"].notna(),
+        has_answer,
     )
     return pd.Series(np.array(reasons, dtype=object)[case], index=trials.index, dtype=object)
 
@@ -140,25 +141,23 @@ def _once_each(function: Callable[..., Any], *columns: ArrayLike) -> tuple[list[
 
 
 def _areas(
+    trials: pd.DataFrame,
     episodes: pd.DataFrame,
     position: np.ndarray,
-    rules_number: np.ndarray,
     sets: Mapping[str, SetInfo],
     numbered_rules: Mapping[int, Rules],
 ) -> np.ndarray:
     area = np.zeros(len(episodes))
-    episode, row, col = (episodes[name].to_numpy() for name in ("episode", "row", "col"))
     for name, info in sets.items():
-        in_set = (episodes["set"] == name).to_numpy()
-        for key, rules in numbered_rules.items():
-            if (own := in_set & (rules_number == key)).any():
-                area[own] = area_revealed(
-                    position[own],
-                    episode[own],
-                    row[own],
-                    col[own],
-                    rules.patch_cells,
-                    rows=info.rows,
-                    cols=info.cols,
-                )
+        for number, rules in numbered_rules.items():
+            own = ((trials["set"] == name) & (trials["protocol"] == number)).to_numpy()[position]
+            if not own.any():
+                continue
+            trial = position[own]
+            episode, row, col = (episodes[column].to_numpy()[own] for column in ("episode", "row", "col"))
+            if info.is_picture:
+                rows, cols = (trials[side].to_numpy(np.int64)[trial] for side in ("height_px", "width_px"))
+                area[own] = picture_area_revealed(episode, row, col, rules, rows=rows, cols=cols)
+            else:
+                area[own] = area_revealed(trial, episode, row, col, rules, rows=info.rows, cols=info.cols)
     return area

@@ -28,6 +28,8 @@ class SetInfo:
     def of(cls, stimulus_set: StimulusSet) -> "SetInfo":
         board = stimulus_set.board
         versions = {version_of(stimulus_set): stimulus_set}
+        if board.is_picture:
+            return cls(board.name, board.classes, 0, 0, None, versions, cell_px=1, is_picture=True)
         return cls(
             board.name,
             board.classes,

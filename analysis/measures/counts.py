@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from attention_mnist.core.task import Cell, revealed_mask
+from attention_mnist.core.task import Cell, Rules, patch_in_box, patch_slices, revealed_mask
 
 Counts = NDArray[np.int64]
 
@@ -15,15 +15,18 @@ def count_by(*indices: ArrayLike, shape: tuple[int, ...]) -> Counts:
 
 
 def area_revealed(
-    trial: Counts, episode: Counts, row: Counts, col: Counts, patch_cells: int, *, rows: int, cols: int
+    trial: Counts, episode: Counts, row: Counts, col: Counts, rules: Rules, *, rows: int, cols: int
 ) -> NDArray[np.float64]:
-    """Per episode, the share of cells that the trial's patches have covered so far."""
+    """Per episode, the share of a grid that the trial's glimpses have covered, even if they have vanished."""
     cell = row * cols + col
     clicked = np.flatnonzero(np.bincount(cell))
     # One bit per cell makes a union an OR of a few words.
     patches = np.zeros((len(clicked), -(-rows * cols // 64) * 8), dtype=np.uint8)
     for patch, index in zip(patches, clicked.tolist(), strict=True):
-        bits = np.packbits(revealed_mask([Cell(*divmod(index, cols))], patch_cells, rows=rows, cols=cols))
+        centre = Cell(*divmod(index, cols))
+        bits = np.packbits(
+            revealed_mask([centre], rules.patch_cells, rows=rows, cols=cols, shape=rules.aperture)
+        )
         patch[: len(bits)] = bits
     words, patch_of = patches.view(np.uint64), np.searchsorted(clicked, cell)
     seen = np.zeros((trial.max() + 1, words.shape[1]), dtype=np.uint64)
@@ -33,3 +36,19 @@ def area_revealed(
         seen[trial[now]] = union = seen[trial[now]] | words[patch_of[now]]
         area[now] = np.bitwise_count(union).sum(axis=1)
     return area / (rows * cols)
+
+
+def picture_area_revealed(
+    episode: Counts, row: Counts, col: Counts, rules: Rules, *, rows: Counts, cols: Counts
+) -> NDArray[np.float64]:
+    """The same on full-size pictures, whose sizes are given per episode. One trial's mask exists at a time."""
+    side, covered = 2 * rules.radius_px + 1, []
+    for number, down, across, height, width in np.column_stack([episode, row, col, rows, cols]).tolist():
+        if number == 1:
+            seen, pixels = np.zeros((height, width), dtype=np.bool_), 0
+        centre = Cell(down, across)
+        box = seen[patch_slices(centre, side)]
+        before = np.count_nonzero(box)
+        box |= patch_in_box(centre, side, rows=height, cols=width, shape=rules.aperture)
+        covered.append(pixels := pixels + int(np.count_nonzero(box) - before))
+    return np.asarray(np.array(covered) / (rows * cols))

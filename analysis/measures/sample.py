@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy import sparse
 
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.measures.bootstrap import SEED, Bootstrap, Estimate, Indices
+from attention_mnist.core.errors import UserError
 
 Phase = Literal["all", "before", "after"]
 PHASES: tuple[Phase, ...] = ("all", "before", "after")
@@ -38,8 +39,17 @@ class Resampled:
         return self.bootstrap.means(self.cluster, self.trials[column])
 
 
+class Answers(NamedTuple):
+    rows: Indices  # of the episodes table
+    episode: Indices  # that each stands for
+    made: int  # so many come first that were really made
+
+
 class Sample(Resampled):
     def __init__(self, data: Dataset, seed: int = SEED) -> None:
+        if not data.has_cell_measures:
+            what = "is on full-size pictures" if data.set.is_picture else "asks for no classes"
+            raise UserError(f"{data.name} {what}, so it has no measures by class and cell. Use `analyze`.")
         super().__init__(data.trials, seed)
         self.set, self.rules, self.episodes = data.set, data.rules, data.episodes
         self.position = data.trial_positions()
@@ -64,6 +74,20 @@ class Sample(Resampled):
 
     def of_episodes(self, column: str) -> np.ndarray:
         return self.episodes[column].to_numpy()
+
+    @cached_property
+    def answers(self) -> Answers:
+        """Every choice, and a complete trial's last choice again for each episode that it was spared."""
+        made = np.flatnonzero(self.of_episodes("set_size"))
+        done = self.trials["episodes_done"].to_numpy()
+        spared = np.where((self.trials["status"] == "complete") & (done > 0), self.rules.episodes - done, 0)
+        trial = np.repeat(np.arange(len(done)), spared)
+        further = np.arange(len(trial)) - (spared.cumsum() - spared)[trial] + 1
+        return Answers(
+            np.concatenate([made, self.trials["clicks"].to_numpy().cumsum()[trial] - 1]),
+            np.concatenate([self.of_episodes("episode")[made], done[trial] + further]),
+            len(made),
+        )
 
     def in_phase(self, phase: Phase, from_episode: int) -> np.ndarray:
         """Which episodes count: all, those up to and including the recognising one, or those after it."""

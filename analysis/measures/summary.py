@@ -100,12 +100,12 @@ class Measures:
         member = np.zeros((len(choices.categories) + 1, len(classes)), dtype=np.bool_)  # last: no choice
         for code, text in enumerate(choices.categories):
             member[code] = np.isin(classes, text.split(CLASS_SEPARATOR))
-        index, chosen = np.nonzero(member[choices.codes.to_numpy()])
+        index, chosen = np.nonzero(member[choices.codes.to_numpy()[sample.answers.rows]])
         made = self._totals("set_size")[1][:, : -len(self._episodes)]
         picks = sparse.csr_array(
             (
                 np.ones(len(index), np.float32),
-                (self._slot[index] * len(classes) + chosen, sample.cluster[sample.position[index]]),
+                (self._slot[index] * len(classes) + chosen, self._cluster[index]),
             ),
             shape=(made.shape[1] * len(classes), len(made)),
         )
@@ -126,7 +126,8 @@ class Measures:
 
         It is also given from episode 2, because the first episode is slow for reasons of its own.
         """
-        sums, counts = map(np.hstack, zip(self._totals("set_size"), self._totals("duration_s"), strict=True))
+        both = (self._totals(column, made_only=True) for column in ("set_size", "duration_s"))
+        sums, counts = map(np.hstack, zip(*both, strict=True))
         episodes, longest = len(self._episodes), self.sample.longest
 
         def link(means: Floats, first: int) -> Floats:
@@ -196,22 +197,27 @@ class Measures:
 
     @cached_property
     def _slot(self) -> np.ndarray:
-        """For each episode, its place in class × episode."""
-        sample = self.sample
-        return np.asarray(
-            sample.label[sample.position] * len(self._episodes) + sample.of_episodes("episode") - 1
-        )
+        """For each answer, its place in class × episode."""
+        sample, (rows, episode, _) = self.sample, self.sample.answers
+        return np.asarray(sample.label[sample.position[rows]] * len(self._episodes) + episode - 1)
+
+    @cached_property
+    def _cluster(self) -> np.ndarray:
+        """For each answer."""
+        return np.asarray(self.sample.cluster[self.sample.position[self.sample.answers.rows]])
 
     @cached_property
     def _class_maps(self) -> list[comparison.ClassMaps]:
         return [comparison.ClassMaps(self.sample, phase, self.sample.first_free_episode) for phase in PHASES]
 
-    def _totals(self, column: str) -> tuple[Floats, Floats]:
+    def _totals(self, column: str, *, made_only: bool = False) -> tuple[Floats, Floats]:
         """Sums and counts by cluster × (class × episode), with all classes together as a last class."""
         sample, episodes = self.sample, len(self._episodes)
-        values = np.where(sample.of_episodes("set_size") > 0, sample.of_episodes(column), np.nan)
+        values = sample.of_episodes(column)[sample.answers.rows].astype(np.float64)
+        if made_only or column == "duration_s":  # an episode that was spared took no time
+            values[sample.answers.made :] = np.nan
         groups = (len(self._classes) + 1) * episodes
-        totals = sample.bootstrap.totals(sample.cluster[sample.position], values, self._slot, groups)
+        totals = sample.bootstrap.totals(self._cluster, values, self._slot, groups)
         for total in totals:
             total[:, -episodes:] = total.reshape(len(total), len(self._classes) + 1, episodes).sum(axis=1)
         return totals

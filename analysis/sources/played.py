@@ -1,6 +1,7 @@
 """Trials that were played in memory, by a model or a simulation."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Literal
 
 import pandas as pd
@@ -23,17 +24,25 @@ def from_progress(
     """A Dataset with one trial for each item and the steps taken on it. It has no times."""
     trials, episodes = [], []
     for trial, (item, progress) in enumerate(played, start=1):
-        status = "complete" if progress.next_step(rules) == "end" else "abandoned"
-        trials.append((trial, item.name, item.label, status))
-        choices = [*map(CLASS_SEPARATOR.join, progress.choices), None]
-        for episode, (cell, classes) in enumerate(zip(progress.clicks, choices, strict=False), start=1):
+        step = progress.next_step(rules)
+        # A model has no clock, and neither describes nor rates.
+        has_looked = (
+            kind == "model"
+            and step != "choose"
+            and (progress.stopped or len(progress.clicks) == rules.episodes)
+        )
+        status = "complete" if step == "end" or has_looked else "abandoned"
+        sure = progress.stopped and rules.ending == "when_sure"
+        trials.append((trial, item.name, item.label, status, sure, progress.confidence))
+        choices = map(CLASS_SEPARATOR.join, progress.choices)
+        for episode, (cell, classes) in enumerate(zip_longest(progress.clicks, choices), start=1):
             episodes.append((trial, episode, cell.row, cell.col, classes))
     return Dataset.build(
         name,
         kind,
-        trials=pd.DataFrame(trials, columns=["trial", "stimulus", "label", "status"]).assign(
-            set=stimulus_set.name, set_version=version_of(stimulus_set), protocol=1
-        ),
+        trials=pd.DataFrame(
+            trials, columns=["trial", "stimulus", "label", "status", "sure", "confidence"]
+        ).assign(set=stimulus_set.name, set_version=version_of(stimulus_set), protocol=1),
         episodes=pd.DataFrame(episodes, columns=["trial", "episode", "row", "col", "classes"]),
         sets={stimulus_set.name: SetInfo.of(stimulus_set)},
         numbered_rules={1: rules},

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from attention_mnist.analysis.checks import rule_of
 from attention_mnist.analysis.columns import (
     EPISODES,
     SESSIONS,
@@ -55,11 +56,19 @@ def load_study(
     set_version = trials["set_id"].map({key: version_of(each) for key, each in versions.items()})
     rules = {text: Rules.from_json(text) for text in trials["rules"].unique()}
     numbers = {each: number for number, each in enumerate(dict.fromkeys(rules.values()), start=1)}
+    numbered_rules = {number: each for each, number in numbers.items()}
     protocol = trials["rules"].map({text: numbers[each] for text, each in rules.items()})
     answers = gather_answers(study, batches, sessions, redact if free_text else None)
     for table, column in ((trials, "excluded_reason"), (sessions, "excluded_reason"), (sessions, "feedback")):
         table[column] = table[column].astype(object).map(redact, na_action="ignore")
+    trials["sure"] = _sure(trials.assign(protocol=protocol), numbered_rules)
+    descriptions = trials.pop("description")
+    if free_text and any(each.response == "description" for each in numbers):
+        trials["description"] = descriptions.astype(object).map(redact, na_action="ignore")
     notes = {
+        "Descriptions left out as free text (`export --free-text` includes them)": 0
+        if free_text
+        else descriptions.count(),
         "Sessions left out because the person withdrew or asked to be forgotten": counts.gone,
         "Provisional sessions, not usable until the recruiter confirms them": counts.provisional,
         "Usable trials of retired stimuli, included and marked": counts.usable_on_retired,
@@ -76,11 +85,20 @@ def load_study(
         episodes=episodes,
         sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(answers.table),
         sets=sets,
-        numbered_rules={number: each for each, number in numbers.items()},
+        numbered_rules=numbered_rules,
         notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes],
         credits=[each.provenance.credit for each in versions.values()],
         questions=answers.questions,
     )
+
+
+def _sure(trials: pd.DataFrame, numbered_rules: Mapping[int, Rules]) -> "pd.Series":
+    """The looking was stopped, and not by the clock."""
+    ending, limit, viewing_s = (
+        rule_of(trials, numbered_rules, name) for name in ("ending", "limit", "viewing_s")
+    )
+    by_clock = (limit == "time") & (trials["viewed_s"] >= viewing_s)
+    return (trials["stopped"] == 1) & (ending == "when_sure") & ~by_clock
 
 
 def _with_retired(info: SetInfo, retired: Sequence[tuple[str, str, str]]) -> SetInfo:
@@ -108,9 +126,8 @@ def _choose_kind(name: str, counts: Mapping[str, int], asked: str | None) -> str
 
 
 def _click_trials(tx: Transaction, kind: str) -> pd.DataFrame:
-    trials = _read(
-        tx, "click_trials", kind, (*TRIALS, Column("set_id", "key", ""), Column("rules", "text", ""))
-    )
+    stored = (Column("set_id", "key", ""), Column("rules", "text", ""), Column("stopped", "flag", ""))
+    trials = _read(tx, "click_trials", kind, (*TRIALS, *stored))
     events = _read(tx, "events", kind, TRIALS)
     return trials.merge(events, how="left").fillna({"reloads": 0, "offline_s": 0, "hidden_s": 0})
 

@@ -6,7 +6,16 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from attention_mnist.core.store.stimuli import IS_RETIRED
-from attention_mnist.core.store.tables import batches, choices, clicks, events, participants, stimuli, trials
+from attention_mnist.core.store.tables import (
+    batches,
+    choices,
+    clicks,
+    closings,
+    events,
+    participants,
+    stimuli,
+    trials,
+)
 from attention_mnist.core.store.tables import present_sessions as present
 from attention_mnist.core.store.transaction import Transaction
 
@@ -49,14 +58,16 @@ _CLICK_TRIALS = (
     _TRIAL_IDS.add_columns(*_WHO, *_named(present, "excluded_reason provisional"))
     .add_columns(*_named(trials, "number set_id rules stimulus label status started_at_s ended_at_s"))
     .add_columns(trials.c.software_version, trials.c.episodes.label("episodes_done"))
+    .add_columns(*closings.c["stopped", "viewed_s", "description", "confidence"])
     .join_from(present, participants)
+    .outerjoin_from(trials, closings)
     .where(_IN_CLICK_BATCH)
     .order_by(trials.c.id)
 )
 _WAIT_S = sa.func.coalesce(clicks.c.wait_s + choices.c.wait_s, clicks.c.wait_s, choices.c.wait_s)
 _EPISODES = (
     sa.select(clicks.c.trial_id.label("trial"), _WAIT_S.label("wait_s"))
-    .add_columns(*_named(clicks, "episode row col x_px y_px duration_s time_to_click_s clicked_at_s"))
+    .add_columns(*_named(clicks, "episode row col x_px y_px duration_s time_to_click_s clicked_at_s time_s"))
     .add_columns(*_named(clicks, "pointer pointer_moves trusted pixel_ratio shown_width_px"))
     .add_columns(*_named(choices, "classes time_to_choose_s chosen_at_s"))
     .outerjoin_from(clicks, choices)

@@ -48,12 +48,13 @@ def test_outcomes_and_curves_worked_by_hand():
     data = dataset()
     assert data.trials["episodes_done"].tolist() == [1, 4, 2, 2, 3]
     assert data.trials["usable"].tolist() == [True, True, True, True, False]
-    assert data.trials["score"].tolist() == [1, 2.5, 1, 1.5, 2]
+    assert data.trials["score"].tolist() == [5, 3.5, 4, 3, 2]
     assert data.trials["samples_to_recognise"].tolist() == [1, 3, 2, 5, 5]
     assert data.trials["seconds_to_recognise"].tolist() == [0, 5, 2, 2, 5]
     assert data.trials["area_seen"].tolist() == [cells / 99 for cells in (4, 16, 13, 13, 16)]
     measures = measure(data)
-    np.testing.assert_allclose(measures.curve("accuracy")["value"], [2 / 4, 1 / 3, 1, 1, np.nan])
+    np.testing.assert_allclose(measures.curve("accuracy")["value"], [2 / 4, 2 / 4, 3 / 4, 3 / 4, 3 / 4])
+    np.testing.assert_allclose(measures.curve("duration_s")["value"], [np.nan, 2, 3, 4, np.nan])
     assert measures.click_maps().sum(axis=(0, 2, 3)).tolist() == [4, 3, 1, 1, 0]
     # Set sizes of 5/4, 4/3 and 1 are followed by 2, 3 and 4 seconds.
     assert measures.confusion_and_duration["value"].iloc[-2] == pytest.approx(-((27 / 52) ** 0.5))
