@@ -60,7 +60,9 @@ def check_tables(
     refuse(episodes, chosen & ~has_answer[position], lambda _: "has a choice, which its rules do not ask for")
     # A complete trial may be short, so only the source's own count, if it has one, shows a lost last episode.
     needs_one = has_answer & (rule_of(trials, numbered_rules, "limit") == "clicks")
-    least = np.max([np.bincount(position, minlength=len(trials)), trials["episodes_done"], needs_one], axis=0)
+    least = np.maximum(
+        np.bincount(position, minlength=len(trials)), np.maximum(trials["episodes_done"], needs_one)
+    )
     done = np.bincount(position, chosen | ~has_answer[position], len(trials))
     refuse(
         trials, (trials["status"] == "complete") & (done < least), lambda _: "lacks an episode or a choice"

@@ -201,9 +201,10 @@ class Dataset:
                 "confidence": trials["confidence"],
             }
         ).astype(object)
+        closings = closings.where(closings.notna(), None)
         return [
             Progress(tuple(clicks[start:end]), tuple(filter(None, choices[start:end])), *closing)
-            for start, end, closing in zip([0, *ends], ends, closings.to_numpy(na_value=None), strict=False)
+            for start, end, closing in zip([0, *ends], ends, closings.to_numpy(), strict=False)
         ]
 
     def __repr__(self) -> str:

@@ -41,7 +41,7 @@ def area_revealed(
 def picture_area_revealed(
     episode: Counts, row: Counts, col: Counts, rules: Rules, *, rows: Counts, cols: Counts
 ) -> NDArray[np.float64]:
-    """The same on full-size pictures, whose sizes are given per episode. One trial's mask exists at a time."""
+    """The same on full-size pictures, whose sizes are given per episode. It holds one mask at a time."""
     side, covered = 2 * rules.radius_px + 1, []
     for number, down, across, height, width in np.column_stack([episode, row, col, rows, cols]).tolist():
         if number == 1:

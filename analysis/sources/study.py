@@ -98,7 +98,7 @@ def _sure(trials: pd.DataFrame, numbered_rules: Mapping[int, Rules]) -> "pd.Seri
         rule_of(trials, numbered_rules, name) for name in ("ending", "limit", "viewing_s")
     )
     by_clock = (limit == "time") & (trials["viewed_s"] >= viewing_s)
-    return (trials["stopped"] == 1) & (ending == "when_sure") & ~by_clock
+    return pd.Series((trials["stopped"] == 1) & (ending == "when_sure") & ~by_clock)
 
 
 def _with_retired(info: SetInfo, retired: Sequence[tuple[str, str, str]]) -> SetInfo:
