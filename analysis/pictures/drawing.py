@@ -6,7 +6,7 @@ import io
 import numpy as np
 from PIL import Image as Pillow
 
-from attention_mnist.analysis.pictures.maps import Floats
+from attention_mnist.analysis.pictures.maps import Floats, Size
 from attention_mnist.core.task import Image
 
 # Lightness rises all the way, so the order reads without colour vision. The legend in dashboard.css matches.
@@ -29,9 +29,10 @@ def overlay(image: Image | Pillow.Image, heat: Floats) -> Pillow.Image:
     return Pillow.alpha_composite(picture, layer).convert("RGB")
 
 
-def shrunk(image: Image, side_px: int) -> Pillow.Image:
-    picture = Pillow.fromarray(image)
-    picture.thumbnail((side_px, side_px))
+def shown(image: Image, size: Size, longest_px: int) -> Pillow.Image:
+    """An image as it looks on a canvas of this size, scaled down to `longest_px`. Cells stay sharp."""
+    picture = Pillow.fromarray(image).resize(size, Pillow.Resampling.NEAREST).convert("RGB")
+    picture.thumbnail((longest_px, longest_px))
     return picture
 
 
