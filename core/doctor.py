@@ -56,13 +56,17 @@ def _settings(study: Study) -> tuple[Verdict, str]:
 
 
 def _stimuli(study: Study) -> tuple[Verdict, str]:
+    for each in study.sets:
+        for picture in each.pictures:
+            picture.content()  # which checks it; a damaged file would spoil the next exclusion or backup
     session = study.settings.session
     if study.terms.trials_per_session < session.trials:
         return "note", f"Sessions have {study.terms.trials_per_session} trials, as there are no more stimuli."
     if session.practice and not any(each.with_role("practice") for each in study.sets):
         return "note", "No set has a practice image, so sessions skip practice."
     return "ok", "; ".join(
-        f"{each.name}: {len(each.stimuli)} in {len(each.board.classes)} classes" for each in study.sets
+        f"{each.name}: {len(each.stimuli)} in {len(each.board.classes) or 'no'} classes"
+        for each in study.sets
     )
 
 

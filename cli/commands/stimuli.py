@@ -15,6 +15,7 @@ from attention_mnist.cli.output import print_json, program_name, progress_bar
 from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
+    from attention_mnist.core.stimuli.stimulus_set import StimulusSet
     from attention_mnist.core.stimuli.study_sets import Change
 
 study_option = click.option(
@@ -38,24 +39,38 @@ def command() -> None:
     help="Use exactly the images of this published AttentionMNIST file.",
 )
 @click.option(
-    "--per-class", type=int, help="Stimuli per class. Default: 15, or half a folder's smallest class."
+    "--per-class",
+    type=int,
+    help="Stimuli per class. Default: every full-size picture; else 15, or half a folder's smallest class.",
 )
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), help="The same seed gives the same set. Default: 0."
 )
 @click.option("--name", help="For a folder: the set's name. Default: the folder's.")
-@click.option("--cells", type=int, help="For a folder: cells along the longer side, 8 to 96. Default: 27.")
+@click.option(
+    "--cells", type=int, help="For a folder: a grey grid with this many cells along its longer side, 8 to 96."
+)
 @click.option(
     "--tones",
     type=click.Choice(["auto", "drawing", "photo"], case_sensitive=False),
-    help="For a folder: a drawing becomes light ink on black, a photo keeps its tones. Default: auto.",
+    help="For a folder: a drawing becomes light ink on black, a photo keeps its colours. Default: auto.",
+)
+@click.option(
+    "--max-px", type=int, help="For full-size pictures: scale larger ones down to this longer side."
+)
+@click.option(
+    "--practice",
+    metavar="ID",
+    multiple=True,
+    help="For full-size pictures: use this one for practice only. It can be repeated.",
 )
 @data_option
 @json_option
 def build(source: str, study: Path, as_json: bool, **options: Any) -> None:
     """Add a set to a study, or replace the set of that name.
 
-    SET is mnist, emnist-upper, emnist-lower, or a folder with one sub-folder of images per class.
+    SET is mnist, emnist-upper, emnist-lower, or a folder of images, with one sub-folder per class if
+    there are classes.
     """
     from attention_mnist.core.stimuli.build import build_set, is_standard
     from attention_mnist.core.stimuli.study_sets import StudySets
@@ -72,6 +87,8 @@ def build(source: str, study: Path, as_json: bool, **options: Any) -> None:
     finally:
         for note in notes:
             click.echo(note, err=True)
+    if misfit := _misfit(built, study):
+        click.echo(misfit, err=True)
     summary, files = built.summary(), sets.files()
     if as_json:
         print_json({**summary, "file": files[built.name], "sets": list(files)})
@@ -179,11 +196,27 @@ def download(source: str, data: Path | None, as_json: bool) -> None:
         click.echo(f"{source.upper()} is in {root}.")
 
 
-def _describe(summary: dict[str, Any]) -> str:
+def _misfit(built: StimulusSet, study: Path) -> str | None:
+    """Why the study's rules cannot be played on a set without classes, and what to change."""
+    if built.board.classes:
+        return None
+    from attention_mnist.core.settings.read import read_settings
+
+    rules = read_settings(study / "study.toml").task
+    if rules.response != "classes" and rules.background != "class_mean":
+        return None
     return (
-        "{name}: {shown} in {classes} classes on a {width_px}×{height_px} canvas "
-        "({reserves} in reserve, {practice} for practice, {excluded} excluded)."
-    ).format(**summary, shown=counted(summary["stimuli"], "stimulus", "stimuli"))
+        f'{built.name} has no classes, so [task] in study.toml needs response = "none" or "description", and '
+        'background = "blur" or "none". `init STUDY --pictures FOLDER` writes a whole study that fits.'
+    )
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    form = "at full size" if summary["full_size"] else "on a {width_px}×{height_px} canvas"
+    classes = "in {classes} classes" if summary["classes"] else "without classes"
+    counts = "({reserves} in reserve, {practice} for practice, {excluded} excluded)"
+    shown = counted(summary["stimuli"], "stimulus", "stimuli")
+    return f"{summary['name']}: {shown} " + f"{classes} {form} {counts}.".format(**summary)
 
 
 def _report(changes: list[Change], as_json: bool) -> None:

@@ -127,6 +127,14 @@ def _build_grid(
     return StimulusSet(board, tuple(items), Provenance(source, rule, seed, credit=""))
 
 
+def usable_name(text: str) -> str:
+    """For a set whose name nobody was asked for."""
+    try:
+        return _own_name(text)
+    except UserError:
+        return "pictures"
+
+
 def _own_name(text: str) -> str:
     name = set_name(text)
     if name.lower() in CLASSES:
