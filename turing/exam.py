@@ -8,8 +8,10 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import replacing
+from attention_mnist.core.wording import counted
 from attention_mnist.turing.engine import Settings
 from attention_mnist.turing.fields import first_problem, read_bounded
+from attention_mnist.turing.images import ImageIndex
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.vocabulary import Vocabulary
 
@@ -18,6 +20,15 @@ class SceneSequence(BaseModel):
     scene: str
     image: Path | None
     steps: list[Step]
+
+
+class Deed(BaseModel):
+    """One thing that a person did as the operator. An answer itself is a step of the scene's sequence."""
+
+    scene: str
+    do: Literal["answer", "ambiguous", "mark", "skip", "revisit"]
+    question: Question | None = None  # that was found ambiguous
+    box: tuple[float, float, float, float] | None = None  # that was drawn round the newest object
 
 
 class Exam(BaseModel):
@@ -30,6 +41,8 @@ class Exam(BaseModel):
     settings: Settings
     vocabulary: Vocabulary
     sequences: list[SceneSequence]
+    images_left: int = 0  # that the operator has neither finished nor skipped
+    journal: list[Deed] = []  # lets the operator resume and undo
 
     @model_validator(mode="after")
     def _check_questions(self) -> Self:
@@ -44,8 +57,18 @@ class Exam(BaseModel):
                 found += step.instantiates
         return self
 
+    def warning(self, path: Path) -> str | None:
+        """What whoever scores this exam, or makes a study of it, must be told."""
+        if not self.images_left:
+            return None
+        return (
+            f"{path} is unfinished: its operator has {counted(self.images_left, 'image')} left. "
+            "Run the same `turing operate` command again to go on."
+        )
+
     @classmethod
-    def load(cls, path: Path) -> "Exam":
+    def load(cls, path: Path, *, images: Path | None = None) -> "Exam":
+        """`images` is the folder that has the images now, if they have moved."""
         try:
             exam = cls.model_validate_json(read_bounded(path))
         except ValidationError as error:
@@ -56,7 +79,23 @@ class Exam(BaseModel):
         exam.training = Path(os.path.normpath(folder / exam.training))
         for sequence in exam.sequences:
             sequence.image = sequence.image and Path(os.path.normpath(folder / sequence.image))
+        if images:
+            exam._find_images_in(images)
         return exam
+
+    def _find_images_in(self, folder: Path) -> None:
+        index = ImageIndex([folder])
+        scenes: dict[Path, SceneSequence] = {}
+        for sequence in self.sequences:
+            if not (found := index.moved(sequence.scene, sequence.image)):
+                continue
+            other = scenes.setdefault(found, sequence)
+            if other.scene != sequence.scene:
+                raise UserError(
+                    f"The scenes {other.scene} and {sequence.scene} have images of one name, and {folder} "
+                    f"holds only {found}. Give --images a folder that has both, in their own sub-folders."
+                )
+            sequence.image = found
 
     def save(self, path: Path) -> None:
         folder = path.resolve().parent
@@ -67,8 +106,9 @@ class Exam(BaseModel):
         stored = self.model_copy(
             update={"training": _relative(self.training, folder), "sequences": sequences}
         )
+        operators_own = set() if self.operator == "person" else {"images_left", "journal"}
         with replacing(path) as scratch:
-            scratch.write_text(stored.model_dump_json() + "\n", encoding="utf-8")
+            scratch.write_text(stored.model_dump_json(exclude=operators_own) + "\n", encoding="utf-8")
 
 
 def _relative(path: Path, folder: Path) -> Path:
