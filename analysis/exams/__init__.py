@@ -1,0 +1,1 @@
+"""The takers of a visual Turing test, side by side."""
