@@ -10,6 +10,7 @@ from scipy import optimize, sparse, special
 
 from attention_mnist.turing.geometry import Flags, Numbers
 from attention_mnist.turing.questions import History, Question
+from attention_mnist.turing.scores import blind_answer
 
 _FOLDS = 5
 _PENALTY = 3.0
@@ -36,7 +37,7 @@ def guess_blind(sequences: Sequence[History]) -> BlindGuesses:
     for held_out in np.unique(fold):
         fitted = fold != held_out
         guesses[~fitted] = design[~fitted] @ _fit(design[fitted], truth[fitted]) > 0
-    return BlindGuesses(np.array([step.estimate > 0.5 for step in steps]) == truth, guesses == truth)
+    return BlindGuesses(np.array([blind_answer(step) for step in steps]) == truth, guesses == truth)
 
 
 def _design(sequences: Sequence[History]) -> sparse.csr_array:

@@ -1,17 +1,14 @@
 """Accuracy by kind of question, with intervals, beside the blind guesser's."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from attention_mnist.turing.blind import guess_blind
+from attention_mnist.core.accuracy import accuracy_interval
 from attention_mnist.turing.exam import Exam
-from attention_mnist.turing.geometry import Flags, Indices
-from attention_mnist.turing.questions import KINDS
-
-_Z = 1.96
+from attention_mnist.turing.geometry import Flags
+from attention_mnist.turing.questions import KINDS, Step
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,11 @@ class Scores(Score):
     by_kind: dict[str, Score]
 
 
+def blind_answer(step: Step) -> bool:
+    """The one baseline. It is fixed before any truth is seen, and is what the system `blind` answers."""
+    return step.estimate > 0.5
+
+
 def score(exam: Exam, answers: Sequence[bool]) -> Scores:
     """Scores the answers to the exam's first questions, in order."""
     asked = [(place, step) for place, each in enumerate(exam.sequences) for step in each.steps][
@@ -37,27 +39,16 @@ def score(exam: Exam, answers: Sequence[bool]) -> Scores:
     scenes = np.array([place for place, _ in asked])
     kinds = np.array([step.question.kind for _, step in asked])
     right = np.array([step.answer for _, step in asked]) == np.array(answers)
-    blind = guess_blind([sequence.steps for sequence in exam.sequences]).best[: len(answers)]
+    blind = np.array([blind_answer(step) == step.answer for _, step in asked])
 
     def score_of(chosen: Flags) -> Score:
         return Score(
             int(chosen.sum()),
             float(right[chosen].mean()),
-            interval(right[chosen], scenes[chosen]),
+            accuracy_interval(right[chosen], scenes[chosen]),
             float(blind[chosen].mean()),
-            interval(blind[chosen], scenes[chosen]),
+            accuracy_interval(blind[chosen], scenes[chosen]),
         )
 
     by_kind: dict[str, Score] = {kind: score_of(kinds == kind) for kind in KINDS if kind in kinds}
     return Scores(**vars(score_of(np.ones_like(right))), scenes=len(np.unique(scenes)), by_kind=by_kind)
-
-
-def interval(right: Flags, scenes: Indices) -> tuple[float, float]:
-    """Wilson's 95% interval, widened by as much as mistakes cluster within scenes."""
-    share, count = float(right.mean()), float(len(right))
-    residuals = np.bincount(scenes, weights=right - share)
-    if 0 < share < 1:
-        count /= max(1.0, float(residuals @ residuals) / (count * share * (1 - share)))
-    centre = (share * count + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * math.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
-    return max(centre - reach, 0.0), min(centre + reach, 1.0)

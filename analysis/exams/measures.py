@@ -75,26 +75,25 @@ def doubtful_questions(answers: pd.DataFrame) -> pd.DataFrame:
     from scipy.special import bdtrc
 
     people = answers.assign(wrong=~answers["right"])[answers["person"] >= 0]
-    about: dict[str, Any] = {name: (name, "first") for name in ("scene", "position", "kind", "question", "truth")}
+    about: dict[str, Any] = {
+        name: (name, "first") for name in ("scene", "position", "kind", "question", "truth")
+    }
     table = people.groupby(["taker", "number"], as_index=False).agg(
         **about, answers=("wrong", "size"), wrong=("wrong", "sum")
     )
     table = table[(table["answers"] >= LEAST_TO_DOUBT) & (2 * table["wrong"] > table["answers"])]
     by_chance = bdtrc(table["wrong"].to_numpy(int) - 1, table["answers"].to_numpy(int), 0.5)
-    return table.iloc[np.argsort(by_chance, kind="stable")].drop(columns="number").reset_index(drop=True)
+    return table.take(np.argsort(by_chance, kind="stable")).drop(columns="number").reset_index(drop=True)
 
 
 def _shared_questions(answers: pd.DataFrame) -> list[tuple[list[str], list[int]]]:
-    """The questions that all takers have in common, then those that any taker shares with the first.
+    """The questions that all takers share, those that each shares with the first, and each one's own.
 
     So a short run of one system does not shrink every other figure. Each comes with all who answered them.
     """
     had = {str(taker): frozenset(own["number"]) for taker, own in answers.groupby("taker", sort=False)}
-    first = next(iter(had.values()))
-    everyone = first.intersection(*had.values())
-    candidates = [everyone, *(own & first or own for own in had.values())]
-    if len(had) > 1 and not any(first <= own for own in list(had.values())[1:]):
-        candidates.append(candidates.pop(1))  # the first taker by itself comes last
+    first, *others = had.values()
+    candidates = [first.intersection(*others), *(first & own for own in others), first, *others]
     return [
         ([taker for taker, own in had.items() if questions <= own], list(questions))
         for questions in dict.fromkeys(filter(None, candidates))

@@ -1,6 +1,7 @@
 """People, systems and the blind guesser on the same questions, in each form that `analyze` gives."""
 
 import json
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -66,8 +67,6 @@ class Takers(Findings):
         return {"answers_left_out": self.left_out, **tables}
 
     def lines(self) -> Iterator[str]:
-        import textwrap
-
         for title, table in self._comparisons():
             yield from (title, _as_text(table), "")
         yield from (textwrap.fill(self._method(), 100), "")
@@ -85,7 +84,9 @@ class Takers(Findings):
         for (title, table), (_, rows) in zip(
             self._comparisons(), self._tables["takers"].groupby("comparison"), strict=True
         ):
-            chart = Chart("accuracy-by-kind", accuracy_by_kind(rows), "Bars are 95% intervals. Chance is 50%.")
+            chart = Chart(
+                "accuracy-by-kind", accuracy_by_kind(rows), "Bars are 95% intervals. Chance is 50%."
+            )
             blocks.append(Section(title, [table, chart]))
         yield Section("Takers of the exam", blocks)
         for title, about, table in self._details():
@@ -98,14 +99,13 @@ class Takers(Findings):
     def _comparisons(self) -> Iterator[tuple[str, pd.DataFrame]]:
         for _, rows in self._tables["takers"].groupby("comparison"):
             lines: dict[str, dict[str, str]] = {"": {"Taker": "Questions"}}
-            for row in rows.iloc[::-1].to_dict("records"):
-                lines[""][row["kind"].title()] = f"{row['questions']:,}"
             for row in rows.to_dict("records"):
+                lines[""][row["kind"].title()] = f"{row['questions']:,}"
                 line = lines.setdefault(row["taker"], {})
                 line[row["kind"].title()] = "{accuracy:.3f} ({low:.2f}–{high:.2f})".format_map(row)
                 line["Taker"] = row["taker"] + f", n = {row['people']:,}" * bool(row["people"])
-            whole = rows.iloc[-1]
-            title = f"On the same {counted(whole['questions'], 'question')} of {counted(whole['scenes'], 'scene')}"
+            questions, scenes = rows[["questions", "scenes"]].max()
+            title = f"On the same {counted(questions, 'question')} of {counted(scenes, 'scene')}"
             order = ["Taker", "All", *(kind.title() for kind in measures.KINDS[:-1])]
             yield title, pd.DataFrame(list(lines.values()))[[name for name in order if name in lines[""]]]
 
@@ -128,7 +128,9 @@ def _worded(table: pd.DataFrame) -> pd.DataFrame:
     titles = {"median_s": "Median seconds", "taker": "Group"}
     table = table.drop(columns="taker") if table["taker"].nunique() == 1 else table
     return (
-        table.astype(object).map(word).rename(columns=lambda name: titles.get(name, name.replace("_", " ").capitalize()))
+        table.astype(object)
+        .map(word)
+        .rename(columns=lambda name: titles.get(name, name.replace("_", " ").capitalize()))
     )
 
 

@@ -44,7 +44,7 @@ def test_from_scenes_to_a_score_with_ones_own_system(tmp_path, monkeypatch):
     )
     scores = json.loads(turing("run", moved / "e.json", "--system", "agreeable:Yes", "--json").stdout)
     assert scores["accuracy"] == made["yes_rate"]
-    assert scores["blind_accuracy"] == made["blind_accuracy"]
+    assert scores["blind_accuracy"] == made["estimate_accuracy"]
     assert sum(kind["questions"] for kind in scores["by_kind"].values()) == made["questions"]
     table = turing("run", moved / "e.json", "--system", "blind").stdout
     assert re.search(rf"all +{made['questions']} +{made['estimate_accuracy']:.3f}", table)

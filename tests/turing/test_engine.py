@@ -10,7 +10,7 @@ from attention_mnist.turing.folders import read_scenes
 from attention_mnist.turing.generate import interrogate, summarise
 from attention_mnist.turing.questions import KINDS, Question, Step
 from attention_mnist.turing.regions import REGIONS, WHOLE_IMAGE
-from attention_mnist.turing.scores import interval
+from attention_mnist.core.accuracy import accuracy_interval
 from attention_mnist.turing.suggest import suggest_vocabulary, vocabulary_for
 from attention_mnist.turing.vocabulary import Vocabulary
 from attention_mnist.turing.wording import in_english
@@ -120,8 +120,8 @@ def test_the_logistic_guesser_finds_a_pattern_but_cannot_memorise():
 
 def test_intervals_are_wilsons_and_widen_when_mistakes_cluster():
     right = np.arange(100) < 80
-    assert interval(right, np.arange(100)) == pytest.approx((0.7112, 0.8666), abs=1e-4)
-    assert interval(right, np.arange(100) // 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+    assert accuracy_interval(right, np.arange(100)) == pytest.approx((0.7112, 0.8666), abs=1e-4)
+    assert accuracy_interval(right, np.arange(100) // 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
 
 
 def test_questions_read_as_english():
