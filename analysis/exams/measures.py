@@ -83,7 +83,8 @@ def doubtful_questions(answers: pd.DataFrame) -> pd.DataFrame:
     )
     table = table[(table["answers"] >= LEAST_TO_DOUBT) & (2 * table["wrong"] > table["answers"])]
     by_chance = bdtrc(table["wrong"].to_numpy(int) - 1, table["answers"].to_numpy(int), 0.5)
-    return table.take(np.argsort(by_chance, kind="stable")).drop(columns="number").reset_index(drop=True)
+    ordered: pd.DataFrame = table.take(np.argsort(by_chance, kind="stable"))
+    return ordered.drop(columns="number").reset_index(drop=True)
 
 
 def _shared_questions(answers: pd.DataFrame) -> list[tuple[list[str], list[int]]]:
