@@ -14,6 +14,8 @@ from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
 from attention_mnist.analysis.findings import Findings
 from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
+from attention_mnist.analysis.pictures.findings import PictureMaps
+from attention_mnist.analysis.pictures.sources import is_table_of_points
 from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError
 
@@ -21,13 +23,24 @@ from attention_mnist.core.errors import UserError
 class Analysis:
     """`parts` holds the measures of each source, by set and rules. Sources are never merged."""
 
-    def __init__(self, datasets: Sequence[Dataset], findings: Sequence[Findings] = ()) -> None:
-        if not datasets and not findings:
-            raise UserError("Give at least one study, export or published file.")
+    def __init__(
+        self,
+        sources: Sequence[Dataset | Path],  # a Path is a table of points
+        findings: Sequence[Findings] = (),
+        *,
+        images: str | Path | None = None,
+        against: Dataset | Path | None = None,
+        sigma_px: float | None = None,
+    ) -> None:
+        if not sources and not findings:
+            raise UserError("Give at least one study, export, published file or table of points.")
+        datasets = [each for each in sources if isinstance(each, Dataset)]
         self.datasets = [
             replace(each, name=name) for each, name in zip(datasets, _titles(datasets), strict=True)
         ]
-        self.findings = list(findings)
+        mapped: list[Dataset | Path] = [*self.datasets, *(each for each in sources if isinstance(each, Path))]
+        self.maps = PictureMaps(mapped, images=images, against=against, sigma_px=sigma_px)
+        self.findings = [self.maps, *findings]
         self.parts = [
             Measures(part, usable_only=_is_filtered(part)) for each in self.datasets for part in each.parts()
         ]
@@ -79,7 +92,7 @@ class Analysis:
         """Plain values, ready for JSON. The tables by class and episode are in `tables`."""
         return {
             **(self.headline() if self.datasets else {}),
-            "notes": self.notes(),
+            "notes": self.notes() + self.maps.notes,
             "parts": [_summary_of(part) for part in self.parts],
             "map_comparisons": _records(self.map_comparisons),
             **{key: value for each in self.findings for key, value in each.summary().items()},
@@ -116,15 +129,28 @@ class Analysis:
 
 
 def analyze(
-    *sources: str | Path | Dataset, kind: str | None = None, data: str | Path | None = None
+    *sources: str | Path | Dataset,
+    kind: str | None = None,
+    data: str | Path | None = None,
+    images: str | Path | None = None,
+    against: str | Path | Dataset | None = None,
+    sigma_px: float | None = None,
 ) -> Analysis:
-    """Loads each source, as `load` does, and measures them side by side."""
-    return Analysis(
-        [
-            each if isinstance(each, Dataset) else load(each, kind=kind, data=data, flags=False)
-            for each in sources
-        ]
-    )
+    """Loads each source, as `load` does, and measures them side by side.
+
+    A source may also be a table of points on the pictures in the folder `images`. Maps by picture are
+    smoothed by `sigma_px`, and compared with those of the source `against`.
+    """
+
+    def opened(source: str | Path | Dataset) -> Dataset | Path:
+        if isinstance(source, Dataset):
+            return source
+        if is_table_of_points(source, images):
+            return Path(source).expanduser()
+        return load(source, kind=kind, data=data, flags=False)
+
+    other = None if against is None else opened(against)
+    return Analysis([*map(opened, sources)], images=images, against=other, sigma_px=sigma_px)
 
 
 def _is_filtered(data: Dataset) -> bool:
