@@ -48,10 +48,9 @@ def match(viewed: Viewed, other: Viewed, sigma_px: float | None) -> Match:
 
 def curves(pairs: Sequence[tuple[Viewed, Viewed | None]], sigma_px: float | None) -> Curves:
     """Each pair is one picture's points, and the other source's if it has any there."""
-    random = np.random.default_rng(0)
     several = [pair for pair in pairs if pair[0].viewers > 1]
-    found = [_curves_of(*pair, sigma_px, random) for pair in spread_over(several, MOST_PICTURES)]
-    return Curves(*(_mean_curve(each[index] for each in found) for index in range(3)))
+    found = [curves_of(*pair, sigma_px) for pair in spread_over(several, MOST_PICTURES)]
+    return Curves(*(mean_curve(each[index] for each in found) for index in range(3)))
 
 
 def viewers_needed(between_groups: Curve) -> int | None:
@@ -70,11 +69,14 @@ def spread_over(many: Sequence[Each], most: int) -> list[Each]:
     return [many[index * len(many) // count] for index in range(count)]
 
 
-def _curves_of(
-    viewed: Viewed, other: Viewed | None, sigma_px: float | None, random: np.random.Generator
-) -> list[Floats]:
-    """A group's map is the sum of its viewers', so their covariances give every group's figures."""
-    sigma_px = viewed.sigma(sigma_px)
+def curves_of(viewed: Viewed, other: Viewed | None, sigma_px: float | None) -> list[Floats]:
+    """The values of `Curves` on one picture.
+
+    A group's map is the sum of its viewers', so their covariances give every group's figures.
+    """
+    if viewed.viewers < 2:
+        return [np.empty(0)] * 3
+    sigma_px, random = viewed.sigma(sigma_px), np.random.default_rng(len(viewed.pixels))
     # In order of appearance, so that what viewers are called changes nothing.
     people = random.permutation(list(dict.fromkeys(viewed.viewer.tolist())))[:MOST_VIEWERS]
     own = [viewed.viewer == person for person in people]
@@ -113,7 +115,7 @@ def _moments(point_sets: list[Floats], axes: maps.Axes, sigma_px: float) -> tupl
     return sums / cells, products / cells - np.outer(sums, sums) / cells**2
 
 
-def _mean_curve(of_pictures: Iterable[Floats]) -> Curve:
+def mean_curve(of_pictures: Iterable[Floats]) -> Curve:
     """It ends where over a tenth of the pictures have dropped out, which would bend it."""
     filled = [each for each in of_pictures if len(each) and np.isfinite(each).all()]
     length = sorted(map(len, filled))[len(filled) // 10] if filled else 0

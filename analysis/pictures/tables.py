@@ -74,8 +74,8 @@ def _with_pictures(
     found = match_names(names, pictures, str(path))
     if not found:
         raise UserError(
-            f"No picture that {path} names ({some_of(names, 2)}) is in {whose} ({some_of(list(pictures), 2)}). "
-            "Give their folder with --images."
+            f"No picture that {path} names ({some_of(names, 2)}) is in {whose} "
+            f"({some_of(list(pictures), 2)}). Give their folder with --images."
         )
     known = table["image"].isin(found)
     if unknown := [name for name in names if name not in found]:

@@ -20,6 +20,19 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @click.option("--figures", type=_FOLDER, metavar="DIR", help="Save the report's figures as PDF and SVG.")
 @click.option("--tables", type=_FOLDER, metavar="DIR", help="Save every table of measures as CSV.")
+@click.option("--images", type=_FOLDER, metavar="DIR", help="The pictures that a table of points names.")
+@click.option(
+    "--against",
+    type=click.Path(path_type=Path),
+    metavar="OTHER",
+    help="Compare each picture's map with that of another table, study or export.",
+)
+@click.option(
+    "--sigma-px",
+    type=float,
+    metavar="N",
+    help="The σ that smooths a picture's map, in its pixels. Default: 1/42 of its diagonal.",
+)
 @data_option
 @json_option
 def command(
@@ -28,16 +41,20 @@ def command(
     report: Path | None,
     figures: Path | None,
     tables: Path | None,
+    images: Path | None,
+    against: Path | None,
+    sigma_px: float | None,
     data: Path | None,
     as_json: bool,
 ) -> None:
-    """Measure studies, exports or published files, side by side.
+    """Measure studies, exports, published files or tables of points, side by side.
 
-    Click maps are compared with those of the first SOURCE.
+    Click maps by class are compared with those of the first SOURCE, and maps by picture with --against.
+    A table of points has the columns image, x_px and y_px, and viewer if that is known.
     """
     from attention_mnist.analysis import analyze
 
-    analysis = analyze(*sources, kind=kind, data=data)
+    analysis = analyze(*sources, kind=kind, data=data, images=images, against=against, sigma_px=sigma_px)
     if not as_json:
         _print(analysis)
     if report or figures:
