@@ -66,6 +66,7 @@ def main() -> None:
                 study,
                 "build",
                 folder,
+                "--tones=drawing",
             )
 
 

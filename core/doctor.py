@@ -65,7 +65,8 @@ def _stimuli(study: Study) -> tuple[Verdict, str]:
     if session.practice and not any(each.with_role("practice") for each in study.sets):
         return "note", "No set has a practice image, so sessions skip practice."
     return "ok", "; ".join(
-        f"{each.name}: {len(each.stimuli)} in {len(each.board.classes) or 'no'} classes"
+        f"{each.name}: {len(each.stimuli)} "
+        + (f"in {len(each.board.classes)} classes" if each.board.classes else "without classes")
         for each in study.sets
     )
 

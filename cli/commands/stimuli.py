@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import click
 
 from attention_mnist.cli.options import data_option, json_option
 from attention_mnist.cli.output import print_json, program_name, progress_bar
+from attention_mnist.core.errors import UserError
 from attention_mnist.core.wording import counted
 
 if TYPE_CHECKING:
@@ -197,18 +198,22 @@ def download(source: str, data: Path | None, as_json: bool) -> None:
 
 
 def _misfit(built: StimulusSet, study: Path) -> str | None:
-    """Why the study's rules cannot be played on a set without classes, and what to change."""
-    if built.board.classes:
+    """What to change where the study's rules do not suit a set of full-size pictures."""
+    if not built.board.is_picture:
         return None
     from attention_mnist.core.settings.read import read_settings
 
-    rules = read_settings(study / "study.toml").task
-    if rules.response != "classes" and rules.background != "class_mean":
-        return None
-    return (
-        f'{built.name} has no classes, so [task] in study.toml needs response = "none" or "description", and '
-        'background = "blur" or "none". `init STUDY --pictures FOLDER` writes a whole study that fits.'
-    )
+    with suppress(UserError):  # the set is built, and the next command will name a fault of the settings
+        rules = read_settings(study / "study.toml").task
+        if not built.board.classes and (rules.has_right_answer or rules.background == "class_mean"):
+            return (
+                f'{built.name} has no classes, so [task] in study.toml needs response = "none" or '
+                '"description", and background = "blur" or "none".'
+                " `init STUDY --pictures FOLDER` writes a study that fits."
+            )
+        if rules.background == "class_mean":
+            return 'A class mean says little of a photograph. Consider background = "blur" in study.toml.'
+    return None
 
 
 def _describe(summary: dict[str, Any]) -> str:

@@ -190,10 +190,11 @@ class StimulusSet:
                 append_pictures(scratch, self.pictures)
 
     @classmethod
-    def load(cls, path: Path) -> "StimulusSet":
+    def load(cls, path: Path, read: Callable[[str], bytes] | None = None) -> "StimulusSet":
+        """`read` gives a full-size picture by its digest, where the file holds only `to_bytes`."""
         with path.open("rb") as file:
             try:
-                return cls._read(file, PictureArchive(path).read)
+                return cls._read(file, read or PictureArchive(path).read)
             except Exception as error:  # zipfile and numpy raise nearly every kind for a damaged file
                 raise UserError(
                     f"{path} is not a readable stimulus set ({error}). Build it again with `stimuli build`."
