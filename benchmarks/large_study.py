@@ -40,7 +40,7 @@ def make_large_study(
                 _add_sessions(
                     tx, study, batch, np.arange(first, min(first + SESSIONS_PER_CHUNK, sessions + 1)), rng
                 )
-            _settle(tx)
+            _settle(tx, batch)
     return Path(folder)
 
 
@@ -183,12 +183,13 @@ def _insert(tx: Transaction, table: str, **columns: Any) -> None:
     )
 
 
-def _settle(tx: Transaction) -> None:
+def _settle(tx: Transaction, batch: Batch) -> None:
     """Brings the coverage counts, and PostgreSQL's next ids, in line with the rows."""
     for stimulus_id, usable, failed in tx.tuples(
         "SELECT stimulus_id, sum(right_at_end), sum(1 - right_at_end) FROM trials GROUP BY stimulus_id"
     ):
-        tx.update_where(coverage, {"kind": KIND, "stimulus_id": stimulus_id}, usable=usable, failed=failed)
+        key = {"kind": KIND, "rules_key": batch.terms.rules_key, "stimulus_id": stimulus_id}
+        tx.insert(coverage, **key, usable=usable, failed=failed)
     for table in ("participants", "sessions", "trials") if tx.is_postgresql else ():
         tx.value(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}")
 

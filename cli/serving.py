@@ -33,10 +33,11 @@ def pilot(
     port: int | None = None,
     browser: bool = True,
     whole_session: bool = False,
+    condition: str = "",
 ) -> Path:
     """Serves a pilot on this machine until interrupted. Returns the study's folder."""
     port = _usual_or_free_port() if port is None else claim_port(LOOPBACK, port)
-    site = partial(_pilot_site, folder, f"http://{LOOPBACK}:{port}", browser, whole_session)
+    site = partial(_pilot_site, folder, f"http://{LOOPBACK}:{port}", browser, whole_session, condition)
     run_site(site, LOOPBACK, port, log_level=logging.WARNING)
     return Path(folder or PILOT_STUDY)
 
@@ -55,7 +56,9 @@ def _public_site(folder: Path, url: str) -> Site:
     return Site(_tended_app(study), study.database, lambda: click.echo(f"Serving {folder} at {url}"))
 
 
-def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_session: bool) -> Site:
+def _pilot_site(
+    folder: str | Path | None, url: str, browser: bool, whole_session: bool, condition: str
+) -> Site:
     from attention_mnist.core.sessions.pilot_batch import pilot_batch
     from attention_mnist.core.study import Study
     from attention_mnist.server.dashboard.logins import login_link
@@ -63,10 +66,13 @@ def _pilot_site(folder: str | Path | None, url: str, browser: bool, whole_sessio
     if folder is None and not (PILOT_STUDY / "study.toml").exists():
         Study.create(PILOT_STUDY)
     study = Study.open(folder or PILOT_STUDY)
-    path = pilot_batch(study, whole_session=whole_session).path
-    dashboard = login_link(study, url, kind="pilot")
+    batch = pilot_batch(study, whole_session=whole_session, condition=condition)
+    path, dashboard = batch.path, login_link(study, url, kind="pilot")
 
     def announce() -> None:
+        if design := batch.terms.design:
+            more = "" if condition else ". Choose one with --condition."
+            click.echo(f"Conditions: {', '.join(design.by_name)}{more}")
         click.echo(f"Take part: {url}{path}")
         click.echo(f"Dashboard (a one-time link): {dashboard}")
         click.echo("Each step is saved as you make it. Press Ctrl+C to stop.")

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
-from attention_mnist.core.recruiting.batches import Batch, Terms, create_batch, get_batch
+from attention_mnist.core.recruiting.batches import Batch, Terms, create_batch, get_batch, terms_of
+from attention_mnist.core.recruiting.feasibility import require_feasible
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.settings.template import settings_file
@@ -22,7 +23,7 @@ from attention_mnist.core.store.location import locate, note_home, require_home
 from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.stimulus_sets import publish_sets
 from attention_mnist.core.store.transaction import Transaction
-from attention_mnist.core.task import RuleError, Rules, check_rules
+from attention_mnist.core.task import RuleError, Rules
 
 DOCUMENTS = ("consent.md", "debrief.md")
 # What garbled or missing rows raise, where SQLite itself has noticed nothing.
@@ -125,18 +126,12 @@ class Study:
     @property
     def terms(self) -> Terms:
         """What a batch opened now would offer."""
-        settings, exam = self.settings, self.settings.exam
-        largest_score = exam.most_points if exam else settings.task.largest_score
-        return Terms(
-            trials_per_session=min(settings.session.trials, sum(len(each.stimuli) for each in self.sets)),
-            task="exam" if exam else "clicks",
-            rules=exam.rules_json() if exam else settings.task.to_json(),
-            currency=settings.pay.currency,
-            base_pay_cents=settings.pay.base_pay_cents,
-            bonus_cents_per_point=settings.pay.bonus_cents_per_point if largest_score else 0,
-            largest_score=largest_score,
-            questions=settings.model_dump_json(include={"check", "questionnaire"}),
-        )
+        return terms_of(self.settings, sum(len(each.stimuli) for each in self.sets))
+
+    def sets_of(self, batch: Batch) -> list[StimulusSet]:
+        """Those that the batch's condition shows, or all if its own have been removed."""
+        shown = [each for each in self.sets if not batch.condition or batch.condition.shows(each.name)]
+        return shown or self.sets
 
     def open_batch(
         self,
@@ -189,7 +184,7 @@ class Study:
                 "`attention-mnist move-database` has not moved, run that first, or change the setting back."
             )
         sets = [StimulusSet.load(path) for path in self._set_files()]
-        _check_sets(self.folder, sets, None if settings.exam else settings.task)
+        _check_sets(self.folder, sets, settings)
         for name in DOCUMENTS:
             if not (self.folder / name).is_file():
                 raise UserError(
@@ -211,7 +206,7 @@ def require_study(folder: Path) -> None:
         )
 
 
-def _check_sets(folder: Path, sets: list[StimulusSet], rules: Rules | None) -> None:
+def _check_sets(folder: Path, sets: list[StimulusSet], settings: Settings) -> None:
     if not sets:
         raise UserError(f"{folder} has no stimulus set. Add one with `attention-mnist stimuli build`.")
     names = [each.name for each in sets]
@@ -220,8 +215,8 @@ def _check_sets(folder: Path, sets: list[StimulusSet], rules: Rules | None) -> N
             raise UserError(
                 f"{folder / 'stimuli'} holds two sets called {each.name!r}. Move one of the files out."
             )
-        try:
-            if rules:
-                check_rules(rules, each.board)
-        except RuleError as error:
-            raise UserError(f"{folder / 'study.toml'}: {error}.") from error
+    try:
+        boards = [board for each in sets for board in each.boards]
+        require_feasible(settings, boards, {each.name: len(each.stimuli) for each in sets})
+    except RuleError as error:
+        raise UserError(f"{folder / 'study.toml'}: {error}") from error

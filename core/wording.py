@@ -6,6 +6,7 @@ from collections.abc import Mapping
 _WORDS = {
     "unanswered": "without an answer",
     "wrong_last_choice": "with a wrong last choice",
+    "too_few_clicks": "with too few clicks",
     "session_excluded": "in excluded sessions",
     "session_provisional": "in provisional sessions",
 }

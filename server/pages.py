@@ -60,7 +60,7 @@ def pages(study: Study, recruiters: Recruiters, home: str | None) -> Blueprint:
                 page=task.page,
                 modules=participant_modules(task.page),
                 names_nobody=batch.recruiter == "link" and not batch.trials_only,
-                example=None if batch.trials_only else task.example(study, batch),
+                example=None if batch.trials_only or batch.terms.design else task.example(study, batch),
             )
         )
         response.headers["Content-Security-Policy"] = content_security_policy(

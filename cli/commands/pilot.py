@@ -13,14 +13,24 @@ from attention_mnist.cli.output import program_name
 @click.option(
     "--whole-session", is_flag=True, help="Include consent, instructions, practice and questionnaire."
 )
-def command(study: Path | None, port: int | None, no_browser: bool, whole_session: bool) -> None:
+@click.option(
+    "--condition",
+    multiple=True,
+    metavar="FACTOR=LEVEL",
+    help="Only this level of a factor. Repeat it for other factors.",
+)
+def command(
+    study: Path | None, port: int | None, no_browser: bool, whole_session: bool, condition: tuple[str, ...]
+) -> None:
     """Try the task on this machine.
 
     Without STUDY it uses ./pilot-study, which it makes the first time.
     """
     from attention_mnist.cli.serving import pilot
 
-    folder = pilot(study, port=port, browser=not no_browser, whole_session=whole_session)
+    folder = pilot(
+        study, port=port, browser=not no_browser, whole_session=whole_session, condition="|".join(condition)
+    )
     program, name = program_name(), shlex.quote(str(folder))
     click.echo(f"\nYour pilot data is in the study {folder.resolve()}. Next:")
     click.echo(f"  {program} export {name} --format csv --kind pilot --out pilot-export")

@@ -119,7 +119,7 @@ def plan_launch(
                 )
             places, terms, fees = batch.places, batch.terms, fees_of(batch)
         elif places is None:
-            places = batch.places if batch else sessions_needed(study, tx, kind)
+            places = batch.places if batch else sessions_needed(study, tx, kind, terms)
             if not places:
                 raise UserError(
                     "Every stimulus has its target already. Raise coverage.target to collect more."

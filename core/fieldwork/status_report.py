@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from attention_mnist.core.payments.budget import Money, money
 from attention_mnist.core.payments.hourly_pay import HourlyPay, hourly_pay
 from attention_mnist.core.payments.problems import Attention, needing_attention
-from attention_mnist.core.recruiting.batches import Batch, list_batches
+from attention_mnist.core.recruiting.batches import Batch, Terms, list_batches
+from attention_mnist.core.sessions.condition_counts import ConditionCounts, count_conditions
 from attention_mnist.core.sessions.counts import Counts, count
-from attention_mnist.core.sessions.coverage import sessions_needed, stimulus_coverage, totals
+from attention_mnist.core.sessions.coverage import followed_terms, sessions_needed, stimulus_coverage, totals
+from attention_mnist.core.sessions.eligibility import lacks_images
 from attention_mnist.core.store.batches import KINDS, PAID_KINDS, Kind, places_taken
 from attention_mnist.core.store.facts import is_entry_paused
+from attention_mnist.core.store.stimuli import StimulusCoverage
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
@@ -32,6 +35,7 @@ class Coverage:
     given_up_stimuli: list[str]
     usable_responses: int  # all of them, as in an export
     beyond_target: int
+    under_other_rules: int  # usable, but collected under rules or a design that have since changed
     sessions_needed: int
 
 
@@ -39,6 +43,8 @@ class Coverage:
 class KindStatus(Counts):
     entry_paused: bool
     coverage: Coverage
+    conditions: list[ConditionCounts]
+    lacks_images: bool  # for the design, so that newcomers are turned away
     money: Money | None
     hourly: HourlyPay | None
     batches: list[BatchSummary]
@@ -54,11 +60,14 @@ def status(study: Study, *, kind: Kind | None = None) -> dict[Kind, KindStatus]:
 
 
 def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]) -> KindStatus:
-    counts = count(tx, kind)
+    counts, terms = count(tx, kind), followed_terms(study, tx, kind)
+    stimuli = stimulus_coverage(study, tx, kind, terms)
     return KindStatus(
         **vars(counts),
         entry_paused=kind != "pilot" and is_entry_paused(tx),
-        coverage=_coverage(study, tx, kind, counts),
+        coverage=_coverage(study, tx, kind, terms, stimuli, counts),
+        conditions=count_conditions(tx, kind, terms, stimuli, study.settings.coverage.target),
+        lacks_images=lacks_images(tx, terms),
         money=money(tx, study.settings.pay, kind) if kind in PAID_KINDS else None,
         hourly=hourly_pay(tx, kind),
         batches=[
@@ -68,9 +77,11 @@ def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]
     )
 
 
-def _coverage(study: Study, tx: Transaction, kind: Kind, counts: Counts) -> Coverage:
+def _coverage(
+    study: Study, tx: Transaction, kind: Kind, terms: Terms, stimuli: list[StimulusCoverage], counts: Counts
+) -> Coverage:
     target = study.settings.coverage.target
-    summed = totals(stimulus_coverage(study, tx, kind), target)
+    summed = totals(stimuli, target)
     return Coverage(
         stimuli=summed.stimuli,
         target=target,
@@ -79,7 +90,8 @@ def _coverage(study: Study, tx: Transaction, kind: Kind, counts: Counts) -> Cove
         given_up_stimuli=[each.name for each in summed.given_up],
         usable_responses=counts.usable_trials,
         beyond_target=summed.beyond_target,
-        sessions_needed=sessions_needed(study, tx, kind),
+        under_other_rules=counts.usable_trials - counts.usable_on_retired - summed.usable,
+        sessions_needed=sessions_needed(study, tx, kind, terms),
     )
 
 

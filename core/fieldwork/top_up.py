@@ -35,8 +35,15 @@ def add_or_close(study: Study, reconcilers: list[Reconciler], report: SyncReport
     ]
     if not reconcilers or report.errors:  # a batch that could not be read may have free places of its own
         return
+    for rules_key in dict.fromkeys(each.batch.terms.rules_key for each in reconcilers):
+        _top_up(study, [each for each in reconcilers if each.batch.terms.rules_key == rules_key], report)
+
+
+def _top_up(study: Study, reconcilers: list[Reconciler], report: SyncReport) -> None:
+    """Batches under the same rules fill the same targets."""
+    first = reconcilers[0].batch
     with study.database.read() as tx:
-        needed = sessions_needed(study, tx, reconcilers[0].batch.kind)
+        needed = sessions_needed(study, tx, first.kind, first.terms)
     wanted = needed - sum(_vacant(reconciler) for reconciler in reconcilers)
     for reconciler in reconcilers:
         with report.collecting(reconciler.batch):

@@ -1,9 +1,10 @@
 """What a session earns, and the most that one place can cost."""
 
 import math
+from statistics import fmean
 from typing import NamedTuple
 
-from attention_mnist.core.recruiting.batches import Terms
+from attention_mnist.core.recruiting.batches import Batch, Terms
 from attention_mnist.core.recruiting.fees import Fees
 from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.store.sessions import Outcome
@@ -21,6 +22,12 @@ def bonus_cents(terms: Terms, score: float) -> int:
 
 def largest_bonus_cents(terms: Terms) -> int:
     return bonus_cents(terms, terms.trials_per_session * terms.largest_score)
+
+
+def bonus_on_offer(batch: Batch) -> int:
+    """The most that someone can really earn, with their equal share of each condition."""
+    score = max(fmean(each.largest_score for each in group) for group in batch.possible_groups)
+    return bonus_cents(batch.terms, batch.terms.trials_per_session * score)
 
 
 def owed(terms: Terms, outcome: Outcome, *, trials_done: int, trials_finished: int, score: float) -> Owed:

@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.store.counts import (
+    CoverageCount,
     arrival_counts,
     coverage_counts,
     odd_trial_counts,
@@ -47,8 +49,8 @@ def count(tx: Transaction, kind: str) -> Counts:
     for group in groups:
         states[group.state] += group.sessions
     sessions, no_session = largest_first(states), _no_session(tx, kind, states.total())
-    usable, on_retired, failed = coverage_counts(tx, kind)
-    not_usable = _not_usable(tx, kind, failed)
+    covered = coverage_counts(tx, kind)
+    usable, not_usable = sum(each.usable for each in covered), _not_usable(tx, kind, covered)
     return Counts(
         arrivals=sum(sessions.values()) + sum(no_session.values()),
         no_session=no_session,
@@ -57,7 +59,7 @@ def count(tx: Transaction, kind: str) -> Counts:
         excluded=sum(group.excluded for group in groups),
         trials=usable + sum(not_usable.values()),
         usable_trials=usable,
-        usable_on_retired=on_retired,
+        usable_on_retired=sum(each.usable_on_retired for each in covered),
         not_usable=not_usable,
     )
 
@@ -69,11 +71,20 @@ def _no_session(tx: Transaction, kind: str, began: int) -> dict[str, int]:
     return largest_first({"declined": declined, "turned_away": turned_away, "unanswered": unanswered})
 
 
-def _not_usable(tx: Transaction, kind: str, failed: int) -> dict[str, int]:
+def _not_usable(tx: Transaction, kind: str, covered: list[CoverageCount]) -> dict[str, int]:
     """Complete trials are nearly all of a study, so they are taken from coverage's counts and never read."""
     reasons: Counter[str] = Counter()
-    for status, excluded, provisional, trials in odd_trial_counts(tx, kind):
+    missed = Counter({(each.rules_key, each.condition): each.failed + each.wrong for each in covered})
+    for rules_key, condition, status, excluded, provisional, trials in odd_trial_counts(tx, kind):
         reason = exclusion(status, right_at_end=False, provisional=provisional, excluded=excluded)
         reasons[str(reason)] += trials
-    reasons["wrong_last_choice"] = failed - reasons["timed_out"]
+        missed[rules_key, condition] -= trials * (reason == "timed_out")
+    scored = {
+        (batch.terms.rules_key, each.name)
+        for batch in list_batches(tx)
+        for each in batch.terms.conditions
+        if each.largest_score
+    }
+    for key, trials in missed.items():
+        reasons[str(exclusion("complete", right_at_end=False, has_right_answer=key in scored))] += trials
     return largest_first(reasons)

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from attention_mnist.core.payments.earnings import bonus_cents, largest_bonus_cents
+from attention_mnist.core.payments.earnings import bonus_cents, bonus_on_offer
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.sessions.texts import offers_pay, texts_for
@@ -15,7 +15,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.core.wording import format_money
 
 # What each placeholder of a document is filled with, where that is one of the study's texts.
-_PASSAGES = {"leaving": "consent_leaving", "background": "debrief_background"}
+_PASSAGES = {"task": "consent_task", "leaving": "consent_leaving", "background": "debrief_background"}
 PLACEHOLDERS = (
     "title",
     "contact",
@@ -27,7 +27,11 @@ PLACEHOLDERS = (
     *_PASSAGES,
 )
 # Studies made before these placeholders hold our own sentences in their place.
-_WRITTEN_OUT = {"leaving": "consent_leaving_if_earlier_terms", "background": "debrief_background"}
+_WRITTEN_OUT = {
+    "task": "consent_task",
+    "leaving": "consent_leaving_if_earlier_terms",
+    "background": "debrief_background",
+}
 _MARKERS = re.compile(r"(?m)^([^\S\n]*(#{1,6}|[-*+>]|\d+[.)])[^\S\n]+)+")
 
 
@@ -35,7 +39,7 @@ def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
     settings, terms = study.settings, batch.terms
     cents = {
         "base_pay": terms.base_pay_cents,
-        "largest_bonus": largest_bonus_cents(terms),
+        "largest_bonus": bonus_on_offer(batch),
         "bonus_per_100_points": bonus_cents(terms, 100),
     }
     return {
@@ -49,7 +53,8 @@ def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
         "least_window_height_px": settings.session.least_window_height_px,
         **task_named(terms.task).terms(batch),
         "practice": settings.session.practice
-        and any(item.role == "practice" for each in study.sets for item in each.items),
+        and any(item.role == "practice" for each in study.sets_of(batch) for item in each.items),
+        "rules_vary": any(len({each.rules for each in group}) > 1 for group in batch.possible_groups),
         "trials_only": batch.trials_only,
         "paid": offers_pay(batch),
         "pays_finished_trials": terms.pays_finished_trials,
@@ -60,8 +65,9 @@ def shown_terms(study: Study, batch: Batch) -> dict[str, Any]:
 
 
 def filled_document(study: Study, batch: Batch, name: str) -> str:
-    """The researcher's Markdown with each known {placeholder} filled in."""
-    terms, texts = shown_terms(study, batch), texts_for(study, batch)
+    """The researcher's Markdown with each known {placeholder} filled in, true of every condition."""
+    terms = shown_terms(study, batch)
+    wordings = [texts_for(study, batch.under(each.name)) for group in batch.possible_groups for each in group]
     values = {
         "title": terms["title"],
         "contact": terms["contact"],
@@ -72,8 +78,11 @@ def filled_document(study: Study, batch: Batch, name: str) -> str:
     }
     pay = "pay_none" if not terms["paid"] else "pay_with_bonus" if terms["cents"]["largest_bonus"] else "pay"
     for placeholder, key in (_PASSAGES | {"pay": pay}).items():
-        values[placeholder] = _filled(texts[key], terms | values)
-    return _filled(as_meant(study.documents[name]), {key: _as_text(value) for key, value in values.items()})
+        said = list(dict.fromkeys(texts[key] for texts in wordings if texts[key]))
+        if key == "consent_task" and said[1:]:
+            said = [wordings[0]["consent_task_varies"]]
+        values[placeholder] = filled(" ".join(said), terms | values)
+    return filled(as_meant(study.documents[name]), {key: _as_text(value) for key, value in values.items()})
 
 
 def as_meant(markdown: str) -> str:
@@ -85,7 +94,7 @@ def as_meant(markdown: str) -> str:
     return markdown
 
 
-def _filled(text: str, values: dict[str, Any]) -> str:
+def filled(text: str, values: dict[str, Any]) -> str:
     return re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), text)
 
 

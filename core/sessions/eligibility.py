@@ -4,7 +4,8 @@ import math
 
 from attention_mnist.core.payments.budget import admits
 from attention_mnist.core.payments.ledger import book
-from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.batches import Batch, Terms
+from attention_mnist.core.recruiting.feasibility import most_trials
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter, Refusal
 from attention_mnist.core.sessions.coverage import need
@@ -15,7 +16,7 @@ from attention_mnist.core.store.claims import Claim, find_claim
 from attention_mnist.core.store.facts import is_entry_paused
 from attention_mnist.core.store.ledger import SENT, claim_payments
 from attention_mnist.core.store.sessions import EarlierSession
-from attention_mnist.core.store.stimuli import count_in_use
+from attention_mnist.core.store.stimuli import count_in_use, unseen_by_set
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
@@ -46,7 +47,9 @@ def require_room(
         raise Refusal("full")
     if arrival.holds_place:  # we offered it, so they are not sent away for want of images
         return
-    needed = need(study, tx, batch.kind)
+    if lacks_images(tx, batch.terms):
+        raise Refusal("paused")
+    needed = need(study, tx, batch.kind, batch.terms)
     if not needed.sessions_needed:
         raise Refusal("busy" if needed.sessions_under_way else "full")
 
@@ -54,7 +57,18 @@ def require_room(
 def may_repeat(study: Study, tx: Transaction, batch: Batch, earlier: list[EarlierSession]) -> bool:
     if not study.settings.session.allow_repeats or any(each.outcome is None for each in earlier):
         return False
+    if batch.terms.design:
+        return not lacks_images(tx, batch.terms, earlier[0].participant_id)
     return count_in_use(tx) - sum(each.trials_planned for each in earlier) >= batch.terms.trials_per_session
+
+
+def lacks_images(tx: Transaction, terms: Terms, participant_id: int = 0) -> bool:
+    """Whether a design can no longer be kept to, as when images were retired or a set was removed."""
+    design = terms.design
+    return (
+        design is not None
+        and most_trials(design, unseen_by_set(tx, participant_id)) < terms.trials_per_session
+    )
 
 
 def readmit(session: Session, recruiter: Recruiter, arrival: Arrival) -> None:

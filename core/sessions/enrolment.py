@@ -6,6 +6,7 @@ import secrets
 
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.recruiter import Arrival
+from attention_mnist.core.sessions.assignment import assign
 from attention_mnist.core.sessions.documents import filled_document, version_of
 from attention_mnist.core.sessions.eligibility import may_repeat
 from attention_mnist.core.sessions.requests import Consent
@@ -38,9 +39,11 @@ def enrol(
 ) -> str:
     """Returns the session's token."""
     now_s, token = study.clock(), secrets.token_urlsafe(24)
+    participant_id = _participant(study, tx, batch, earlier)
     session_id = insert_session(
         tx,
-        participant_id=_participant(study, tx, batch, earlier),
+        **assign(tx, batch, participant_id)._asdict(),
+        participant_id=participant_id,
         batch_id=batch.id,
         kind=batch.kind,
         token=token,

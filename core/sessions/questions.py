@@ -1,5 +1,6 @@
 """The questions that a batch asks, and how their answers are read."""
 
+import json
 import math
 import re
 import unicodedata
@@ -31,12 +32,13 @@ def questions_of(study: Study, batch: Batch) -> Questions:
     """Those that the batch was opened with. A batch that kept none follows study.toml."""
     if batch.terms.questions is None:
         return Questions(check=study.settings.check, questionnaire=study.settings.questionnaire)
-    return _kept(batch.terms.questions)
+    return _kept(batch.terms.questions, batch.condition.check if batch.condition else None)
 
 
 @lru_cache(maxsize=64)
-def _kept(as_json: str) -> Questions:
-    return Questions.model_validate_json(as_json)
+def _kept(as_json: str, own_check: str | None) -> Questions:
+    kept = json.loads(as_json)
+    return Questions.model_validate(kept | {"check": json.loads(own_check)} if own_check else kept)
 
 
 def passes(check: Sequence[CheckQuestion], answers: Sequence[int | Pick]) -> bool:

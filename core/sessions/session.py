@@ -11,6 +11,7 @@ from typing import Any
 from attention_mnist.core.payments.earnings import Owed, owed
 from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.recruiter import Arrival
+from attention_mnist.core.sessions.assignment import read_schedule
 from attention_mnist.core.sessions.questions import Questions, questions_of
 from attention_mnist.core.sessions.task import Task, task_named
 from attention_mnist.core.store.sessions import (
@@ -41,6 +42,13 @@ class Session(SessionRow):
     def batch(self) -> Batch:
         return get_batch(self.tx, self.batch_id)
 
+    def batch_for(self, trial_number: int) -> Batch:
+        """Under that trial's condition. Practice has the first trial's, and the end the last one's."""
+        if not self.schedule:
+            return self.batch
+        names = read_schedule(self.schedule)
+        return self.batch.under(names[min(max(trial_number, 1), len(names)) - 1])
+
     @property
     def task(self) -> Task:
         return task_named(self.batch.terms.task)
@@ -67,7 +75,7 @@ class Session(SessionRow):
 
     @property
     def questions(self) -> Questions:
-        return questions_of(self.study, self.batch)
+        return questions_of(self.study, self.batch_for(1))
 
     @property
     def may_still_answer(self) -> bool:

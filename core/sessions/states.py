@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 from attention_mnist.core.recruiting.recruiter import Recruiter
+from attention_mnist.core.sessions.changes import change_between
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html
 from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.sessions.task import State, Trial
+from attention_mnist.core.sessions.texts import texts_for
 from attention_mnist.core.sessions.trials import PRACTICE, running_trial
 from attention_mnist.core.store.sessions import consent_text
 from attention_mnist.core.store.trials import trial_row
@@ -13,14 +15,19 @@ from attention_mnist.core.wording import format_money
 
 Recruiters = Mapping[str, Recruiter]
 
+_ABOUT_A_RESULT = ("result_", "review_", "trial_timed_out", "trial_interrupted", "trial_abandoned")
+
 
 def session_state(session: Session, recruiters: Recruiters) -> State:
     if trial := running_trial(session):
-        return trial_state(trial, trial.task.view(trial))
+        state = trial_state(trial, trial.task.view(trial))
+        return state | _of_condition(session, trial.number) if session.schedule else state
     if session.stage == "rest":
         past_practice = session.trials_done == 0 and session.check_attempts > 0
         return rest_state(session, None if past_practice else session.trials_done)
-    state, settings = _outline(session), session.study.settings
+    state, settings = _outline(session, session.trials_done + 1), session.study.settings
+    if session.schedule and session.stage in ("instructions", "check"):
+        state["example"] = session.task.example(session.study, session.batch_for(1))
     if session.stage == "check":
         state["check"] = {
             "questions": [
@@ -30,7 +37,7 @@ def session_state(session: Session, recruiters: Recruiters) -> State:
             "attempts_allowed": settings.session.check_attempts,
         }
     elif session.stage == "debrief":
-        state["debrief_html"] = to_html(filled_document(session.study, session.batch, "debrief.md"))
+        state["debrief_html"] = to_html(filled_document(session.study, session.batch_for(1), "debrief.md"))
     elif session.stage == "done":
         state |= _parting(session, recruiters[session.batch.recruiter])
     if session.stage == "questionnaire" or (session.stage == "debrief" and session.may_still_answer):
@@ -54,16 +61,30 @@ def rest_state(session: Session, number: int | None) -> State:
         trial = Trial.of(row, session.study, session.tx)
         review = session.task.review(trial, with_answer=number == PRACTICE or session.kind == "pilot")
         result = {"number": number, "status": trial.status, **review}
-    return _outline(session) | {"stage": "rest", "trials_done": number or 0, "result": result}
+    done = number or 0
+    state = _outline(session, done + 1) | {"stage": "rest", "trials_done": done, "result": result}
+    if session.schedule and done:
+        before, after = session.batch_for(done), session.batch_for(done + 1)
+        state["change"] = change_between(session.study, before, after)
+        of_result = texts_for(session.study, before).items()
+        state["texts"] |= {key: words for key, words in of_result if key.startswith(_ABOUT_A_RESULT)}
+    return state
 
 
-def _outline(session: Session) -> State:
+def _of_condition(session: Session, trial_number: int) -> State:
+    """The page was loaded before anyone had a condition, so an experiment's texts travel in its states."""
+    study, batch = session.study, session.batch_for(trial_number)
+    texts = {"texts": texts_for(study, batch)} if session.schedule else {}
+    return {"terms": shown_terms(study, batch), **texts}
+
+
+def _outline(session: Session, coming: int) -> State:
     state: State = {
         "stage": session.stage,
         "trials_done": session.trials_done,
         "trials_planned": session.trials_planned,
         "check_attempts": session.check_attempts,
-        "terms": shown_terms(session.study, session.batch),
+        **_of_condition(session, coming),
     }
     if session.outcome:
         state |= {"outcome": session.outcome, "withdrawn": session.withdrawn_at_s is not None}

@@ -1,8 +1,9 @@
 """What a task implements. Sessions, assignment and pay know nothing else about one."""
 
+import hashlib
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
@@ -37,6 +38,12 @@ class Trial(TrialRow):
         return self.study.stored_set(self.tx, self.set_id)
 
     @property
+    def shown_set(self) -> str:
+        """What the browser may call the set. In an experiment, its name could give a level away."""
+        name = self.stimulus_set.name
+        return set_alias(name) if self.condition else name
+
+    @property
     def task(self) -> "Task":
         return task_named(self.study.task_of_batch(self.tx, self.batch_id))
 
@@ -67,7 +74,10 @@ class Step(NamedTuple):
 
 
 class Task(ABC):
-    """Its rules are its own: batches and trials keep them as JSON, which only the task reads."""
+    """Its rules are its own: batches and trials keep them as JSON, which only the task reads.
+
+    In an experiment its methods get the batch under one condition, so `batch.terms.rules` are the trial's.
+    """
 
     page: ClassVar[str]  # the folder of frontend/static with its modules, of which page.js is run
     steps: ClassVar[Mapping[str, Step]]  # by a path under /api/ that no other task has
@@ -104,9 +114,22 @@ class Task(ABC):
         """The cases that apply, where a text `key` has a variant `key_if_case`. The first counts."""
         return []
 
+    def tables(self, study: Study, kind: str) -> Mapping[str, Sequence[NamedTuple]]:
+        """Its own tables for exports and `analyze`, by name. `analysis` declares their columns."""
+        return {}
+
+    def changes(self, study: Study, before: Batch, after: Batch) -> list[str]:
+        """The keys of the texts that say how the rules differ, from one condition to the next."""
+        return []
+
     def example(self, study: Study, batch: Batch) -> State:
         """What the page needs to illustrate the instructions."""
         return {}
+
+
+@cache
+def set_alias(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:12]
 
 
 @cache

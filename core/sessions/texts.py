@@ -1,6 +1,6 @@
 """Picks the wording that is true of a batch: its pay, its rules and its images."""
 
-from attention_mnist.core.payments.earnings import largest_bonus_cents
+from attention_mnist.core.payments.earnings import bonus_on_offer, largest_bonus_cents
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.study import Study
@@ -16,8 +16,8 @@ def offers_pay(batch: Batch) -> bool:
 
 def texts_for(study: Study, batch: Batch) -> dict[str, str]:
     """A study's own wording of a text comes before our variants of it, so a translation stays whole."""
-    texts, own = study.settings.texts, study.settings.text
-    cases = _cases(study, batch)
+    own = {**study.settings.text, **(batch.condition.text if batch.condition else {})}
+    texts, cases = study.settings.texts | own, _cases(study, batch)
 
     def wording(key: str) -> str:
         fitting = [name for name in (*(key + VARIANT + case for case in cases), key) if name in texts]
@@ -28,7 +28,11 @@ def texts_for(study: Study, batch: Batch) -> dict[str, str]:
 
 def _cases(study: Study, batch: Batch) -> list[str]:
     """Where two apply to one text, the first counts."""
-    of_pay = {"unpaid": not offers_pay(batch), "earlier_terms": not batch.terms.pays_finished_trials}
+    of_pay = {
+        "unpaid": not offers_pay(batch),
+        "earlier_terms": not batch.terms.pays_finished_trials,
+        "no_bonus": not bonus_on_offer(batch),
+    }
     of_task = task_named(batch.terms.task).text_cases(study, batch)
     return [case for case, applies in of_pay.items() if applies] + of_task
 

@@ -4,14 +4,16 @@ import secrets
 from functools import cache
 from importlib.metadata import version
 
-from attention_mnist.core.sessions.coverage import next_stimulus, standing_of
+from attention_mnist.core.recruiting.batches import get_batch
+from attention_mnist.core.sessions.coverage import next_stimulus, scope_of, standing_of
 from attention_mnist.core.sessions.outages import is_out_of_time
 from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.sessions.task import Trial
 from attention_mnist.core.store.sessions import was_offline
-from attention_mnist.core.store.stimuli import move_count, sets_in_use, stimulus_row
+from attention_mnist.core.store.stimuli import Scope, move_count, sets_in_use, stimulus_row
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.store.trials import (
+    CountedTrial,
     close_trial,
     counted_trials,
     insert_trial,
@@ -32,7 +34,8 @@ def start_trial(session: Session) -> None:
     if order := session.batch.details.get("stimuli"):  # an exam's takers all get the same scenes
         stimulus = stimulus_row(session.tx, order[session.trials_done])
     else:
-        stimulus = next_stimulus(session.study, session.tx, session.kind, session.participant_id)
+        scope = scope_of(session.batch_for(session.trials_done + 1))
+        stimulus = next_stimulus(session.study, session.tx, session.kind, session.participant_id, scope)
     if stimulus and stimulus.set_id:
         _start(session, session.trials_done + 1, stimulus.set_id, stimulus.name, stimulus.id)
     else:  # the images that they have not had were retired meanwhile
@@ -41,10 +44,13 @@ def start_trial(session: Session) -> None:
 
 def start_practice(session: Session) -> bool:
     """Says whether there was an image to practise on."""
+    shown = {each.name for each in session.study.sets_of(session.batch_for(PRACTICE))}
+    sets = {set_id: session.study.stored_set(session.tx, set_id) for set_id in sets_in_use(session.tx)}
     images = [
         (set_id, item.name)
-        for set_id in sets_in_use(session.tx)
-        for item in session.study.stored_set(session.tx, set_id).with_role("practice")
+        for set_id, each in sets.items()
+        if each.name in shown
+        for item in each.with_role("practice")
     ]
     if images:
         _start(session, PRACTICE, *secrets.choice(images))
@@ -53,7 +59,9 @@ def start_practice(session: Session) -> bool:
 
 def _start(session: Session, number: int, set_id: int, stimulus: str, stimulus_id: int | None = None) -> None:
     stimulus_set = session.study.stored_set(session.tx, set_id)
-    rules, time_limit_s = session.task.start(session.study, session.batch, stimulus_set)
+    batch = session.batch_for(number)
+    scope = scope_of(batch)
+    rules, time_limit_s = session.task.start(session.study, batch, stimulus_set)
     excluded = number == PRACTICE or session.excluded_reason is not None
     standing = standing_of("running", right_at_end=False, provisional=session.provisional, excluded=excluded)
     insert_trial(
@@ -65,6 +73,7 @@ def _start(session: Session, number: int, set_id: int, stimulus: str, stimulus_i
         stimulus=stimulus,
         label=stimulus_set.by_name[stimulus].label,
         rules=rules,
+        condition=scope.condition,
         software_version=software_version(),
         status="running",
         standing=standing,
@@ -73,7 +82,7 @@ def _start(session: Session, number: int, set_id: int, stimulus: str, stimulus_i
         deadline_at_s=session.now_s + time_limit_s,
     )
     if stimulus_id is not None:
-        move_count(session.tx, session.kind, stimulus_id, "void", standing)
+        move_count(session.tx, scope, stimulus_id, "void", standing)
     session.move_to("practice" if number == PRACTICE else "trial", busy_for_s=time_limit_s)
 
 
@@ -119,7 +128,14 @@ def restate_coverage(tx: Transaction, session_id: int) -> None:
             right_at_end=trial.right_at_end,
             provisional=trial.provisional,
             excluded=trial.excluded_reason is not None or not trial.is_present,
+            wrong_counts=bool(trial.condition) and _has_right_answer(tx, trial),
         )
         if standing != trial.standing:
-            move_count(tx, trial.kind, trial.stimulus_id, trial.standing, standing)
+            scope = Scope(trial.kind, trial.rules_key, trial.condition)
+            move_count(tx, scope, trial.stimulus_id, trial.standing, standing)
             update_trial(tx, trial.id, standing=standing)
+
+
+def _has_right_answer(tx: Transaction, trial: CountedTrial) -> bool:
+    condition = get_batch(tx, trial.batch_id).under(trial.condition).condition
+    return condition is not None and condition.largest_score > 0

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
 
 
 def fields_of(section: Any) -> dict[str, FieldInfo]:
@@ -26,3 +27,11 @@ def section_of(field: FieldInfo) -> Any:
         ):
             return candidate
     return None
+
+
+def what_is_wrong(key: str, problem: ErrorDetails) -> str:
+    if problem["type"] == "missing":
+        return f"{key} is missing."
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
+    return f"{key} is {problem['input']!r:.60}, but {problem['msg'].replace('Input', 'it', 1)}."

@@ -1,15 +1,12 @@
 """Every setting of a study."""
 
-import tomllib
-from functools import cache
-from pathlib import Path
 from typing import Self
 from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from attention_mnist.core.errors import suggestion
 from attention_mnist.core.settings.exam import ExamSettings
+from attention_mnist.core.settings.factors import FactorSettings, crossings, require_equal_numbers
 from attention_mnist.core.settings.questions import (
     DEFAULT_CHECK,
     DEFAULT_QUESTIONNAIRE,
@@ -23,9 +20,10 @@ from attention_mnist.core.settings.recruiting import (
     ProlificSettings,
 )
 from attention_mnist.core.settings.section import Section
+from attention_mnist.core.settings.texts import DEFAULTS as DEFAULTS
+from attention_mnist.core.settings.texts import OwnTexts
+from attention_mnist.core.settings.texts import default_texts as default_texts
 from attention_mnist.core.task import Rules
-
-DEFAULTS = Path(__file__).parents[1] / "defaults"
 
 
 class SessionSettings(Section):
@@ -52,7 +50,12 @@ class SessionSettings(Section):
 class CoverageSettings(Section):
     """How much data each image needs."""
 
-    target: int = Field(12, ge=1, le=1_000_000, description="Usable responses wanted per stimulus.")
+    target: int = Field(
+        12,
+        ge=1,
+        le=1_000_000,
+        description="Usable responses wanted per stimulus. With factors: complete ones, in each condition.",
+    )
     max_attempts_factor: float = Field(
         2, ge=1, le=100, description="A stimulus is given up after this many times `target` attempts."
     )
@@ -115,18 +118,12 @@ class Settings(Section):
     prolific: ProlificSettings = Field(default_factory=ProlificSettings)
     mturk: MturkSettings = Field(default_factory=MturkSettings)
     links: LinkSettings = Field(default_factory=LinkSettings)
-    text: dict[str, str] = Field(
+    text: OwnTexts = Field(
         {}, description="Your own wording for any text on the pages. `attention-mnist texts` lists the keys."
     )
     check: list[CheckQuestion] = Field(DEFAULT_CHECK, max_length=20)
     questionnaire: list[Question] = Field(DEFAULT_QUESTIONNAIRE, max_length=100)
-
-    @field_validator("text")
-    @classmethod
-    def _texts_exist(cls, text: dict[str, str]) -> dict[str, str]:
-        for key in text.keys() - default_texts().keys():
-            raise ValueError(f"there is no text called {key!r}. {suggestion(key, default_texts())}")
-        return text
+    factor: list[FactorSettings] = Field([], max_length=6)
 
     @model_validator(mode="after")
     def _question_ids_differ(self) -> Self:
@@ -135,12 +132,15 @@ class Settings(Section):
             raise ValueError(f"two questionnaire questions have the id {repeated!r}")
         return self
 
+    @model_validator(mode="after")
+    def _design_is_possible(self) -> Self:
+        if self.factor and self.exam:
+            raise ValueError("an exam is the same for everyone, so it cannot have a [[factor]]. Delete it.")
+        if self.factor:
+            crossings(self.task, self.factor)
+            require_equal_numbers(self.factor, self.session.trials)
+        return self
+
     @property
     def texts(self) -> dict[str, str]:
         return default_texts() | self.text
-
-
-@cache
-def default_texts() -> dict[str, str]:
-    files = sorted(DEFAULTS.glob("texts*.toml"))
-    return tomllib.loads("\n".join(path.read_text(encoding="utf-8") for path in files))

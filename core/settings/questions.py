@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from attention_mnist.core.settings.section import Section
+from attention_mnist.core.task import Rules
 
 MAX_TEXT_CHARS = 4000
 
@@ -41,6 +42,11 @@ class Question(Section):
         return self
 
 
+_ABOUT_POINTS = CheckQuestion(
+    question="Which choice earns the most points?",
+    options=["Every class at once", "Any class, picked quickly", "The right class and no other"],
+    answer="The right class and no other",
+)
 DEFAULT_CHECK = [
     CheckQuestion(
         question="What happens when you click the image?",
@@ -51,11 +57,7 @@ DEFAULT_CHECK = [
         ],
         answer="A small patch of the character appears",
     ),
-    CheckQuestion(
-        question="Which choice earns the most points?",
-        options=["Every class at once", "Any class, picked quickly", "The right class and no other"],
-        answer="The right class and no other",
-    ),
+    _ABOUT_POINTS,
 ]
 
 DEFAULT_QUESTIONNAIRE = [
@@ -70,3 +72,8 @@ DEFAULT_QUESTIONNAIRE = [
         options=["Yes", "No", "Prefer not to say"],
     ),
 ]
+
+
+def fitting_check(check: list[CheckQuestion], rules: Rules) -> list[CheckQuestion]:
+    """Without our question about points, where these rules give none."""
+    return [each for each in check if rules.has_right_answer or each != _ABOUT_POINTS]

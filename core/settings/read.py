@@ -11,8 +11,10 @@ from pydantic_core import ErrorDetails
 
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.files import read_text
-from attention_mnist.core.settings.fields import fields_of, section_of
+from attention_mnist.core.settings.factors import Level
+from attention_mnist.core.settings.fields import fields_of, section_of, what_is_wrong
 from attention_mnist.core.settings.model import Settings
+from attention_mnist.core.task import Rules
 
 
 def read_settings(path: Path) -> Settings:
@@ -52,7 +54,10 @@ def _as_meant(table: Any, section: type, where: str) -> Any:
         return table
     for name, field in fields_of(section).items():
         value = table.get(name)
-        if value is not None and (inner := section_of(field)):
+        if section_of(field) is Level:
+            for level, rules in value.items() if isinstance(value, dict) else ():
+                _as_meant(rules, Rules, f"{where}{name}.{level}.")
+        elif value is not None and (inner := section_of(field)):
             table[name] = _as_meant(value, inner, f"{where}{name}.")
         elif isinstance(value, str) and get_origin(field.annotation) is Literal:
             words = {word.lower(): word for word in get_args(field.annotation)}
@@ -67,15 +72,15 @@ def _explain(problem: ErrorDetails) -> str:
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"{key} is not a setting. {_where_it_belongs(location)}"
-    if problem["type"] == "missing":
-        return f"{key} is missing."
-    if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
-    return f"{key} is {problem['input']!r:.60}, but {problem['msg'].replace('Input', 'it', 1)}."
+    return what_is_wrong(key, problem)
 
 
 def _where_it_belongs(location: tuple[int | str, ...]) -> str:
     *tables, name = (part for part in location if isinstance(part, str))
+    if tables[:2] == ["factor", "levels"]:
+        tables = tables[3:]  # a level's check is like the study's
+    elif tables == ["factor"] and name in fields_of(Rules):
+        return "It belongs in a level, as in levels = { small = { patch_cells = 3 }, usual = {} }."
     for table, field in fields_of(Settings).items():
         if table == name:
             return "It belongs at the top of the file, before any [table]."

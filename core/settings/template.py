@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from attention_mnist.core.settings.factors import FactorSettings, Level
 from attention_mnist.core.settings.fields import fields_of, section_of
 from attention_mnist.core.settings.model import Settings
 
@@ -16,7 +17,9 @@ def settings_file(settings: Settings) -> str:
         value, section = getattr(settings, name), section_of(field)
         if value is None or (name == "task" and settings.exam):
             continue
-        if isinstance(value, dict):
+        if name == "factor":
+            lines += [] if settings.exam else _factors(settings)
+        elif isinstance(value, dict):
             lines += ["", *_comment(field.description), f"[{name}]"]
             lines += [f"{key} = {_toml(text)}" for key, text in value.items()]
         elif section and isinstance(value, list):
@@ -33,6 +36,17 @@ def settings_file(settings: Settings) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _factors(settings: Settings) -> Iterator[str]:
+    """Without any, an example as a comment: `factor = []` would keep one from being added."""
+    size = ("radius_px", 20, 40) if settings.task.background == "blur" else ("patch_cells", 3, 7)
+    levels = {"small": {size[0]: size[1]}, "large": {size[0]: size[2]}}
+    example = FactorSettings.model_validate({"name": "patch", "vary": "within", "levels": levels})
+    yield from ["", *_comment(f"{_summary(FactorSettings)} Each is a table like this one.")]
+    for position, factor in enumerate(settings.factor or [example]):
+        for line in ["[[factor]]", *_values(factor, commented=not position)]:
+            yield line if settings.factor else f"# {line}"
+
+
 def _values(table: Any, *, commented: bool = True) -> Iterator[str]:
     for name, field in fields_of(type(table)).items():
         value = getattr(table, name)
@@ -43,14 +57,20 @@ def _values(table: Any, *, commented: bool = True) -> Iterator[str]:
 
 
 def _toml(value: Any) -> str:
-    if hasattr(value, "model_dump"):
+    if isinstance(value, Level):
+        value = value.model_dump(exclude_defaults=True)
+    elif hasattr(value, "model_dump"):
         value = value.model_dump(exclude_none=True)
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_toml, value)) + "]"
     # TOML spells text, numbers and booleans as JSON does, but for one control character.
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else _toml(name)
 
 
 def _summary(section: type) -> str:

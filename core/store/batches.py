@@ -33,6 +33,7 @@ class BatchRow(NamedTuple):
     base_pay_cents: int
     bonus_cents_per_point: float
     pays_finished_trials: int
+    design: str | None
 
 
 @dataclass(frozen=True, order=True)

@@ -21,7 +21,18 @@ class SessionCount(NamedTuple):
     excluded: int
 
 
+class CoverageCount(NamedTuple):
+    rules_key: str
+    condition: str
+    usable: int
+    usable_on_retired: int
+    wrong: int
+    failed: int
+
+
 class TrialCount(NamedTuple):
+    rules_key: str
+    condition: str
     status: str
     excluded: bool
     provisional: bool
@@ -57,16 +68,18 @@ _ARRIVALS = (
 )
 _ON_RETIRED = sa.case((IS_RETIRED, coverage.c.usable), else_=0)
 _COVERAGE = (
-    sa.select(_total(coverage.c.usable), _total(_ON_RETIRED), _total(coverage.c.failed))
+    sa.select(coverage.c.rules_key, coverage.c.condition)
+    .add_columns(*map(_total, (coverage.c.usable, _ON_RETIRED, coverage.c.wrong, coverage.c.failed)))
     .join_from(coverage, stimuli)
     .where(coverage.c.kind == _KIND)
+    .group_by(coverage.c.rules_key, coverage.c.condition)
 )
 
 _TRIALS = sa.select().join_from(present, trials).where(trials.c.number > 0)
 _EXCLUDED = present.c.excluded_reason.is_not(None)
 _SET_ASIDE = _EXCLUDED | (present.c.provisional == 1)
-_GROUP = (trials.c.status, _EXCLUDED, present.c.provisional)
-_GROUPED = _TRIALS.add_columns(*_GROUP, sa.func.count()).group_by(*_GROUP)
+_GROUP = (batches.c.rules_key, trials.c.condition, trials.c.status, _EXCLUDED, present.c.provisional)
+_GROUPED = _TRIALS.join_from(present, batches).add_columns(*_GROUP, sa.func.count()).group_by(*_GROUP)
 _UNFINISHED = trials.c.status.in_(["running", "timed_out", "interrupted", "abandoned"])
 _SET_ASIDE_IDS = sa.select(present.c.id).where(present.c.kind == _KIND, _SET_ASIDE).correlate(None)
 _ODD_TRIALS = sa.union_all(  # each half has an index to go by
@@ -81,7 +94,9 @@ _LATELY_HERE = sa.select(present.c.id).where(
     present.c.kind == _KIND, present.c.ended_at_s.is_(None) | (present.c.ended_at_s > _SINCE_S)
 )
 _LATELY_USABLE = sa.select(sa.func.count(), sa.func.min(trials.c.started_at_s)).where(
-    trials.c.standing == "usable", trials.c.ended_at_s > _SINCE_S, trials.c.session_id.in_(_LATELY_HERE)
+    (trials.c.standing == "usable") | (trials.c.standing == "wrong"),
+    trials.c.ended_at_s > _SINCE_S,
+    trials.c.session_id.in_(_LATELY_HERE),
 )
 _BUSY = sa.select(sessions.c.id).where(sessions.c.outcome.is_(None), sessions.c.kind != "pilot").limit(1)
 
@@ -95,9 +110,8 @@ def arrival_counts(tx: Transaction, kind: str) -> tuple[int, int, int]:
     return tx.tuples(_ARRIVALS, kind=kind)[0]
 
 
-def coverage_counts(tx: Transaction, kind: str) -> tuple[int, int, int]:
-    """Usable trials, those of them on retired stimuli, and failed trials."""
-    return tx.tuples(_COVERAGE, kind=kind)[0]
+def coverage_counts(tx: Transaction, kind: str) -> list[CoverageCount]:
+    return tx.rows(CoverageCount, _COVERAGE, kind=kind)
 
 
 def odd_trial_counts(tx: Transaction, kind: str) -> list[TrialCount]:
@@ -114,7 +128,7 @@ def has_trials(tx: Transaction, kind: str) -> bool:
 
 
 def usable_since(tx: Transaction, kind: str, since_s: float) -> tuple[int, float]:
-    """How many usable trials have ended since then, and when the first of them began."""
+    """How many trials that count have ended since then, and when the first of them began."""
     [(count, first_s)] = tx.tuples(_LATELY_USABLE, kind=kind, since_s=since_s)
     return count, first_s or since_s
 

@@ -49,6 +49,7 @@ class ListedSession(NamedTuple):
     feedback: str | None
     started_at_s: float | None
     ended_at_s: float | None
+    between_levels: str | None
 
     @property
     def present(self) -> bool:
@@ -80,6 +81,7 @@ class ListedTrial(NamedTuple):
     status: str
     right_at_end: bool
     score: float
+    condition: str
 
 
 class EventCount(NamedTuple):

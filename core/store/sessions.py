@@ -43,6 +43,7 @@ class SessionRow:
     expires_at_s: float
     withdrawn_at_s: float | None
     forgotten_at_s: float | None
+    schedule: str | None
 
 
 class Identity(NamedTuple):
@@ -78,15 +79,6 @@ _OF_WORKER = (
         identities.c.worker_id == sa.bindparam("worker_id"),
         sessions.c.kind == sa.bindparam("kind"),
     )
-)
-_PROMISED = (
-    sessions.c.trials_planned - sessions.c.trials_done - sa.case((sessions.c.stage == "trial", 1), else_=0)
-)
-_PROMISES = sa.select(sa.func.count(), sa.func.coalesce(sa.func.sum(_PROMISED), 0)).where(
-    _UNDER_WAY,
-    sessions.c.kind == sa.bindparam("kind"),
-    sessions.c.excluded_reason.is_(None),
-    sessions.c.provisional == 0,
 )
 _OVERDUE = sa.union(
     sa.select(trials.c.session_id).where(
@@ -124,12 +116,6 @@ def token_of_visit(tx: Transaction, visit: str) -> str | None:
 
 def sessions_under_way(tx: Transaction, batch_id: int) -> list[int]:
     return tx.column(sa.select(sessions.c.id).where(sessions.c.batch_id == batch_id, _UNDER_WAY))
-
-
-def promises(tx: Transaction, kind: str) -> tuple[int, int]:
-    """How many sessions that count are under way, and how many trials they have yet to start."""
-    [(under_way, promised)] = tx.tuples(_PROMISES, kind=kind)
-    return under_way, promised
 
 
 def overdue_sessions(tx: Transaction, *, now_s: float, deadline_before_s: float) -> list[int]:

@@ -18,6 +18,11 @@ def _table(name: str, *parts: Any, keyed_by: str = "", compact: bool = False) ->
     return sa.Table(name, SCHEMA, *parts, *primary_key, sqlite_with_rowid=not compact)
 
 
+def _name(column: str) -> sa.Column[Any]:
+    """Empty, rather than null, where there is nothing to name."""
+    return sa.Column(column, sa.Text, nullable=False, server_default=sa.text("''"))
+
+
 # The study
 
 facts = _table("facts", text("name"), text("value"), keyed_by="name")
@@ -53,12 +58,15 @@ stimuli = _table(
 coverage = _table(
     "coverage",  # trials by standing, kept as counts so that assigning never reads the trials
     text("kind"),
+    _name("rules_key"),
     reference("stimulus_id", "stimuli"),
+    _name("condition"),
     counter("running"),
     counter("usable"),
     counter("failed"),
     counter("unverified"),
-    keyed_by="kind stimulus_id",
+    counter("wrong"),
+    keyed_by="kind rules_key stimulus_id condition",
     compact=True,
 )
 
@@ -85,6 +93,8 @@ batches = _table(
     integer("base_pay_cents"),
     real("bonus_cents_per_point"),
     counter("pays_finished_trials"),
+    text("design", optional=True),  # JSON: the factors and conditions
+    _name("rules_key"),  # batches with the same one share their coverage
 )
 postings = _table(
     "postings",  # each is noted before it is made, so that a killed launch can look for it
@@ -135,6 +145,9 @@ sessions = _table(
     real("ended_at_s", optional=True),
     real("withdrawn_at_s", optional=True),
     real("forgotten_at_s", optional=True),
+    _name("between_levels"),  # its group, such as "mask=none"
+    counter("block_order"),  # which of the counterbalanced orders it has
+    text("schedule", optional=True),  # JSON: the condition of each trial
     sa.Index("sessions_by_outcome", "outcome", "kind"),
     sa.Index("sessions_by_batch", "batch_id", "outcome"),
     sa.Index("sessions_by_participant", "participant_id"),
@@ -179,12 +192,13 @@ trials = _table(
     text("status"),  # running, or why it ended: complete, timed_out, interrupted or abandoned
     counter("episodes"),  # how many it had when it ended
     counter("right_at_end"),  # complete, with the true class in the last choice
-    text("standing"),  # in coverage: running, usable, failed, unverified or void
+    text("standing"),  # in coverage: running, usable, wrong, failed, unverified or void
     real("score"),
     real("started_at_s"),
     real("deadline_at_s"),
     real("ended_at_s", optional=True),
     real("painted_at_s", optional=True),  # the first paint, from which viewing time runs
+    _name("condition"),  # such as "patch=small|mask=none"
     sa.UniqueConstraint("session_id", "number"),
     sa.Index("trials_by_status", "status", "deadline_at_s"),
 )

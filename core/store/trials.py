@@ -5,10 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from attention_mnist.core.store.tables import outages, present_sessions, sessions, trials
+from attention_mnist.core.store.tables import batches, outages, present_sessions, sessions, trials
 from attention_mnist.core.store.transaction import Transaction, columns_for, locking
 
-Standing = Literal["running", "usable", "failed", "unverified", "void"]
+# "wrong" is only in experiments, where a complete trial with a wrong last choice counts towards the target.
+Standing = Literal["running", "usable", "wrong", "failed", "unverified", "void"]
 
 
 @dataclass
@@ -24,6 +25,7 @@ class TrialRow:
     started_at_s: float
     deadline_at_s: float
     painted_at_s: float | None
+    condition: str
     # Of its session:
     batch_id: int
     trials_planned: int
@@ -43,6 +45,9 @@ class CountedTrial(NamedTuple):
     id: int
     stimulus_id: int
     kind: str
+    batch_id: int
+    rules_key: str
+    condition: str
     standing: Standing
     status: str
     right_at_end: bool
@@ -59,8 +64,9 @@ _LATEST = _ROWS.where(sessions.c.id == _ID).order_by(trials.c.number.desc()).lim
 _LOCKED = locking(_ROWS.where(sessions.c.token == sa.bindparam("token"), _NUMBERED))
 _IS_PRESENT = sa.exists().where(present_sessions.c.id == _ID)
 _COUNTED = (
-    sa.select(*columns_for(CountedTrial, trials, sessions, is_present=_IS_PRESENT))
+    sa.select(*columns_for(CountedTrial, trials, sessions, batches, is_present=_IS_PRESENT))
     .join_from(sessions, trials)
+    .join_from(sessions, batches)
     .where(sessions.c.id == _ID, trials.c.stimulus_id.is_not(None))
 )
 _EXCUSE = (

@@ -121,7 +121,8 @@ class _Views:
 
     def stimulus(self, stimulus_id: int) -> str:
         with self.study.database.read() as tx:
-            stimulus = coverage_of(self.study, tx, g.kind, stimulus_id) or abort(404)
+            by_condition = coverage_of(self.study, tx, g.kind, stimulus_id) or abort(404)
+            stimulus = by_condition[0]
             if removed := stimulus.set_id is None:
                 stimulus = stimulus._replace(set_id=listings.last_shown_from(tx, stimulus_id) or abort(404))
             return self._page(

@@ -28,6 +28,12 @@ def as_migrated(tables):
         if trial["session_id"] == session["id"] and trial["standing"] == "usable":
             trial["standing"] = "unverified"
             coverage[session["kind"], trial["stimulus_id"]]["usable"] -= 1
+    # A stimulus that was never given out no longer has a row of zeros.
+    counted = {
+        (row["session_id"], row["stimulus_id"]) for row in tables["trials"] if row["standing"] != "void"
+    }
+    kinds = {row["id"]: row["kind"] for row in tables["sessions"]}
+    tables["coverage"] = [coverage[key] for key in {(kinds[id], image) for id, image in counted}]
     return tables
 
 

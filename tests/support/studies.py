@@ -13,6 +13,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from attention_mnist.cli.recruiters import recruiters_for
 from attention_mnist.core.recruiting.recruiter import Arrival, OpenLink
+from attention_mnist.core.sessions.peek import check_answers
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.store.facts import set_fact
 from attention_mnist.core.study import Study
@@ -172,7 +173,7 @@ class Person:
         return self.state
 
     def answer_check(self, *, right=True):
-        answers = [(each.options.index(each.answer) + (not right)) for each in self.study.settings.check]
+        answers = [answer + (not right) for answer in check_answers(self.study, self.token)]
         return self.do("check", {"attempt": self.state["check"]["attempt"], "answers": answers})
 
     def go_to(self, stage, *, trials_done=0, right=True):
