@@ -15,6 +15,8 @@ from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSe
 from attention_mnist.core.study import Study
 
 DATA = Path(os.environ.get("ATTENTION_MNIST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+COMMAND = [sys.executable, "-m", "attention_mnist.cli"]
+HEADING = "| Command | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|"
 FOLDERS = [
     (300, (200, 150), "png"),
     (3_000, (200, 150), "png"),
@@ -23,18 +25,23 @@ FOLDERS = [
 ]
 
 
-def measure(title: str, study: Path, *arguments: str | Path) -> None:
-    command = [sys.executable, "-m", "attention_mnist.cli", "stimuli", *arguments, "--study", study]
+def measure(title: str, *arguments: str | Path) -> None:
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert process.stderr
         complaints = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(complaints)
+        sys.exit(f"{title} failed. {complaints}")
     peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     cpu_s = usage.ru_utime + usage.ru_stime
     print(f"| {title} | {time.perf_counter() - start:.1f} | {cpu_s:.1f} | {peak_mb:.0f} |", flush=True)
+
+
+def measure_in(title: str, study: Path, *arguments: str | Path) -> None:
+    measure(title, "stimuli", *arguments, "--study", study)
 
 
 def write_scribbles(folder: Path, count: int, size: tuple[int, int], suffix: str) -> Path:
@@ -49,19 +56,19 @@ def write_scribbles(folder: Path, count: int, size: tuple[int, int], suffix: str
 
 
 def main() -> None:
-    print("| Command | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
+    print(HEADING)
     with tempfile.TemporaryDirectory() as scratch:
         study = Study.create(Path(scratch) / "study")
         if any(part.missing(DATA) for part in (*MNIST_PARTS, BYCLASS_TEST)):
             print(f"Skipped the standard sets: MNIST and EMNIST are not in {DATA}.", file=sys.stderr)
         else:
             for name in ("mnist", "emnist-upper", "emnist-lower"):
-                measure(f"`build {name}`", study, "build", name, "--data", DATA)
-        measure("`review`", study, "review")
-        measure("`exclude`", study, "exclude", StimulusSet.load(SHIPPED_DIGITS).stimuli[0].name)
+                measure_in(f"`build {name}`", study, "build", name, "--data", DATA)
+        measure_in("`review`", study, "review")
+        measure_in("`exclude`", study, "exclude", StimulusSet.load(SHIPPED_DIGITS).stimuli[0].name)
         for count, size, suffix in FOLDERS:
             folder = write_scribbles(Path(scratch) / f"own-{count}", count, size, suffix)
-            measure(
+            measure_in(
                 f"`build FOLDER`, {count:,} {suffix.upper()} files of {size[0]}×{size[1]}",
                 study,
                 "build",

@@ -15,6 +15,7 @@ WORKING_PX = 384  # pictures are shrunk to this first; thin pen lines still stan
 BLANK_RANGE = 12  # grey levels
 OWN_SIZE_UP_TO = 32  # images as small as this keep one cell per pixel
 SMALL_DRAWING_PX = 256
+_EVEN = 32  # levels by which a shadow may change the paper
 _COLOURFUL = 64  # levels between a pixel's strongest and weakest channel, once the paper's tint is gone
 
 
@@ -42,16 +43,19 @@ def is_character(path: Path) -> bool:
     grey = read_grey(path)
     if max(grey.shape) <= OWN_SIZE_UP_TO:
         return True
-    return is_drawing(grey) and (max(grey.shape) <= SMALL_DRAWING_PX or not _has_colour(path))
-
-
-def _has_colour(path: Path) -> bool:
+    if not is_drawing(grey):
+        return False
     with opened_picture(path) as opened:
         opened.draft("RGB", (WORKING_PX, WORKING_PX))
         seen = as_seen(opened)
     seen.thumbnail((WORKING_PX, WORKING_PX))
-    colours = np.asarray(seen, dtype=np.int16)
-    return bool((np.ptp(colours - np.median(colours, axis=(0, 1)), axis=2) > _COLOURFUL).mean() > 0.002)
+    colours = np.asarray(seen, dtype=np.float32)
+    marks = colours - np.median(_border(colours), axis=0)
+    is_on_paper = (
+        abs(_border(marks)).max(axis=1) <= _EVEN
+    ).mean() >= 0.7  # a busy photograph has strokes too
+    has_colour = (np.ptp(marks, axis=2) > _COLOURFUL).mean() > 0.002
+    return bool(is_on_paper and (max(grey.shape) <= SMALL_DRAWING_PX or not has_colour))
 
 
 def is_drawing(picture: Image) -> bool:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli import folder_files
 from attention_mnist.core.stimuli.folder import build_folder_set
-from attention_mnist.core.stimuli.grids import Grid, as_drawing, as_photo, is_drawing, read_grey
+from attention_mnist.core.stimuli.grids import Grid, as_drawing, as_photo, is_character, is_drawing, read_grey
 from support.pictures import drawing, write_class_folders
 
 GRID = Grid(rows=20, cols=27)
@@ -80,7 +80,7 @@ def test_one_drawing_gives_one_image_however_it_was_saved(tmp_path, name):
 
     assert np.corrcoef(image.ravel(), expected.ravel())[0, 1] > 0.95
     assert image.max() == 255
-    assert is_drawing(read_grey(tmp_path / name))
+    assert is_drawing(read_grey(tmp_path / name)) and is_character(tmp_path / name)
     assert image[:, :4].max() <= 3 and image[:, -4:].max() <= 3
 
 
