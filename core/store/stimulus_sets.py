@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
-from attention_mnist.core.store.batches import KINDS
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact, set_fact
 from attention_mnist.core.store.pictures import store_pictures
-from attention_mnist.core.store.tables import coverage, stimuli, stimulus_sets
+from attention_mnist.core.store.tables import stimuli, stimulus_sets
 from attention_mnist.core.store.transaction import Transaction
 
 
@@ -25,10 +24,6 @@ def publish_sets(database: Database, sets: Sequence[StimulusSet]) -> None:
         tx.run(stimuli.update().values(set_id=None))
         for each in sets:
             _publish(tx, each)
-        for kind in KINDS:
-            counted = sa.select(coverage.c.stimulus_id).where(coverage.c.kind == kind)
-            new = sa.select(sa.literal(kind), stimuli.c.id).where(stimuli.c.id.not_in(counted))
-            tx.run(coverage.insert().from_select(["kind", "stimulus_id"], new))
         set_fact(tx, "sets", fingerprint)
 
 
