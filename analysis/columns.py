@@ -44,6 +44,8 @@ _USABLE = (
 )
 _CONDITION = "The level of each factor, such as patch=small|mask=none. Empty in a batch without factors."
 _LABEL = "The true class. Letter case matters. Empty if the set has no classes."
+_PROTOCOL = "The rules in force, as numbered in the datasheet."
+_IMAGE = "The image's name. For a full-size picture, also its path in the export's pictures folder."
 _RETIRED = "1 if the stimulus has been retired or taken out of its set. Its trials can still be usable."
 
 TRIALS = (
@@ -56,9 +58,7 @@ TRIALS = (
     Column(
         "set_version", "text", "Names the file in the export's sets folder that the trial was shown from."
     ),
-    Column(
-        "protocol", "key", "The rules that the trial ran under, as numbered in the datasheet.", "essential"
-    ),
+    Column("protocol", "key", _PROTOCOL, "essential"),
     Column("stimulus", "text", "The image's name in its set.", "essential"),
     Column("label", "text", _LABEL, "essential"),
     Column("status", "text", "complete, timed_out, interrupted, abandoned or running.", "essential"),
@@ -127,6 +127,11 @@ TRIALS = (
     Column("width_px", "integer", "The width of the picture or canvas, in its own pixels."),
     Column("height_px", "integer", "The height of the picture or canvas, in its own pixels."),
     Column("description", "text", "What the participant typed. Present only on request.", "optional"),
+    Column(
+        "design",
+        "integer",
+        "The version of the experiment's design, from 1. Contrasts never join two versions.",
+    ),
     Column("condition", "text", _CONDITION, "derived"),
 )
 
@@ -207,13 +212,18 @@ SESSIONS = (
     Column("consent_version", "text", "The version of the consent text that was agreed to."),
     Column("started_at_s", "number", "The server's Unix time at consent."),
     Column("ended_at_s", "number", "The server's Unix time at the end."),
+    Column("currency", "text", "The currency of the batch's pay."),
+    Column("base_pay_cents", "integer", "The batch's pay for a whole session, without the bonus."),
+    Column(
+        "earned_cents", "integer", "Base pay and bonus for this outcome, without fees. Empty while under way."
+    ),
     Column("feedback", "text", "The participant's own words. Present only on request.", "optional"),
 )
 
 SCANPATHS = (
     Column("participant", "text", _PARTICIPANT),
     Column("trial", "key", "The trial, as in the trials table."),
-    Column("image", "text", "The image's name in its set."),
+    Column("image", "text", _IMAGE),
     Column("order", "key", "The glimpse's place in its trial, from 1."),
     Column("x_px", "key", "The centre of what was revealed, in the image's own pixels from 0 at the left."),
     Column("y_px", "key", "The centre of what was revealed, in the image's own pixels from 0 at the top."),
@@ -222,6 +232,18 @@ SCANPATHS = (
         "number",
         "Seconds from the trial's first paint, or its first click in a published file. Empty if unknown.",
     ),
+)
+
+MAPS = (
+    Column("image", "text", _IMAGE),
+    Column("map", "text", "The map's file in the export: a grey PNG of the image's size, white at its peak."),
+    Column("set", "text", "The stimulus set."),
+    Column("condition", "text", _CONDITION),
+    Column("protocol", "key", _PROTOCOL),
+    Column("viewers", "key", "Usable trials behind the map."),
+    Column("clicks", "key", "Their clicks, without any fixed first glimpse."),
+    Column("sigma_px", "number", "The standard deviation of the Gaussian that spreads each click."),
+    Column("peak", "number", "What white stands for, in clicks per pixel."),
 )
 
 STIMULI = (

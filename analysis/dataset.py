@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from attention_mnist.analysis.columns import (
     conform,
 )
 from attention_mnist.analysis.derived import derive, is_retired, with_sizes
+from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.factors import Factor, session_columns, with_factors
 from attention_mnist.analysis.scanpaths import scanpaths_of
 from attention_mnist.analysis.sets import SetInfo
@@ -52,6 +53,7 @@ class Dataset:
     credits: tuple[str, ...] = ()
     questions: tuple[Asked, ...] = ()
     factors: tuple[Factor, ...] = ()  # of all the batches; a trial has no level of one that its batch lacked
+    task_tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # another task's, such as `answers`
 
     @classmethod
     def build(
@@ -68,6 +70,7 @@ class Dataset:
         credits: Sequence[str] = (),
         questions: Sequence[Asked] = (),
         factors: Sequence[Factor] = (),
+        task_tables: Mapping[str, pd.DataFrame] | None = None,
     ) -> "Dataset":
         """Checks the recorded columns, among them one for each factor, and works out the derived ones."""
         check_levels(name, trials, factors)
@@ -95,6 +98,7 @@ class Dataset:
             tuple(dict.fromkeys(credits)),
             tuple(questions),
             tuple(factors),
+            {key: conform(table, TASK_TABLES[key]) for key, table in (task_tables or {}).items()},
         )
 
     def select(self, keep: ArrayLike) -> "Dataset":
@@ -150,6 +154,23 @@ class Dataset:
         """Whether `measure` applies to a Dataset that has one part: classes were chosen, on a grid."""
         return self.rules.has_right_answer and not self.set.is_picture
 
+    @property
+    def has_picture_maps(self) -> bool:
+        """Whether any part lacks those measures, and has a map for each image instead."""
+        pictures = [name for name, info in self.sets.items() if info.is_picture]
+        return bool(self.trials["set"].isin(pictures).any() or self.trials["correct"].hasnans)
+
+    @property
+    def condition(self) -> str:
+        """The condition of a Dataset that has just one part. Empty without factors."""
+        return "".join(self.trials["condition"].dropna().iloc[:1])
+
+    @property
+    def levels(self) -> dict[str, str]:
+        """That condition's, by factor."""
+        found = self.trials[[each.name for each in self.factors]].iloc[0].dropna()
+        return {str(name): level for name, level in found.items()}
+
     def stimuli(self) -> pd.DataFrame:
         """Trials and usable trials for each stimulus, including those of the sets that nobody has seen."""
         keys = ["set", "stimulus", "label"]
@@ -171,6 +192,12 @@ class Dataset:
     def scanpaths(self) -> pd.DataFrame:
         """The place and time of every glimpse, as in an export's scanpaths.csv."""
         return scanpaths_of(self.episodes, self.sets)
+
+    def trial_counts(self) -> tuple[int, int]:
+        """All trials and the usable ones, with those of an exam."""
+        tables = [self.trials, *(each for each in self.task_tables.values() if "trial" in each)]
+        usable = pd.concat([each.drop_duplicates("trial")["usable"] for each in tables])
+        return len(usable), int(usable.sum())
 
     def not_usable(self) -> dict[str, int]:
         """How many trials are not usable, by the reason."""
@@ -208,9 +235,10 @@ class Dataset:
         ]
 
     def __repr__(self) -> str:
+        trials, usable = self.trial_counts()
         return (
-            f"<Dataset {self.name!r}: {len(self.trials):,} {self.kind} trials "
-            f"({self.trials['usable'].sum():,} usable) of {', '.join(self.sets) or 'no set'}>"
+            f"<Dataset {self.name!r}: {trials:,} {self.kind} trials "
+            f"({usable:,} usable) of {', '.join(self.sets) or 'no set'}>"
         )
 
     def _single(self, options: Mapping[Any, Any], column: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from attention_mnist.analysis.sets import SetInfo
+from attention_mnist.analysis.sets import SetInfo, image_names
 
 
 def scanpaths_of(episodes: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.DataFrame:
@@ -16,7 +16,7 @@ def scanpaths_of(episodes: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.Data
         {
             "participant": episodes["participant"],
             "trial": episodes["trial"],
-            "image": episodes["stimulus"],
+            "image": _images(episodes, sets),
             "order": episodes["episode"],
             "x_px": episodes["col"] * cell_px + cell_px // 2,
             "y_px": episodes["row"] * cell_px + cell_px // 2,
@@ -26,10 +26,20 @@ def scanpaths_of(episodes: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.Data
     )
 
 
+def _images(episodes: pd.DataFrame, sets: Mapping[str, SetInfo]) -> "pd.Series":
+    renamed = {key: name for key, name in image_names(sets).items() if name != key[1]}
+    if not renamed:
+        return episodes["stimulus"]
+    case, pairs = pd.MultiIndex.from_frame(episodes[["set", "stimulus"]]).factorize()
+    return pd.Series(
+        pd.Categorical([renamed.get(pair, pair[1]) for pair in pairs]).take(case), episodes.index
+    )
+
+
 def _times(episodes: pd.DataFrame) -> "pd.Series":
     """Sources from before `time_s` was recorded have the durations that add up to it."""
-    if episodes["time_s"].notna().any() or episodes["duration_s"].isna().all():
+    if episodes["time_s"].notna().all() or episodes["duration_s"].isna().all():
         return episodes["time_s"]
     first = episodes["time_to_click_s"].fillna(0)
     steps = first.where(episodes["episode"] == 1, episodes["duration_s"])
-    return steps.groupby(episodes["trial"]).cumsum(skipna=False).round(6)
+    return episodes["time_s"].fillna(steps.groupby(episodes["trial"]).cumsum(skipna=False).round(6))

@@ -1,5 +1,7 @@
 """What the analysis knows about a source's stimulus sets."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
+
+# What Windows refuses in a name, and what would lead out of a folder.
+_UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f]|(?<![^/])(/|\.+(?![^/]))')
+_SUFFIXES = {"jpg": (".jpg", ".jpeg"), "png": (".png",)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +62,31 @@ class SetInfo:
 def version_of(stimulus_set: StimulusSet) -> str:
     # The letter keeps a spreadsheet from reading a hash such as 12e345 as a number.
     return f"v{stimulus_set.content_hash[:12]}"
+
+
+def image_names(sets: Mapping[str, SetInfo]) -> dict[tuple[str, str], str]:
+    """By set and stimulus, a name that no other image has, and that any system takes as a relative path.
+
+    It is the stimulus's own wherever that will do.
+    """
+    items = {
+        (info.name, item.name): (item, info.is_picture)
+        for info in sets.values()
+        for version in info.versions.values()
+        for item in version.items
+    }
+    uses = Counter(name for (_, name), (item, _) in items.items() if item.role != "practice")
+    is_shared = max(uses.values(), default=0) > 1
+    names, taken = {}, set()
+    for (set_name, name), (item, is_picture) in items.items():
+        path = _UNSAFE.sub("-", f"{set_name}/{name}" if is_shared else name)
+        if is_picture and not path.lower().endswith(_SUFFIXES[item.picture.suffix]):
+            path += f".{item.picture.suffix}"
+        while path.casefold() in taken:
+            path = f"_{path}"
+        taken.add(path.casefold())
+        names[set_name, name] = path
+    return names
 
 
 def gather(versions: Iterable[StimulusSet]) -> dict[str, SetInfo]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,14 @@ import pandas as pd
 
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.columns import CLASS_SEPARATOR, Column
-from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.dataset import SHORT_TRIALS_NOTE, Dataset
 from attention_mnist.analysis.exports.images import file_stem, save_stimulus
 from attention_mnist.analysis.exports.manifest import DataFile
 from attention_mnist.analysis.exports.tables import write_table
 from attention_mnist.analysis.sources.published import CHOICE_SEPARATOR, KEYS
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.published import STIMULUS_NAME
+from attention_mnist.core.task import Rules
 
 NAMES_FILE = "stimulus_names.csv"
 NAME_COLUMNS = (
@@ -29,16 +31,38 @@ NAME_COLUMNS = (
     Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
     Column("retired", "flag", "1 if the stimulus has been retired or taken out of its set.", "derived"),
 )
-SHORT_RECORDS_NOTE = (
+_SEEN_RULES = ("patch_cells", "aperture", "glimpses", "background", "ending", "limit")
+_SHORT_RECORDS_NOTE = (
     "A shorter trial has fewer Glimpse entries, which code written for the published files may not expect. "
     "`analyze` reads such a JSON file only inside its export."
 )
 
 
+def limits_of_format(data: Dataset) -> list[str]:
+    """Notes on what the JSON files leave unsaid. What they cannot hold at all is refused."""
+    _check(data)
+    all_rules = data.numbered_rules.values()
+    unusual = [
+        each.name
+        for each in fields(Rules)
+        if each.name in _SEEN_RULES and any(getattr(rules, each.name) != each.default for rules in all_rules)
+    ]
+    notes = [_SHORT_RECORDS_NOTE] if SHORT_TRIALS_NOTE in data.notes else []
+    if data.factors:
+        notes.append(
+            "Each condition has a JSON file of its own. With usable trials only, they hide differences in "
+            "accuracy and bias the other contrasts. Use --format csv to compare conditions."
+        )
+    if unusual:
+        notes.append(f"The JSON files cannot say that these rules are not the paper's: {', '.join(unusual)}.")
+    if any(rules.confidence_levels for rules in all_rules):
+        notes.append("The JSON files have no place for ratings of confidence. Use --format csv for those.")
+    return notes
+
+
 def write_authors_format(data: Dataset, folder: Path) -> list[DataFile]:
-    """One file for each set and version of the rules, with the usable trials."""
+    """One file for each set, condition and version of the rules, with the usable trials."""
     usable = data.usable()
-    _check(usable)
     (folder / "Data").mkdir()
     files, listed = [], []
     for number, set_name in enumerate(usable.trials["set"].cat.remove_unused_categories().cat.categories, 1):
@@ -57,22 +81,33 @@ def write_authors_format(data: Dataset, folder: Path) -> list[DataFile]:
         for index, part in enumerate(of_set.parts()):
             (rules_number,) = part.numbered_rules
             file = f"Data/{stem}_protocol{rules_number}.json" if index else f"Data/{stem}.json"
+            if part.condition:
+                file = f"Data/{stem}_{index + 1}_{file_stem(part.condition)}.json"
             with (folder / file).open("w", encoding="utf-8") as out:
                 out.writelines(_json_text(part, names))
             records, glimpses = len(part.trials), len(part.episodes)
             is_short = glimpses < records * part.rules.episodes
-            files.append(DataFile(file, set_name, rules_number, records, glimpses if is_short else None))
+            files.append(
+                DataFile(
+                    file, set_name, rules_number, records, glimpses if is_short else None, part.levels or None
+                )
+            )
     write_table(pd.concat(listed)[[column.name for column in NAME_COLUMNS]], folder / NAMES_FILE)
     return files
 
 
-def _check(usable: Dataset) -> None:
-    if usable.trials.empty:
+def _check(data: Dataset) -> None:
+    if data.task_tables or data.has_picture_maps:
         raise UserError(
-            f"{usable.name} has no usable {usable.kind} trials, and the authors' format holds no others. "
+            "The authors' format holds only clicks on a grid of cells, each with a choice of classes, "
+            f"and {data.name} has other trials. Use --format csv."
+        )
+    if not data.trials["usable"].any():
+        raise UserError(
+            f"{data.name} has no usable {data.kind} trials, and the authors' format holds no others. "
             "Use --format csv."
         )
-    for name in (name for info in usable.sets.values() for name in info.classes if CHOICE_SEPARATOR in name):
+    for name in (name for info in data.sets.values() for name in info.classes if CHOICE_SEPARATOR in name):
         raise UserError(
             f"The authors' format joins classes with _, so it cannot hold {name!r}. Use --format csv."
         )

@@ -13,6 +13,13 @@ _TABLES = """\
 any exclusion; the paper's figures use those with `usable` = 1. `stimuli/` holds the images as they were
 shown, and `sets/` the stimulus sets with their class means. In CSV files, an apostrophe precedes any text
 that a spreadsheet would run as a formula, and the text NA."""
+_PICTURES = """\
+`pictures/` holds the full-size pictures as they were shown, under the names that `scanpaths.csv` gives
+them. Check that you may pass them on before you share this export."""
+_MAPS = "`maps/` holds a map of the usable trials' clicks for each image and condition, listed in `maps.csv`."
+_SCANPATHS = (
+    "`scanpaths.csv` has the place and time of every glimpse of those trials, in the image's own pixels."
+)
 _AUTHORS_FORMAT = """\
 `Data/` and `Stimuli/` follow the published AttentionMNIST files: usable trials only, with no participants.
 `x-coordinate` is the row and `y-coordinate` is the column, in cells from 0. `stimulus_names.csv` maps each
@@ -21,17 +28,24 @@ with them."""
 
 
 def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str) -> str:
-    trials = data.trials
-    sessions = [("Participants", trials["participant"].nunique()), ("Sessions", len(data.sessions))]
+    trials, (total, usable) = data.trials, data.trial_counts()
+    has_pictures = any(info.is_picture and info.versions for info in data.sets.values())
+    has_words = "feedback" in data.sessions or "description" in trials
+    sessions = [("Participants", _participants(data)), ("Sessions", len(data.sessions))]
     counts = [
         *(pair for pair in sessions if pair[1]),
         *((f"Sessions: {outcome}", count) for outcome, count in data.session_outcomes().items()),
-        ("Trials", len(trials)),
-        ("Usable trials", trials["usable"].sum()),
+        ("Trials", total),
+        ("Usable trials", usable),
         *((f"Not usable: {why}", count) for why, count in data.not_usable().items()),
     ]
     sets = [
-        (info.name, " ".join(info.classes), f"{info.rows} × {info.cols}", _selection(data, info.name))
+        (
+            info.name,
+            " ".join(info.classes) or "None",
+            "Full size" if info.is_picture else f"{info.rows} × {info.cols}",
+            _selection(data, info.name),
+        )
         for info in data.sets.values()
     ]
     settings = [
@@ -44,31 +58,87 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
     ]
     blocks = [
         f"# {data.name}: {data.kind} data",
-        "A hidden image is revealed by clicks, one patch at a time, and classes are chosen after each click.",
+        _task(data),
         made,
         *(f"**{note}**" for note in data.notes),
         "## Counts",
         _table(["", "Number"], counts),
         "## Files",
         _AUTHORS_FORMAT if format == "attentionmnist" else _TABLES,
+        _SCANPATHS,
+        *[_PICTURES] * has_pictures,
+        *[_MAPS] * data.has_picture_maps,
         _table(["File", "Records"], rows.items()),
         f"`{MANIFEST}` is what `attention-mnist analyze` reads first. Check the files with "
         f"`sha256sum --check {CHECKSUMS}`.",
         "## Stimuli",
         _table(["Set", "Classes", "Rows × columns", "Selection"], sets),
-        "## Protocol",
-        _table(["Setting", *(f"Protocol {number}" for number in data.numbered_rules), "Meaning"], settings),
+        *_design(data),
+        *[
+            "## Protocol",
+            _table(
+                ["Setting", *(f"Protocol {number}" for number in data.numbered_rules), "Meaning"], settings
+            ),
+        ]
+        * bool(data.numbered_rules),
         "## Privacy",
         "The export holds no recruiter's ids, completion codes or network addresses. "
         + (
             "It holds participants' own words, which may identify them: read them before you share it."
-            if "feedback" in data.sessions and format != "attentionmnist"
+            if has_words and format != "attentionmnist"
             else "It holds no free text from participants."
         ),
         "## Credits",
-        "\n".join(f"- {credit}" for credit in (f"The task: {paper.CITATION}.", *data.credits) if credit),
+        "\n".join(f"- {credit}" for credit in (*_task_credits(data), *data.credits) if credit),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _task(data: Dataset) -> str:
+    if data.task_tables:
+        return "People answer yes-or-no questions about scenes. The table `answers` holds each answer."
+    responses = {
+        "classes": "classes are chosen after each click",
+        "description": "a description is typed",
+        "none": "no answer is given",
+    }
+    used = dict.fromkeys(responses[rules.response] for rules in data.numbered_rules.values())
+    return f"A hidden image is revealed by clicks, one patch at a time, and {' or '.join(used)}."
+
+
+def _task_credits(data: Dataset) -> list[str]:
+    all_rules = data.numbered_rules.values()
+    return [f"The task: {paper.CITATION}."] * any(rules.has_right_answer for rules in all_rules) + [
+        "Apertures on a blurred picture: BubbleView, Kim et al., ACM TOCHI 24(5), 2017."
+    ] * any(rules.background == "blur" for rules in all_rules)
+
+
+def _participants(data: Dataset) -> int:
+    tables = (data.trials, *data.task_tables.values())
+    return len(
+        {name for each in tables if "participant" in each for name in each["participant"].dropna().unique()}
+    )
+
+
+def _design(data: Dataset) -> list[str]:
+    if not data.factors:
+        return []
+    factors = [(each.name, f"{each.vary} participants", ", ".join(each.levels)) for each in data.factors]
+    parts = [
+        (
+            part.condition or "No factors",
+            part.set.name,
+            *part.numbered_rules,
+            _participants(part),
+            *part.trial_counts(),
+        )
+        for part in data.parts()
+    ]
+    return [
+        "## Design",
+        _table(["Factor", "Varies", "Levels"], factors),
+        _table(["Condition", "Set", "Protocol", "Participants", "Trials", "Usable trials"], parts),
+    ]
 
 
 def _selection(data: Dataset, set_name: str) -> str:

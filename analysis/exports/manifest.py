@@ -10,10 +10,13 @@ import orjson
 import pandas as pd
 
 from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.core.task import Rules
 
 MANIFEST = "manifest.json"
 CHECKSUMS = "checksums.sha256"
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)
+# A reader of format 1 does not know these rules, and would take their defaults.
+_RULES_SINCE_2 = ("aperture", "glimpses", "background", "ending", "limit", "response")
 
 Format = Literal["csv", "parquet", "attentionmnist"]
 FORMATS: tuple[Format, ...] = ("csv", "parquet", "attentionmnist")
@@ -43,14 +46,32 @@ class DataFile(NamedTuple):
     protocol: int
     records: int
     glimpses: int | None = None  # in all, given only if some records have fewer than their rules allow
+    levels: dict[str, str] | None = None  # by factor
+
+
+def format_version_of(data: Dataset) -> int:
+    """The oldest format whose readers would get this data right."""
+    has_new_rules = any(
+        getattr(rules, name) != getattr(Rules, name)
+        for rules in data.numbered_rules.values()
+        for name in _RULES_SINCE_2
+    )
+    has_pictures = any(info.is_picture for info in data.sets.values())
+    return 2 if has_new_rules or has_pictures or data.factors or data.task_tables else 1
 
 
 def fingerprints(data: Dataset) -> dict[str, dict[str, str]]:
     """A hash of each column's values, which saving in a spreadsheet leaves alone unless it alters them."""
-    tables = {"trials": data.trials, "episodes": data.episodes}
+    tables = {"trials": data.trials, "episodes": data.episodes, **data.task_tables}
+    columns = {table: list(names) for table, names in _FINGERPRINTED.items()}
+    columns["trials"] += [each.name for each in data.factors]
+    if any(rules.confidence_levels for rules in data.numbered_rules.values()):
+        columns["trials"] += ["confidence"]
+    if data.has_picture_maps:
+        columns["trials"] += ["width_px", "height_px"]
+    columns |= {name: list(table.columns) for name, table in data.task_tables.items()}
     return {
-        table: {name: _fingerprint(tables[table][name]) for name in names}
-        for table, names in _FINGERPRINTED.items()
+        table: {name: _fingerprint(tables[table][name]) for name in names} for table, names in columns.items()
     }
 
 

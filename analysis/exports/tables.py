@@ -56,7 +56,9 @@ def read_table(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
 
 def _for_spreadsheet(column: "pd.Series") -> "pd.Series":
     if pd.api.types.is_bool_dtype(column):
-        return column.astype("int8")  # TRUE and FALSE would be saved again in the spreadsheet's language
+        return column.astype(
+            "Int8" if column.hasnans else "int8"
+        )  # TRUE and FALSE would be saved again in the spreadsheet's language
     if pd.api.types.is_numeric_dtype(column):
         return column
     text = column.astype("category")

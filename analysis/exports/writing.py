@@ -11,29 +11,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from attention_mnist.analysis.columns import (
-    EPISODES,
-    QUESTIONS,
-    SESSIONS,
-    STIMULI,
-    TRIALS,
-    Asked,
-    Column,
-    answer_columns,
-    is_free_text,
-)
-from attention_mnist.analysis.dataset import SHORT_TRIALS_NOTE, Dataset
-from attention_mnist.analysis.exports.authors_format import SHORT_RECORDS_NOTE, write_authors_format
+from attention_mnist.analysis.columns import is_free_text
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.exports.authors_format import limits_of_format, write_authors_format
+from attention_mnist.analysis.exports.contents import SCANPATHS_FILE, write_tables
 from attention_mnist.analysis.exports.datasheet import datasheet
-from attention_mnist.analysis.exports.images import file_stem, save_stimulus
 from attention_mnist.analysis.exports.manifest import (
-    FORMAT_VERSION,
     FORMATS,
     MANIFEST,
     Format,
     fingerprints,
+    format_version_of,
     is_untouched,
     write_checksums,
 )
@@ -74,28 +62,30 @@ def export(
         else load(source, kind=kind, data=data, free_text=free_text, flags=format != "attentionmnist")
     )
     if not free_text:
-        typed = list(filter(is_free_text, dataset.sessions.columns))
-        dataset = replace(dataset, sessions=dataset.sessions.drop(columns=typed))
-    if format == "attentionmnist" and SHORT_TRIALS_NOTE in dataset.notes:
-        dataset = replace(dataset, notes=tuple(dict.fromkeys([*dataset.notes, SHORT_RECORDS_NOTE])))
+        trials, sessions = (
+            table.drop(columns=[name for name in table.columns if is_free_text(name)])
+            for table in (dataset.trials, dataset.sessions)
+        )
+        dataset = replace(dataset, trials=trials, sessions=sessions)
+    if format == "attentionmnist":
+        dataset = replace(dataset, notes=tuple(dict.fromkeys([*dataset.notes, *limits_of_format(dataset)])))
     folder = Path(out).expanduser().resolve()
     identity = {"name": dataset.name, "kind": dataset.kind, "format": format}
     _check_target(folder, identity)
     with _replacing_folder(folder) as scratch:
         rows = _write(dataset, scratch, format, identity)
-    usable = int(dataset.trials["usable"].sum())
+    total, usable = dataset.trial_counts()
     lacking = [
         f"{info.name} has no images: {info.missing_images}"
         for info in dataset.sets.values()
         if not info.versions
     ]
-    trials = usable if format == "attentionmnist" else len(dataset.trials)
     notes = [*dataset.notes, *lacking]
     return Export(
         folder,
         format,
         dataset.kind,
-        trials,
+        usable if format == "attentionmnist" else total,
         usable,
         rows,
         notes,
@@ -108,34 +98,43 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
     contents: dict[str, Any]
     if format == "attentionmnist":
         files = write_authors_format(data, folder)
-        rows = {each.file: each.records for each in files}
+        write_table(scanpaths := data.usable().scanpaths(), folder / SCANPATHS_FILE)
+        rows = {each.file: each.records for each in files} | {SCANPATHS_FILE: len(scanpaths)}
         contents = {
             "data_files": [{k: v for k, v in each._asdict().items() if v is not None} for each in files]
         }
     else:
-        rows = _write_tables(data, folder, format)
+        rows = write_tables(data, folder, format)
         contents = {
             "fingerprints": fingerprints(data),
             "questions": [each._asdict() for each in data.questions],
+            "task_tables": list(data.task_tables),
         }
     for info in data.sets.values():
-        for name, stimulus_set in info.versions.items():
-            stimulus_set.save(folder / "sets" / f"{name}.npz")
+        for (
+            name,
+            stimulus_set,
+        ) in info.versions.items():  # without full-size pictures, which have their folder
+            (folder / "sets").mkdir(exist_ok=True)
+            (folder / "sets" / f"{name}.npz").write_bytes(stimulus_set.to_bytes())
     software, now = version("attention-mnist"), datetime.now(UTC)
     manifest = {
-        "format_version": FORMAT_VERSION,
+        "format_version": format_version_of(data),
         **identity,
         "software_version": software,
         "exported_at": now.isoformat(timespec="seconds"),
         "notes": data.notes,
         "credits": data.credits,
         "protocols": {number: asdict(rules) for number, rules in data.numbered_rules.items()},
+        "factors": [each._asdict() for each in data.factors],
         "sets": [
             {
                 "name": each.name,
                 "classes": each.classes,
                 "rows": each.rows,
                 "cols": each.cols,
+                "cell_px": each.cell_px,
+                "is_picture": each.is_picture,
                 "versions": list(each.versions),
                 "retired": sorted(each.retired),
             }
@@ -149,36 +148,6 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
     (folder / "DATASHEET.md").write_text(datasheet(data, format, rows, made), encoding="utf-8")
     write_checksums(folder)
     return rows
-
-
-def _write_tables(data: Dataset, folder: Path, suffix: str) -> dict[str, int]:
-    stimuli = data.stimuli()
-    stimuli["image"] = [
-        save_stimulus(data.sets[set_name], name, f"stimuli/{number:04d}-{file_stem(name)}.png", folder)
-        for number, (set_name, name) in enumerate(
-            zip(stimuli["set"], stimuli["stimulus"], strict=True), start=1
-        )
-    ]
-    tables: dict[str, tuple[pd.DataFrame, Sequence[Column]]] = {
-        "trials": (data.trials, TRIALS),
-        "episodes": (data.episodes, EPISODES),
-        "sessions": (data.sessions, SESSIONS + answer_columns(list(data.sessions.columns))),
-        "stimuli": (stimuli, STIMULI),
-    }
-    if data.questions:
-        tables["questions"] = (pd.DataFrame(data.questions, columns=Asked._fields), QUESTIONS)
-    dictionary = []
-    for name, (table, allowed) in tables.items():
-        columns = [column for column in allowed if column.name in table]
-        write_table(table[[column.name for column in columns]], folder / f"{name}.{suffix}")
-        dictionary += [
-            (name, each.name, each.type.replace("key", "integer"), each.meaning) for each in columns
-        ]
-    write_table(
-        pd.DataFrame(dictionary, columns=["table", "column", "type", "meaning"]),
-        folder / "data_dictionary.csv",
-    )
-    return {f"{name}.{suffix}": len(table) for name, (table, _) in tables.items()}
 
 
 def _check_target(folder: Path, identity: Mapping[str, str]) -> None:

@@ -1,6 +1,7 @@
 """The flags. Each check looks at one session, and explains itself or stays silent."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from statistics import median
 from attention_mnist.analysis.quality.signs import FEWEST_STEPS, Signs
 from attention_mnist.core.wording import counted
 
-FLAGS_VERSION = 3  # raise it with any change to a flag or a summary, and the stored ones are worked out again
+FLAGS_VERSION = 4  # raise it with any change to a flag or a summary, and the stored ones are worked out again
 
 FASTEST_EPISODE_S = 0.8
+FASTEST_CLICK_S = 0.15  # where no choice follows it
 FEWEST_EMPTY_CLICKS = 4
 AIMLESS_SHARE = 0.6  # of the empty clicks that chance would give
 ATTENTIVE_ACCURACY = 0.8
@@ -20,6 +22,7 @@ UNLIKELY_HITS = 0.003
 LONG_SPELL_S = 60
 SCRIPTED_SHARE = 0.8
 SHARED_RUN_CLICKS = 8
+FEWEST_LETTERS = 5  # different ones, in a description of at least three times as many
 
 SHARED_CLICKS = "shared_clicks"
 
@@ -31,6 +34,11 @@ class Conduct:
     trials: Sequence[Signs]  # the complete ones
     spells_away_s: Sequence[float] = ()  # during trials
     webdriver: bool = False
+
+    @property
+    def answered(self) -> "Conduct":
+        """With only the trials that asked for classes."""
+        return Conduct([each for each in self.trials if each.has_answer])
 
 
 def flags_of(conduct: Conduct) -> dict[str, str]:
@@ -59,15 +67,43 @@ def explain_sharing(session_id: int, other_id: int) -> str:
 
 
 def _too_fast(conduct: Conduct) -> str | None:
-    fast = [
-        each.seconds_per_episode for each in conduct.trials if each.seconds_per_episode < FASTEST_EPISODE_S
-    ]
-    if not _is_habit(len(fast), conduct):
+    for has_answer, least_s, what in (
+        (True, FASTEST_EPISODE_S, "a click and a choice"),
+        (False, FASTEST_CLICK_S, "a click"),
+    ):
+        alike = Conduct([each for each in conduct.trials if each.has_answer == has_answer])
+        fast = [each.seconds_per_episode for each in alike.trials if each.seconds_per_episode < least_s]
+        if _is_habit(len(fast), alike):
+            return (
+                f"Took about {median(fast):.2f} s for {what} {_on(len(fast), alike)}. "
+                f"People hardly ever average under {least_s} s."
+            )
+    return None
+
+
+def _few_clicks(conduct: Conduct) -> str | None:
+    if not _is_habit(count := sum(each.too_few_clicks for each in conduct.trials), conduct):
         return None
-    return (
-        f"Took about {median(fast):.2f} s for a click and a choice {_on(len(fast), conduct)}. "
-        f"People hardly ever average under {FASTEST_EPISODE_S} s."
-    )
+    return f"Made too few clicks for the trial to be usable {_on(count, conduct)}."
+
+
+def _empty_descriptions(conduct: Conduct) -> str | None:
+    """It never quotes them, since flags are exported without --free-text."""
+    described = Conduct([each for each in conduct.trials if each.description])
+    texts = [tuple(re.findall(r"\w+", str(each.description).casefold())) for each in described.trials]
+    if _is_habit(count := sum(map(_is_filler, texts)), described):
+        return f"Typed a few characters, one word or a run of keys {_on(count, described)}."
+    if _is_habit(count := sum(times for times in Counter(texts).values() if times > 1), described):
+        return f"Gave the same description as for another image {_on(count, described)}."
+    return None
+
+
+def _is_filler(words: Sequence[str]) -> bool:
+    letters = "".join(words)
+    few_letters = len(letters) >= 3 * FEWEST_LETTERS and len(set(letters)) < FEWEST_LETTERS
+    # Only in ASCII, since other scripts may be written without spaces.
+    unbroken = len(words) == 1 and len(letters) >= 20 and letters.isascii()
+    return not words or few_letters or unbroken or 3 * len(set(words)) <= len(words)
 
 
 def _patterned_clicks(conduct: Conduct) -> str | None:
@@ -86,7 +122,7 @@ def _aimless_clicks(conduct: Conduct) -> str | None:
         return None
     clicks = sum(len(each.path) for each in conduct.trials)
     return (
-        f"{empty} of {clicks} clicks fell where the classes all look alike, such as the empty margin. "
+        f"{empty} of {clicks} clicks fell where there is least to see, such as the empty margin. "
         f"Clicking at random gives about {by_chance:.0f}."
     )
 
@@ -162,9 +198,11 @@ _CHECKS: dict[str, Callable[[Conduct], str | None]] = {
     "too_fast": _too_fast,
     "patterned_clicks": _patterned_clicks,
     "aimless_clicks": _aimless_clicks,
-    "ignores_evidence": _ignores_evidence,
-    "every_class": _every_class,
-    "right_too_soon": _right_too_soon,
+    "few_clicks": _few_clicks,
+    "ignores_evidence": lambda conduct: _ignores_evidence(conduct.answered),
+    "every_class": lambda conduct: _every_class(conduct.answered),
+    "right_too_soon": lambda conduct: _right_too_soon(conduct.answered),
+    "empty_descriptions": _empty_descriptions,
     "away_from_tab": _away_from_tab,
     "automation": _automation,
 }

@@ -8,17 +8,19 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ValidationError
 
-from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS, Asked, Column
+from attention_mnist.analysis.columns import EPISODES, TRIALS, Asked, Column
 from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.exports.authors_format import NAME_COLUMNS, NAMES_FILE
-from attention_mnist.analysis.exports.manifest import FORMAT_VERSION, MANIFEST, DataFile, changed_columns
+from attention_mnist.analysis.exports.manifest import FORMAT_VERSIONS, MANIFEST, DataFile, changed_columns
 from attention_mnist.analysis.exports.tables import read_table
+from attention_mnist.analysis.factors import Factor, session_columns, with_factors
 from attention_mnist.analysis.sets import SetInfo
-from attention_mnist.analysis.sources.manifest import ListedSet, Manifest
-from attention_mnist.analysis.sources.published import interpret, read_records, without_images
+from attention_mnist.analysis.sources.exported_sets import read_sets
+from attention_mnist.analysis.sources.manifest import Manifest
+from attention_mnist.analysis.sources.published import interpret, read_records
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
-from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.task import Rules
 from attention_mnist.core.wording import counted
 
@@ -37,9 +39,15 @@ class _Export:
     fingerprints: dict[str, dict[str, str]]
     data_files: list[DataFile]
     questions: list[Asked]
+    factors: list[Factor]
+    task_tables: list[str]
 
     def dataset(
-        self, trials: pd.DataFrame, episodes: pd.DataFrame, sessions: pd.DataFrame | None = None
+        self,
+        trials: pd.DataFrame,
+        episodes: pd.DataFrame,
+        sessions: pd.DataFrame | None = None,
+        **task_tables: pd.DataFrame,
     ) -> Dataset:
         built = Dataset.build(
             str(self.folder),
@@ -52,6 +60,8 @@ class _Export:
             notes=self.notes,
             credits=self.credits,
             questions=self.questions,
+            factors=self.factors,
+            task_tables=task_tables,
         )
         return replace(built, name=self.name)
 
@@ -73,7 +83,12 @@ def load_export(folder: Path, given: Path, kind: str | None = None) -> Dataset:
 def _load_tables(export: _Export) -> Dataset:
     # Read although it is derived, so that a trial which lost its last episodes is named, not taken as short.
     trials = [each._replace(role="recorded") if each.name == "episodes_done" else each for each in TRIALS]
-    layout: dict[str, Sequence[Column]] = {"trials": trials, "episodes": EPISODES, "sessions": SESSIONS}
+    layout: dict[str, Sequence[Column]] = {
+        "trials": with_factors(trials, export.factors),
+        "episodes": EPISODES,
+        "sessions": session_columns([], export.factors),
+        **{name: TASK_TABLES[name] for name in export.task_tables},
+    }
     files = {name: f"{name}.{export.format}" for name in layout}
     tables = {name: read_table(export.folder / files[name], layout[name]) for name in layout}
     miscounts = " ".join(filter(None, (export.miscount(files[name], len(tables[name])) for name in layout)))
@@ -128,6 +143,7 @@ def _load_json(export: _Export, given: Path) -> Dataset:
                 stimulus=[names.get(name, name) for name in trials["stimulus"]],
                 set=each.set,
                 protocol=each.protocol,
+                **{factor.name: (each.levels or {}).get(factor.name) for factor in export.factors},
             )
         )
         all_episodes.append(episodes.assign(trial=episodes["trial"] + offset))
@@ -142,7 +158,7 @@ def _read_manifest(folder: Path) -> _Export:
     path = folder / MANIFEST
     try:
         listed = json.loads(text := read_text(path))
-        if listed["format_version"] != FORMAT_VERSION:
+        if listed["format_version"] not in FORMAT_VERSIONS:
             raise UserError(f"{folder} was exported by a newer attention-mnist. Update this one.")
         manifest = Manifest.model_validate_json(text)
     except ValidationError as error:
@@ -152,17 +168,6 @@ def _read_manifest(folder: Path) -> _Export:
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UserError(f"{path} is not an export's manifest, or is damaged ({error!r}).") from error
     fields = dict(manifest)
-    fields["sets"] = {each.name: _read_set(folder, each) for each in manifest.sets}
+    fields["sets"] = read_sets(folder, manifest.sets)
     fields["numbered_rules"] = fields.pop("protocols")
     return _Export(folder, **fields)
-
-
-def _read_set(folder: Path, listed: ListedSet) -> SetInfo:
-    info = SetInfo(listed.name, listed.classes, listed.rows, listed.cols, retired=listed.retired)
-    paths = {name: folder / "sets" / f"{name}.npz" for name in listed.versions}
-    if not paths or not all(path.is_file() for path in paths.values()):
-        return without_images(
-            info, "They are not in the export's sets folder. Export again where they are at hand."
-        )
-    versions = {name: StimulusSet.load(path) for name, path in paths.items()}
-    return replace(info, versions=versions, class_means=list(versions.values())[-1].board.class_means)

@@ -4,20 +4,30 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from attention_mnist.analysis.columns import Asked
+from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS, Asked
+from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.exports.manifest import DataFile, Format
+from attention_mnist.analysis.factors import Factor
 from attention_mnist.core.task import Rules
 
-_Side = Annotated[int, Field(ge=1, le=1000)]
+_Side = Annotated[int, Field(ge=0, le=1000)]
 
 
 class ListedSet(BaseModel):
     name: str
-    classes: tuple[str, ...] = Field(min_length=1)
+    classes: tuple[str, ...]
     rows: _Side
     cols: _Side
     versions: list[Annotated[str, Field(pattern=r"^\w{1,64}$")]]
     retired: frozenset[str] = frozenset()
+    cell_px: int | None = Field(None, ge=1, le=1000)  # the first exports left it to the set's file
+    is_picture: bool = False
+
+    @model_validator(mode="after")
+    def _is_a_grid_or_pictures(self) -> Self:
+        if not (self.is_picture or (self.classes and self.rows and self.cols)):
+            raise ValueError("a grid needs classes, rows and cols")
+        return self
 
 
 class Manifest(BaseModel):
@@ -32,6 +42,8 @@ class Manifest(BaseModel):
     fingerprints: dict[str, dict[str, str]] = {}
     data_files: list[DataFile] = []
     questions: list[Asked] = []
+    factors: list[Factor] = []
+    task_tables: list[str] = []
 
     @model_validator(mode="after")
     def _lists_what_its_files_need(self) -> Self:
@@ -40,4 +52,12 @@ class Manifest(BaseModel):
         for each in self.data_files:
             if each.protocol not in self.protocols or all(each.set != known.name for known in self.sets):
                 raise ValueError(f"the set or protocol of {each.file!r:.60} is not listed")
+        names = [each.name for each in self.factors]
+        own = {column.name for column in (*TRIALS, *EPISODES, *SESSIONS)}
+        if own.intersection(names) or any(
+            len(set(each)) < len(each) for each in (names, *(f.levels for f in self.factors))
+        ):
+            raise ValueError("a factor or a level has a name that is taken")
+        if not TASK_TABLES.keys() >= set(self.task_tables):
+            raise ValueError("it lists an unknown table")
         return self

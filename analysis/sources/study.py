@@ -19,7 +19,8 @@ from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import SetInfo, gather, version_of
 from attention_mnist.analysis.sources.free_text import gather_answers
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.recruiting.batches import list_batches
+from attention_mnist.core.payments.earnings import owed
+from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.sessions.counts import count
 from attention_mnist.core.sessions.masking import study_redactor
 from attention_mnist.core.store.counts import trials_by_kind
@@ -30,6 +31,11 @@ from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
 
 CHUNK_ROWS = 20_000
+# What is read from the store only to work out other columns.
+_STORED = (
+    *(Column(name, "text", "") for name in ("answers", "rules")),
+    *(Column(name, "key", "") for name in ("set_id", "stopped", "trials_finished")),
+)
 _ARROW = {"text": pa.string(), "number": pa.float64()}
 
 
@@ -44,7 +50,7 @@ def load_study(
         refresh_flags(study, kind=kind)
     with study.database.read() as tx:
         by_kind, counts, batches = trials_by_kind(tx), count(tx, kind), list_batches(tx)
-        sessions = _read(tx, "sessions", kind, (*SESSIONS, Column("answers", "text", "")))
+        sessions = _read(tx, "sessions", kind, (*SESSIONS, *_STORED))
         trials, episodes = _click_trials(tx, kind), _read(tx, "episodes", kind, EPISODES)
         versions = {key: study.stored_set(tx, key) for key in sorted(trials["set_id"].unique().tolist())}
         retired = retired_stimuli(tx)
@@ -83,13 +89,26 @@ def load_study(
         kind,
         trials=trials.assign(set=set_version.map(set_of), set_version=set_version, protocol=protocol),
         episodes=episodes,
-        sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(answers.table),
+        sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(
+            [answers.table, _pay(sessions, batches)]
+        ),
         sets=sets,
         numbered_rules=numbered_rules,
         notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes],
         credits=[each.provenance.credit for each in versions.values()],
         questions=answers.questions,
     )
+
+
+def _pay(sessions: pd.DataFrame, batches: Sequence[Batch]) -> pd.DataFrame:
+    terms_of, rows = {batch.id: batch.terms for batch in batches}, []
+    columns = sessions[["batch", "outcome", "trials_done", "trials_finished", "score"]]
+    for batch, outcome, done, finished, score in columns.itertuples(index=False):
+        terms, earned = terms_of[batch], None
+        if pd.notna(outcome):
+            earned = sum(owed(terms, outcome, trials_done=done, trials_finished=finished, score=score))
+        rows.append((terms.currency, terms.base_pay_cents, earned))
+    return pd.DataFrame(rows, sessions.index, ["currency", "base_pay_cents", "earned_cents"])
 
 
 def _sure(trials: pd.DataFrame, numbered_rules: Mapping[int, Rules]) -> "pd.Series":
@@ -126,8 +145,7 @@ def _choose_kind(name: str, counts: Mapping[str, int], asked: str | None) -> str
 
 
 def _click_trials(tx: Transaction, kind: str) -> pd.DataFrame:
-    stored = (Column("set_id", "key", ""), Column("rules", "text", ""), Column("stopped", "flag", ""))
-    trials = _read(tx, "click_trials", kind, (*TRIALS, *stored))
+    trials = _read(tx, "click_trials", kind, (*TRIALS, *_STORED))
     events = _read(tx, "events", kind, TRIALS)
     return trials.merge(events, how="left").fillna({"reloads": 0, "offline_s": 0, "hidden_s": 0})
 

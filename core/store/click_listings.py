@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from attention_mnist.core.store.tables import choices, clicks, trials
+from attention_mnist.core.store.tables import batches, choices, clicks, closings, trials
 from attention_mnist.core.store.tables import present_sessions as present
 from attention_mnist.core.store.transaction import Transaction, columns_for
 
@@ -17,6 +17,8 @@ class CompleteTrial(NamedTuple):
     rules: str
     stimulus: str
     episodes: int
+    elapsed_s: float
+    description: str | None
 
 
 class ClickSummary(NamedTuple):
@@ -29,8 +31,6 @@ class ClickSummary(NamedTuple):
     inexact_episodes: str
 
 
-_OF_TRIAL = choices.c.trial_id == trials.c.id
-
 _COMPLETE = (
     sa.select()
     .join_from(present, trials)
@@ -39,9 +39,20 @@ _COMPLETE = (
     .where(trials.c.status + "" == "complete")
     .order_by(present.c.id, trials.c.number)
 )
-_LENGTH = sa.select(sa.func.max(choices.c.episode)).where(_OF_TRIAL).scalar_subquery()
-_COMPLETE_TRIALS = _COMPLETE.add_columns(*columns_for(CompleteTrial, trials, episodes=_LENGTH))
-_PLAYED = _COMPLETE.join_from(trials, clicks).join_from(clicks, choices).order_by(clicks.c.episode)
+_LENGTH = sa.select(sa.func.coalesce(sa.func.max(clicks.c.episode), 0)).where(
+    clicks.c.trial_id == trials.c.id
+)
+_ELAPSED_S = trials.c.ended_at_s - trials.c.started_at_s
+_COMPLETE_TRIALS = (
+    _COMPLETE.outerjoin_from(trials, closings)
+    .add_columns(
+        *columns_for(
+            CompleteTrial, trials, closings, episodes=_LENGTH.scalar_subquery(), elapsed_s=_ELAPSED_S
+        )
+    )
+    .where(sa.select(batches.c.task).where(batches.c.id == present.c.batch_id).scalar_subquery() == "clicks")
+)
+_PLAYED = _COMPLETE.join_from(trials, clicks).outerjoin_from(clicks, choices).order_by(clicks.c.episode)
 _PLAYED = _PLAYED.add_columns(
     *clicks.c["row", "col"],
     choices.c.classes,
@@ -62,8 +73,8 @@ PLAYED_TYPES = [  # of those columns, for numpy
 
 
 def complete_trials(tx: Transaction, session_ids: Sequence[int]) -> list[CompleteTrial]:
-    """Those with episodes, so none of another task, and without practice."""
-    return [each for each in tx.rows(CompleteTrial, _COMPLETE_TRIALS, ids=session_ids) if each.episodes]
+    """Those of the click task, without practice."""
+    return tx.rows(CompleteTrial, _COMPLETE_TRIALS, ids=session_ids)
 
 
 def played_episodes(tx: Transaction, session_ids: Sequence[int]) -> list[tuple[Any, ...]]:

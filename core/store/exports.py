@@ -36,7 +36,7 @@ _SESSIONS = (
     sa.select(*_WHO, batches.c.id.label("batch"), batches.c.recruiter)
     .add_columns(*_named(present, "kind outcome left_from trials_planned trials_done score check_attempts"))
     .add_columns(*_named(present, "provisional excluded_reason consent_version started_at_s ended_at_s"))
-    .add_columns(*_named(present, "answers feedback"))
+    .add_columns(*_named(present, "answers feedback trials_finished"))
     .select_from(present.join(participants).join(batches))
     .where(_OF_KIND)
 )
@@ -83,6 +83,11 @@ def column_names(table: Table) -> list[str]:
 
 def chunks_of(tx: Transaction, table: Table, kind: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
     return tx.chunks(_TABLES[table], size, kind=kind)
+
+
+def sets_shown(tx: Transaction, kind: str) -> list[int]:
+    """Their ids, in the trials of any task."""
+    return sorted(tx.column(_TRIAL_IDS.with_only_columns(trials.c.set_id).distinct(), kind=kind))
 
 
 def retired_stimuli(tx: Transaction) -> list[tuple[str, str, str]]:

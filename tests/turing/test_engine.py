@@ -3,6 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from attention_mnist.core.accuracy import accuracy_interval
 from attention_mnist.core.errors import UserError
 from attention_mnist.turing.blind import guess_blind
 from attention_mnist.turing.engine import Engine, Settings
@@ -10,7 +11,6 @@ from attention_mnist.turing.folders import read_scenes
 from attention_mnist.turing.generate import interrogate, summarise
 from attention_mnist.turing.questions import KINDS, Question, Step
 from attention_mnist.turing.regions import REGIONS, WHOLE_IMAGE
-from attention_mnist.core.accuracy import accuracy_interval
 from attention_mnist.turing.suggest import suggest_vocabulary, vocabulary_for
 from attention_mnist.turing.vocabulary import Vocabulary
 from attention_mnist.turing.wording import in_english
