@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 from PIL import Image as Pillow
+from PIL import ImageEnhance
 
 from attention_mnist.analysis.pictures.maps import Floats, Size
 from attention_mnist.core.task import Image
@@ -15,6 +16,7 @@ _COLOURS = np.transpose([np.interp(np.linspace(0, 4, 256), range(5), each) for e
 # Enough of the picture shows through everywhere to tell what was looked at.
 _OPACITY = np.interp(np.arange(256), [0, 100, 255], [100, 150, 185])
 _PALETTE = np.column_stack([_COLOURS, _OPACITY]).astype(np.uint8)
+_SATURATION = 0.25  # of the picture, whose own reds and yellows could pass for the map's
 
 
 def heat_layer(heat: Floats) -> Pillow.Image:
@@ -25,6 +27,7 @@ def heat_layer(heat: Floats) -> Pillow.Image:
 def overlay(image: Image | Pillow.Image, heat: Floats) -> Pillow.Image:
     """The map over the picture, at the picture's size."""
     picture = (Pillow.fromarray(image) if isinstance(image, np.ndarray) else image).convert("RGBA")
+    picture = ImageEnhance.Color(picture).enhance(_SATURATION)
     layer = heat_layer(heat).resize(picture.size, Pillow.Resampling.BILINEAR)
     return Pillow.alpha_composite(picture, layer).convert("RGB")
 

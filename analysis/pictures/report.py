@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from PIL import Image as Pillow
 
 from attention_mnist.analysis.pictures.agreement import (
     ENOUGH,
@@ -24,7 +26,7 @@ from attention_mnist.core.wording import counted
 # These are shared among the conditions, so that a report of any study stays within a few megabytes.
 MOST_MAPS = 120
 MOST_REPLAYS = 6
-MAP_PX = 400
+MAP_PX = 360
 
 _CURVES = {
     "between_groups": ("Between two separate groups", "Viewers in each group", "Correlation"),
@@ -106,25 +108,34 @@ def _curves(parts: Sequence[Measured]) -> Figure:
 
 
 def _gallery(part: Measured, parts: Sequence[Measured]) -> Iterator[Block]:
-    table, per_picture = part.by_picture.set_index("image"), 2 if part.shared else 1
     names = list(part.shared or part.points.viewed)
+    most = max(MOST_MAPS // len(parts) // (2 if part.against else 1), 2)
     # Conditions show the same pictures where they can, so that their maps can be compared.
     common = [name for name in names if all(name in each.points.viewed for each in parts)]
-    most = max(MOST_MAPS // len(parts) // per_picture, 2)
-    chosen = spread_over(common if len(common) >= most else names, most)
-    yield "Each map runs from dark, for no points, to pale yellow at its own peak." + (
-        f" These are {len(chosen)} of {counted(len(table), 'picture')}, taken at even steps. "
-        "--tables gives the figures of all, and the export of a study has every map."
-    ) * (len(chosen) < len(table))
-    tiles = []
-    for name in chosen:
-        picture, row = part.points.pictures[name].thumbnail(MAP_PX), table.loc[name]
-        viewed = part.points.viewed[name]
-        seen = counted(viewed.viewers, "viewer") + ", " if part.points.has_viewers else ""
-        captioned = [(viewed, f"{name}: {seen}{counted(len(viewed.pixels), 'point')}")]
-        if part.against:
-            figures = f"correlation {row['correlation']:z.2f}, NSS {row['nss']:z.2f}"
-            captioned.append((part.shared[name], f"{name} in {part.against.name}: {figures}"))
-        for each, caption in captioned:
-            tiles.append(Picture(data_url(overlay(picture, each.coarse_map(part.sigma_px)), "jpeg"), caption))
-    yield Gallery(tiles)
+    chosen = spread_over(common if len(names) > most and len(common) >= most else names, most)
+    words = ["Each map runs from dark, for no points, to pale yellow at its own peak."]
+    if part.against:
+        words.append(f"Of each pair, the upper is {part.points.name} and the lower {part.against.name}.")
+    if len(chosen) < len(names):
+        words.append(
+            f"These are {len(chosen)} of {len(names):,} pictures, taken at even steps. "
+            "--tables gives the figures of all, and the export of a study has every map."
+        )
+    yield " ".join(words)
+    yield Gallery([_tile(part, name) for name in chosen])
+
+
+def _tile(part: Measured, name: str) -> Picture:
+    viewed, other = part.points.viewed[name], part.shared.get(name)
+    # Tiles are of one width, so a tall picture needs a longer side.
+    tallness = min(max(viewed.size.height_px / viewed.size.width_px, 1), 2)
+    picture = part.points.pictures[name].thumbnail(round(MAP_PX * tallness))
+    drawn = [np.asarray(overlay(picture, each.coarse_map(part.sigma_px))) for each in (viewed, other) if each]
+    facts = [counted(viewed.viewers, "viewer")] * part.points.has_viewers + [
+        counted(len(viewed.pixels), "point")
+    ]
+    if other:
+        row = part.by_picture.set_index("image").loc[name]
+        facts += [f"correlation {row['correlation']:z.2f}", f"NSS {row['nss']:z.2f}"]
+        drawn.insert(1, np.full_like(drawn[0][:4], 255))
+    return Picture(data_url(Pillow.fromarray(np.vstack(drawn)), "jpeg"), f"{name}: {', '.join(facts)}")

@@ -162,7 +162,7 @@ def _coordinates(path: Path, cells: pd.DataFrame) -> np.ndarray:
     """Row × (x, y). The other numbers in these two columns tell what 1,234 or 1.234 means."""
     codes, distinct = pd.factorize(cells[list(COORDINATES)].to_numpy().ravel())
     written = pd.Series(distinct, dtype="string")
-    text = written.str.replace("[\\s\u00a0\u202f'’]|px$", "", regex=True).str.replace("−", "-")
+    text = written.str.normalize("NFKC").str.replace(r"[\s'’]|px$", "", regex=True).str.replace("−", "-")
 
     def refuse(wrong: "pd.Series", problem: str) -> None:
         if wrong.any():

@@ -60,7 +60,7 @@ def _with_coordinates(path: Path, table: pd.DataFrame, notes: list[str]) -> pd.D
         notes.append(f"Left out {counted(int(unusable.sum()), 'row')} marked as not usable.")
         table = table[~unusable]
     if table.empty:
-        raise UserError(f"{path} has no points under its header.")
+        raise UserError(f"{path} has no usable row with both x and y.")
     for name in ("image", "viewer"):
         if name in table and (empty := table[name] == "").any():
             raise UserError(f"{path}, line {empty.idxmax()}: {name} is empty. Fill it in, or remove the row.")
