@@ -22,7 +22,7 @@ from attention_mnist.core.sessions.session import Session, UnknownToken, open_se
 from attention_mnist.core.sessions.states import Recruiters, session_state
 from attention_mnist.core.sessions.steps import take_step
 from attention_mnist.core.sessions.task import State, all_tasks
-from attention_mnist.core.sessions.trials import end_overdue_trial
+from attention_mnist.core.sessions.trials import end_overdue_trial, running_trial
 from attention_mnist.core.store.database import StoreUnavailable
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder, RuleError
@@ -96,13 +96,11 @@ class ParticipantApi:
     def _picture(self, path: str, environ: WSGIEnvironment) -> bytes:
         with open_session(self._study, token=_token(environ)) as session:
             end_overdue_trial(session)
-            view, draw = (
-                session_state(session, self._recruiters).get("trial"),
-                session.task.pictures.get(path),
-            )
-        if not (view and draw):
+            trial, prepare = running_trial(session), session.task.pictures.get(path)
+            draw = prepare(trial) if trial and prepare else None
+        if not draw:
             raise OutOfOrder("No trial is under way.")
-        return draw(view)
+        return draw()
 
     def _step(self, environ: WSGIEnvironment, step: Callable[[Session], None]) -> State:
         with open_session(self._study, token=_token(environ)) as session:

@@ -1,10 +1,13 @@
-"""What the page is sent to draw. Nothing about a running trial leaves except through `view_of`."""
+"""What the page is sent to draw. Of a running trial's image, that is its background and its glimpses."""
 
-import base64
-import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from functools import lru_cache
 
+import numpy as np
+
+from attention_mnist.core.clicking.pixels import encoded, glimpse_png, png_of
+from attention_mnist.core.clicking.viewing import Viewing
 from attention_mnist.core.sessions.task import State, Trial
 from attention_mnist.core.task import (
     Board,
@@ -12,88 +15,130 @@ from attention_mnist.core.task import (
     Image,
     Progress,
     Rules,
+    aperture,
+    coarse_background,
     episode_score,
     patch_reach,
+    patch_side,
     patch_slices,
+    showing,
     view_of,
 )
 
 Box = tuple[int, int, int, int]  # the top, left, bottom and right edges, in cells
 
+_BLANK = Rules(background="none")
 
-def view_at(trial: Trial, progress: Progress) -> State:
-    rules, stimulus_set = Rules.from_json(trial.rules), trial.stimulus_set
-    board = stimulus_set.board
-    view = view_of(rules, board, stimulus_set.by_name[trial.stimulus].image, progress)
+
+def view_at(viewing: Viewing, *, known_clicks: int = 0) -> State:
+    """The page already has the glimpses of the first `known_clicks`."""
+    trial, rules, board, progress = viewing
     is_fixed = rules.first_glimpse == "fixed" and not progress.clicks
     fixed = Cell(rules.first_row, rules.first_col) if is_fixed else None
+    hidden = viewing.is_hidden
     return {
         **_unchanging(board, trial.rules),
+        **drawing(*_scene(viewing, hidden=hidden), known_clicks=known_clicks),
+        "set": trial.shown_set,
         "episode": progress.episode(rules),
         "step": progress.next_step(rules),
-        "canvas": encoded(view.canvas),
         "clicks": [[row, col] for row, col in progress.clicks],
-        "patches": patches(board, rules, progress.clicks),
         "selected": progress.last_choice,
         "fixed_cell": fixed and list(fixed),
         "fixed_patch": fixed and patches(board, rules, [fixed])[0],
+        "painted_at_s": trial.painted_at_s,
+        "hidden": hidden,
     }
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _unchanging(board: Board, rules_json: str) -> State:
     rules = Rules.from_json(rules_json)
-    reach = patch_reach(rules.patch_cells)
     return {
-        "episodes": rules.episodes,
-        "set": board.name,
-        "classes": board.classes,
+        "rules": asdict(rules),
+        "episodes": rules.most_clicks,
+        "classes": board.classes if rules.has_right_answer else (),
         **geometry(board, rules),
-        "aim": (-reach, -reach, reach + 1, reach + 1),  # a patch, from the cell that it is aimed at
     }
 
 
-def answer(trial: Trial, progress: Progress) -> State:
-    """The whole image and its class, with what each episode earned."""
-    rules, stimulus_set = Rules.from_json(trial.rules), trial.stimulus_set
-    return {
+def _scene(viewing: Viewing, *, hidden: bool) -> tuple[Rules, Board, Image, Progress]:
+    """What is drawn. Once the image is hidden, that is an empty canvas."""
+    if hidden:
+        return _BLANK, viewing.board, viewing.image, Progress()
+    return viewing.rules, viewing.board, viewing.image, viewing.progress
+
+
+def drawing(rules: Rules, board: Board, image: Image, progress: Progress, *, known_clicks: int = 0) -> State:
+    """A grid is sent whole each time. Of a picture, only the new glimpses are, to lay over its background."""
+    shown = patches(board, rules, showing(rules, progress.clicks))
+    if not board.is_picture:
+        return {"patches": shown, "canvas": encoded(view_of(rules, board, image, progress).canvas.tobytes())}
+    new = showing(rules, progress.clicks[known_clicks:])
+    return {"patches": shown, "glimpses": [glimpse_png(rules, board, image, cell) for cell in new]}
+
+
+def answer(viewing: Viewing) -> State:
+    """The class, with what each episode earned. A full-size picture stays on the server even now."""
+    trial, rules, board, progress = viewing
+    clicks = progress.clicks[: len(progress.choices)]
+    shown = {
         "label": trial.label,
-        "image": encoded(stimulus_set.by_name[trial.stimulus].image),
-        **geometry(stimulus_set.board, rules),
-        "patches": patches(stimulus_set.board, rules, progress.clicks[: len(progress.choices)]),
         "episodes": [
             {"row": row, "col": col, "classes": choice, "score": episode_score(rules, choice, trial.label)}
-            for (row, col), choice in zip(progress.clicks, progress.choices, strict=False)
+            for (row, col), choice in zip(clicks, progress.choices, strict=True)
         ],
     }
+    if board.is_picture:
+        return shown
+    whole = {"image": encoded(viewing.image.tobytes()), "patches": patches(board, rules, clicks)}
+    return shown | whole | geometry(board, rules)
 
 
-def canvas_png(view: State) -> bytes:
-    """Drawn from the very view that the page gets, so it cannot show more."""
-    from PIL import Image
+def canvas_png(trial: Trial) -> Callable[[], bytes]:
+    """All that shows now, at the canvas's size."""
+    viewing = Viewing.of(trial)
+    hidden, cell_px = viewing.is_hidden, viewing.board.cell_px
 
-    cells = Image.frombytes("L", (view["cols"], view["rows"]), base64.b64decode(view["canvas"]))
-    size = (cells.width * view["cell_px"], cells.height * view["cell_px"])
-    png = io.BytesIO()
-    cells.resize(size, Image.Resampling.NEAREST).save(png, "PNG")
-    return png.getvalue()
+    def draw() -> bytes:
+        cells = view_of(*_scene(viewing, hidden=hidden)).canvas
+        return png_of(cells.repeat(cell_px, axis=0).repeat(cell_px, axis=1))
+
+    return draw
+
+
+def background_png(trial: Trial) -> Callable[[], bytes]:
+    """It is fetched apart from the steps, which would all wait while a picture is decoded and blurred."""
+    viewing = Viewing.of(trial)
+    hidden = viewing.is_hidden
+
+    def draw() -> bytes:
+        rules, board, image, progress = _scene(viewing, hidden=hidden)
+        return png_of(coarse_background(rules, board, image, progress.last_choice))
+
+    return draw
 
 
 def geometry(board: Board, rules: Rules) -> State:
-    return {
+    side = patch_side(rules, board)
+    reach = patch_reach(side)
+    shape = {
         "rows": board.rows,
         "cols": board.cols,
         "cell_px": board.cell_px,
-        "patch_cells": rules.patch_cells,
+        "is_picture": board.is_picture,
+        "patch_cells": side,
+        "aperture": rules.aperture,
+        "aim": (-reach, -reach, reach + 1, reach + 1),  # a patch, from the cell that it is aimed at
     }
-
-
-def encoded(image: Image) -> str:
-    return base64.b64encode(image.tobytes()).decode()
+    if board.is_picture:
+        return shape
+    return shape | {"row_cells": np.count_nonzero(aperture(side, rules.aperture), axis=1).tolist()}
 
 
 def patches(board: Board, rules: Rules, clicks: Iterable[Cell]) -> list[Box]:
-    return [_box(board, cell, rules.patch_cells) for cell in clicks]
+    side = patch_side(rules, board)
+    return [_box(board, cell, side) for cell in clicks]
 
 
 @lru_cache(maxsize=4096)

@@ -81,7 +81,8 @@ class Task(ABC):
 
     page: ClassVar[str]  # the folder of frontend/static with its modules, of which page.js is run
     steps: ClassVar[Mapping[str, Step]]  # by a path under /api/ that no other task has
-    pictures: ClassVar[Mapping[str, Callable[[State], bytes]]] = {}  # likewise: a view, drawn as a PNG
+    # Likewise. Each reads the trial, and gives what draws its PNG once the transaction is over.
+    pictures: ClassVar[Mapping[str, Callable[[Trial], Callable[[], bytes]]]] = {}
 
     @abstractmethod
     def start(self, study: Study, batch: Batch, stimulus_set: StimulusSet) -> Start:

@@ -1,7 +1,8 @@
-// Plays a trial by keyboard: arrows and Enter to click, characters to choose, Enter for Next.
+// Plays a trial by keyboard: arrows and Enter to click, characters to choose or rate, Enter for Next.
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const DOUBLE_PRESS_MS = 400;
+const STRIDES_PER_PATCH = 5; // on a picture, where a cell is one pixel
 
 // The cursor stays out of sight for people who point, lest it draw their clicks to it.
 let device = null;
@@ -30,7 +31,8 @@ function aim(view, event) {
   const unaimed = device === "pointer" || doubled;
   device = "keyboard";
   if (arrow) {
-    const stride = event.shiftKey ? view.trial.patch_cells : 1;
+    const { patch_cells, is_picture } = view.trial;
+    const stride = event.shiftKey ? patch_cells : is_picture ? Math.ceil(patch_cells / STRIDES_PER_PATCH) : 1;
     view.cursor = view.picture.moved(view.cursor, arrow[0] * stride, arrow[1] * stride);
   }
   view.picture.canvas.focus();
@@ -44,10 +46,10 @@ function choose(view, event) {
   const onButton = event.target.matches("button");
   if (event.key === " " && !onButton && classes.type(" ")) return true; // within a name of several words
   if (["Enter", " "].includes(event.key) && !onButton && classes.undecided) view.nudge();
-  else if (event.key === "Enter" && !onButton) view.next(event);
+  else if (event.key === "Enter" && !onButton) view.next(event, { sure: event.shiftKey });
   else if (event.key === " " && !onButton) classes.endWord();
   else if (["Escape", "Backspace"].includes(event.key)) classes.endWord();
-  else if (event.key === "ArrowDown") view.nextButton.focus();
+  else if (event.key === "ArrowDown") view.foot.nextButton.focus();
   else if (ARROWS[event.key]) classes.moveFocus(event.key === "ArrowLeft" ? -1 : 1);
   else return false;
   return true;
@@ -55,14 +57,26 @@ function choose(view, event) {
 
 function type(view, event) {
   if (event.repeat) return true;
-  if (!view.classes.type(event.key)) return false;
+  if (!view.classes?.type(event.key)) return false;
   view.picture.canvas.focus({ preventScroll: true }); // so that Enter means Next, whatever had the focus
   return true;
 }
 
+function goOn(view, event) {
+  if (event.key !== "Enter" || event.target.matches("button")) return false;
+  view.next(event);
+  return true;
+}
+
+const rate = (view, event) => view.rating.type(event.key) || goOn(view, event);
+
+function handlerFor({ step }, { key }) {
+  if (step === "rate") return rate;
+  return /^\S$/u.test(key) ? type : { click: aim, choose, end: goOn }[step];
+}
+
 export function handleKey(view, event) {
   const shortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
-  if (shortcut || document.querySelector("dialog[open]")) return;
-  const handle = /^\S$/u.test(event.key) ? type : { click: aim, choose }[view.step];
-  if (handle?.(view, event)) event.preventDefault();
+  if (shortcut || document.querySelector("dialog[open]") || event.target.matches("textarea")) return;
+  if (handlerFor(view, event)?.(view, event)) event.preventDefault();
 }

@@ -1,53 +1,82 @@
-// Draws cells on a canvas. Outlines lie in a layer above it, so the canvas holds the server's pixels alone.
-// A patch is the server's: its top, left, bottom and right edges, in cells.
+// Draws a grid or a full-size picture. Outlines lie in a layer above it, so the canvas holds the server's pixels alone.
 
 import { el, svg } from "../participant/dom.js";
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
+/** The clicks whose glimpses show in a view. */
+export const showing = ({ clicks, patches }) => clicks.slice(clicks.length - patches.length);
+
 export class Picture {
-  constructor({ rows, cols, cell_px }, attributes) {
-    Object.assign(this, { rows, cols, cellPx: cell_px });
+  constructor(geometry, attributes) {
+    const { rows, cols, cell_px, is_picture } = geometry;
+    Object.assign(this, { geometry, rows, cols, cellPx: cell_px });
     this.canvas = el("canvas", { width: cols * cell_px, height: rows * cell_px, ...attributes });
+    this.context = this.canvas.getContext("2d");
     this.revealed = svg("path", { class: "revealed" });
     this.marker = svg("path", { class: "marker" });
     const layer = { viewBox: `0 0 ${cols} ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" };
     this.element = el(
       "div",
-      { class: "picture" },
+      { class: `picture ${is_picture ? "full-size" : ""}` },
       this.canvas,
       svg("svg", layer, this.revealed, this.marker),
     );
-    this.element.style.setProperty("--width", `${this.canvas.width}px`);
-    this.element.style.setProperty("--aspect", cols / rows);
+    this.sizeIn(this.element);
   }
 
-  draw(base64) {
-    const cells = Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
-    const context = this.canvas.getContext("2d");
-    cells.forEach((grey, index) => {
-      const [row, col] = [Math.floor(index / this.cols), index % this.cols];
+  /** Lets an element's style follow the canvas's size. */
+  sizeIn(element) {
+    element.style.setProperty("--width", `${this.canvas.width}px`);
+    element.style.setProperty("--aspect", this.cols / this.rows);
+  }
+
+  /** Takes a grid's grey `cells`, or a picture's `background` and `glimpses`, or nothing for an empty canvas. */
+  draw({ cells, background, glimpses = [] }) {
+    const { context, canvas, cols, cellPx } = this;
+    if (!cells && !background) context.clearRect(0, 0, canvas.width, canvas.height);
+    cells?.forEach((grey, index) => {
       context.fillStyle = `rgb(${grey},${grey},${grey})`;
-      context.fillRect(col * this.cellPx, row * this.cellPx, this.cellPx, this.cellPx);
+      context.fillRect((index % cols) * cellPx, Math.floor(index / cols) * cellPx, cellPx, cellPx);
     });
+    if (background) context.drawImage(background, 0, 0, canvas.width, canvas.height);
+    for (const [[top, left], pixels] of glimpses) context.drawImage(pixels, left, top);
   }
 
-  outline(patches) {
-    this.revealed.setAttribute("d", this.border(patches));
+  /** Around the glimpses at these pairs of row and column. Lines would clutter a picture, so it has the last. */
+  outline(centres) {
+    this.revealed.setAttribute("d", this.border(this.geometry.is_picture ? centres.slice(-1) : centres));
   }
 
-  /** Frames one patch, or none. */
-  mark(patch) {
-    this.marker.setAttribute("d", patch ? this.border([patch]) : "");
+  /** Frames one glimpse, or none. */
+  mark(centre) {
+    this.marker.setAttribute("d", centre ? this.border([centre]) : "");
   }
 
-  /** Around as much of these patches as lies on the canvas. */
-  border(patches) {
+  border(centres) {
+    return this.geometry.is_picture ? centres.map((each) => this.frame(each)).join("") : this.edges(centres);
+  }
+
+  frame([row, col]) {
+    const side = this.geometry.patch_cells;
+    const [left, half] = [col + 0.5 - side / 2, side / 2];
+    return this.geometry.aperture === "round"
+      ? `M${left} ${row + 0.5}a${half} ${half} 0 0 0 ${side} 0a${half} ${half} 0 0 0 ${-side} 0`
+      : `M${left} ${row + 0.5 - half}h${side}v${side}h${-side}z`;
+  }
+
+  /** Along the cells of these glimpses that lie on the grid. */
+  edges(centres) {
     const cells = new Set();
-    for (const [top, left, bottom, right] of patches) {
-      for (let row = Math.max(top, 0); row < Math.min(bottom, this.rows); row++) {
-        for (let col = Math.max(left, 0); col < Math.min(right, this.cols); col++) cells.add(row * this.cols + col);
-      }
+    const { row_cells, patch_cells } = this.geometry;
+    for (const [centreRow, centreCol] of centres) {
+      row_cells.forEach((count, down) => {
+        const [row, left] = [centreRow + down - (patch_cells - 1) / 2, centreCol - (count - 1) / 2];
+        if (row < 0 || row >= this.rows) return;
+        for (let col = Math.max(left, 0); col < Math.min(left + count, this.cols); col++) {
+          cells.add(row * this.cols + col);
+        }
+      });
     }
     let path = "";
     for (const index of cells) {
@@ -60,8 +89,8 @@ export class Picture {
     return path;
   }
 
-  moved({ row, col }, down, across) {
-    return { row: clamp(row + down, 0, this.rows - 1), col: clamp(col + across, 0, this.cols - 1) };
+  moved([row, col], down, across) {
+    return [clamp(row + down, 0, this.rows - 1), clamp(col + across, 0, this.cols - 1)];
   }
 
   /** A pointer's place on the unscaled canvas, through its live box: right under any zoom or scroll. */
@@ -76,10 +105,10 @@ export class Picture {
   }
 
   cellAt({ x_px, y_px }) {
-    return { row: Math.floor(y_px / this.cellPx), col: Math.floor(x_px / this.cellPx) };
+    return [Math.floor(y_px / this.cellPx), Math.floor(x_px / this.cellPx)];
   }
 
-  centreOf({ row, col }) {
+  centreOf([row, col]) {
     return { x_px: (col + 0.5) * this.cellPx, y_px: (row + 0.5) * this.cellPx };
   }
 }

@@ -6,6 +6,7 @@
     window.PointerEvent &&
     window.HTMLDialogElement &&
     window.reportError &&
+    window.createImageBitmap &&
     Object.hasOwn &&
     Array.prototype.at &&
     Element.prototype.replaceChildren &&

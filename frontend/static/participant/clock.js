@@ -8,7 +8,8 @@ export function setServerTime(timeS) {
 }
 
 // The steady clock stands still while a laptop sleeps, and the wall clock can be set back.
-const nowS = () => heard.timeS + Math.max(performance.now() - heard.steadyMs, Date.now() - heard.wallMs) / 1000;
+export const nowS = () =>
+  heard.timeS + Math.max(performance.now() - heard.steadyMs, Date.now() - heard.wallMs) / 1000;
 
 setServerTime(Date.now() / 1000);
 

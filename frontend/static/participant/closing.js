@@ -85,13 +85,14 @@ function showPilotDone(state) {
 
 function summary({ terms, outcome, trials_done, trials_finished, score, owed_cents }) {
   const byFinished = outcome === "vanished" || (terms.pays_finished_trials && outcome === "stopped_early");
+  const hasScore = terms.has_score !== false || score > 0;
   const amount = (name) => money(owed_cents[name], terms.currency);
   return el(
     "dl",
     { class: "facts" },
     fact("fact_trials", figure(byFinished ? trials_finished : trials_done)),
-    fact("fact_score", figure(score)),
-    terms.paid && [fact("fact_pay", amount("base")), fact("fact_bonus", amount("bonus"))],
+    hasScore && fact("fact_score", figure(score)),
+    terms.paid && [fact("fact_pay", amount("base")), hasScore && fact("fact_bonus", amount("bonus"))],
   );
 }
 

@@ -35,7 +35,8 @@ async function attempt(path, body, timeoutMs) {
     });
     const serverTimeS = Number(response.headers.get("X-Server-Time"));
     if (serverTimeS) setServerTime(serverTimeS);
-    const reply = await response.json();
+    const isPicture = response.ok && path.endsWith(".png");
+    const reply = await (isPicture ? response.blob() : response.json());
     return response.status >= 500 ? { trouble: "server_unavailable" } : { ok: response.ok, reply };
   } catch {
     return { trouble: "reconnecting" }; // no network, no answer in time, or a proxy's own error page
@@ -95,3 +96,5 @@ export async function request(path, body, onOutage) {
     if (trouble) onOutage((performance.now() - startedAt) / 1000);
   }
 }
+
+export const requestPicture = async (path) => createImageBitmap(await request(path, undefined, () => {}));

@@ -2,7 +2,8 @@
 
 import { actions, button, card, el, form, heading, showPage, showProblem, submitButton } from "./dom.js";
 import { sessionBar } from "./leave.js";
-import { step, task } from "./session.js";
+import { instructions } from "./opening.js";
+import { step } from "./session.js";
 import { text } from "./texts.js";
 import { draftOf, keepDraft, warnOnClosing } from "./unsent.js";
 
@@ -93,7 +94,8 @@ function answerForm(path, draftName, fields, toBody) {
   return form({ autocomplete: "off", oninput, onkeydown }, submit, elements, end);
 }
 
-export function showCheck({ check, terms }) {
+export function showCheck(state) {
+  const { check, terms } = state;
   const { questions, attempt, attempts_allowed } = check;
   const fields = questions.map((asked, index) => field({ ...asked, required: true }, `q${index}`));
   const toBody = () => ({
@@ -106,7 +108,7 @@ export function showCheck({ check, terms }) {
     attempt > 1
       ? el("p", { class: "note warn", role: "alert" }, text("check_wrong", tries))
       : el("p", {}, text("check_intro", tries)),
-    el("details", {}, el("summary", {}, text("check_reread")), task.howToPlay(terms)),
+    el("details", {}, el("summary", {}, text("check_reread")), instructions(state)),
     answerForm("check", `check ${attempt}`, fields, toBody),
   );
   showPage("check", sessionBar(el("span", {}, terms.title)), page);

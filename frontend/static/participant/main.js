@@ -9,7 +9,7 @@ import { watchIdleLimit } from "./idle.js";
 import { showConsent, showInstructions, showPreview, showRefusal } from "./opening.js";
 import { showRest } from "./rest.js";
 import { start, task } from "./session.js";
-import { text } from "./texts.js";
+import { text, useTexts } from "./texts.js";
 import { askWhose, offerToMakeWay } from "./whose.js";
 
 const PAGES = {
@@ -24,11 +24,14 @@ const PAGES = {
 };
 
 function show(state, waitS) {
+  useTexts(state.texts);
   if (!state.trial) task.closeTrial();
   watchIdleLimit(state);
   offerToMakeWay(state);
-  if (inherited && state.outcome) askWhose();
-  else (state.trial ? task.showTrial : PAGES[state.stage])(state, waitS);
+  if (inherited && state.outcome) return askWhose();
+  if (state.trial) return task.showTrial(state, waitS);
+  // Not returned: a page that sends a step by itself would wait for its own turn.
+  (task.pages?.[state.stage] ?? PAGES[state.stage])(state, waitS);
 }
 
 function refuse(refusal, state) {

@@ -8,6 +8,7 @@ import { visit } from "./identity.js";
 import { sessionBar } from "./leave.js";
 import { advance, arrive, send, step, task } from "./session.js";
 import { amounts, figure, hasBonus, hasText, text } from "./texts.js";
+import { askForRoom, fitsWindow, windowNote } from "./window.js";
 
 const FINAL_REFUSALS = ["invalid_link", "closed", "full", "taken_part"];
 
@@ -33,20 +34,33 @@ function facts(terms) {
   );
 }
 
-export function showPreview({ terms }) {
+/** A condition's example comes with the state. Without factors, the page has it from the start. */
+export function instructions({ terms, example }) {
+  const drawn = example ?? JSON.parse(document.getElementById("example").textContent);
+  const vary = terms.rules_vary && el("p", { class: "note vary" }, text("instructions_rules_vary"));
+  return [task.howToPlay(terms, drawn), vary];
+}
+
+export function showPreview(state) {
+  const { terms } = state;
   const note = el("p", { class: "note warn" }, text("preview_note"));
-  showPage("preview", card(heading(terms.title), note, facts(terms), task.howToPlay(terms)));
+  showPage("preview", card(heading(terms.title), note, windowNote(terms), facts(terms), instructions(state)));
 }
 
 export function showConsent(state) {
   const { consent, terms } = state;
+  if (!fitsWindow(terms)) return askForRoom(terms, () => showConsent(state));
   if (!consent) return send("consent", consentBody());
   const agree = step("consent", () => consentBody(consent.version));
   const adult = el("input", { type: "checkbox", name: "adult", required: true });
   const box = el("label", { class: "option" }, adult, text("consent_adult"));
   const agreement = form(
     { class: "agreement" },
-    () => (adult.checked ? agree() : showProblem(text("consent_unticked"), box)),
+    () => {
+      if (!fitsWindow(terms)) showConsent(state);
+      else if (adult.checked) agree();
+      else showProblem(text("consent_unticked"), box);
+    },
     box,
     actions(
       submitButton("consent_agree"),
@@ -77,6 +91,6 @@ export function showRefusal({ code }) {
 export function showInstructions(state) {
   const { terms } = state;
   const start = button(terms.practice ? "start_practice" : "continue", advance(state), "primary");
-  const page = card(heading(text("instructions_title")), task.howToPlay(terms), actions(start));
+  const page = card(heading(text("instructions_title")), instructions(state), actions(start));
   showPage("instructions", sessionBar(el("span", {}, terms.title)), page);
 }

@@ -11,6 +11,8 @@ const RECORDED_STAGES = ["instructions", "practice", "trial", "rest", "check", "
 /**
  * The task's part of the page: `showTrial(state, waitS)`, `closeTrial()`, `howToPlay(terms)`, and
  * `review(result, note, score)`, which gives the elements that show an ended trial, or null for just its score.
+ * No request is sent until a promise from `showTrial` has settled. A task may also have `position(trial)`, which
+ * leaves out what differs between replies at one step, and `pages`, which replace ours by stage.
  */
 export let task = null;
 
@@ -47,10 +49,10 @@ async function ask(path, body) {
 }
 
 // A questionnaire that is still open stays on the screen, even if the session has ended behind it.
-const position = ({ stage, questions, trials_done, trial, check_attempts, withdrawn }) =>
-  questions
-    ? "questions"
-    : JSON.stringify([stage, trials_done, { ...trial, deadline_at_s: null }, check_attempts, withdrawn]);
+function position({ stage, questions, trials_done, trial, check_attempts, withdrawn }) {
+  const inTrial = trial && (task.position?.(trial) ?? { ...trial, deadline_at_s: null });
+  return questions ? "questions" : JSON.stringify([stage, trials_done, inTrial, check_attempts, withdrawn]);
+}
 
 function follow(next) {
   state = next;
@@ -60,7 +62,7 @@ function follow(next) {
 /** `waitS` is given only when this page's own step led to the state, so that its times can be trusted. */
 function adopt(next, waitS) {
   follow(next);
-  screen.show(next, waitS);
+  return screen.show(next, waitS);
 }
 
 function enqueue(work) {
@@ -102,10 +104,10 @@ export function send(path, body = {}) {
   if (inherited) claim();
   return enqueue(async () => {
     try {
-      adopt(await ask(path, body), (performance.now() - sentAt) / 1000);
+      await adopt(await ask(path, body), (performance.now() - sentAt) / 1000);
     } catch (error) {
       if (error.code !== "out_of_order") throw error;
-      adopt(await locate());
+      await adopt(await locate());
     }
   });
 }
@@ -137,7 +139,7 @@ export function refresh() {
   if (!token || pending) return;
   enqueue(async () => {
     const next = await ask("state");
-    if (!state || position(next) !== position(state)) adopt(next);
+    if (!state || position(next) !== position(state)) await adopt(next);
     else follow(next); // an outage of ours moves the deadline
   });
 }
@@ -147,7 +149,7 @@ export function arrive(settleWho) {
   return enqueue(async () => {
     settleWho?.();
     follow(null);
-    adopt(await locate());
+    await adopt(await locate());
     recordEvent("reload", state);
   });
 }

@@ -1,6 +1,11 @@
 // The study's wording, from texts.toml and the researcher's [text] table, and figures in its language.
 
-const texts = JSON.parse(document.getElementById("texts").textContent);
+let texts = JSON.parse(document.getElementById("texts").textContent);
+
+/** The page is loaded before a condition is known, so a state may bring that condition's wording. */
+export function useTexts(table) {
+  texts = table ?? texts;
+}
 
 function knownLocale() {
   try {
@@ -41,6 +46,12 @@ export function duration(seconds) {
     ? text("minutes", { count: seconds / 60 })
     : text("seconds", { count: seconds });
 }
+
+/** The times of a batch's terms, by the names that texts have for them. */
+export const durations = ({ time_limit_s, viewing_s }) => ({
+  time_limit: duration(time_limit_s),
+  viewing_time: duration(viewing_s),
+});
 
 export const timeLeft = (seconds) =>
   text("time_left", { time: `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}` });
