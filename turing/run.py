@@ -1,15 +1,17 @@
-"""Puts an exam to a system."""
+"""Puts an exam to a system, and stores its answers beside the exam."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.user_code import load_named
-from attention_mnist.turing.exam import Exam, SceneSequence
-from attention_mnist.turing.folders import IMAGE_SUFFIXES, files_under, read_image
+from attention_mnist.turing.folders import read_image
 from attention_mnist.turing.scores import Scores, score
 from attention_mnist.turing.systems import Briefing
+from attention_mnist.turing.taking.answers import answers_in_order
+from attention_mnist.turing.taking.opening import on_stderr, open_exam, require_images_in_place
+from attention_mnist.turing.taking.takers import SystemRun, keep_run
 
 SHIPPED_SYSTEMS = {
     "blind": "attention_mnist.turing.systems:BlindGuesser",
@@ -25,47 +27,43 @@ def run_system(
     scenes: int | None = None,
     train: Path | None = None,
     images: Path | None = None,
+    name: str | None = None,
+    say: Callable[[str], None] = on_stderr,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Scores:
-    """`system` is an object, a class, `module:Name`, `blind` or `pixels`."""
-    exam, chosen = open_exam(Path(file), scenes=scenes, images=images)
-    system = _instance(system)
-    prepare, see, learn = (getattr(system, name, lambda *_: None) for name in ("prepare", "see", "learn"))
+    """`system` is an object, a class, `module:Name`, `blind` or `pixels`. The run is stored under `name`."""
+    file = Path(file)
+    exam, chosen = open_exam(file, scenes=scenes, images=images, say=say)
+    require_images_in_place(chosen)
+    given_as, system = system, _instance(system)
+    run = SystemRun(
+        name=name or (given_as if isinstance(given_as, str) else type(system).__name__), scenes={}
+    )
+    prepare, see, learn = (getattr(system, each, lambda *_: None) for each in ("prepare", "see", "learn"))
     prepare(
         Briefing(exam.vocabulary, train or exam.training, exam.settings.pruning, frozenset(exam.withheld))
     )
     answers = []
     for done, sequence in enumerate(chosen, 1):
         see(read_image(sequence.image) if sequence.image else None)
+        given = []
         for step in sequence.steps:
-            answers.append(_as_answer(system.answer(step.question), sequence.scene))
+            given.append(_as_answer(system.answer(step.question), sequence.scene))
             learn(step.question, step.answer)
+        answers += answers_in_order(run.name, sequence.scene, sequence.steps, given, is_system=True)
+        run.scenes[answers[-1].scene_key] = given
         progress(done, len(chosen))
-    return score(exam, answers)
+    _keep(file, run, say)
+    return score(answers)
 
 
-def open_exam(file: Path, *, scenes: int | None, images: Path | None) -> tuple[Exam, list[SceneSequence]]:
-    """The exam, and its first sequences with their images in place."""
-    exam = Exam.load(file)
-    chosen = [sequence for sequence in exam.sequences if sequence.steps][:scenes]
-    if not chosen:
-        raise UserError(f"{file} has no questions yet.")
-    if images:
-        _relocate(chosen, images)
-    if lost := [sequence.image for sequence in chosen if sequence.image and not sequence.image.is_file()]:
-        raise UserError(f"The image {lost[0]} is gone. Name the folder that has it with --images.")
-    return exam, chosen
-
-
-def _relocate(sequences: Sequence[SceneSequence], folder: Path) -> None:
-    by_stem: dict[str, list[Path]] = {}
-    for path in files_under(folder, IMAGE_SUFFIXES):
-        by_stem.setdefault(path.stem, []).append(path)
-    for sequence in sequences:
-        stem = sequence.image.stem if sequence.image else sequence.scene
-        if len(found := by_stem.get(stem, [])) != 1:
-            raise UserError(f"{folder} should hold one image named {stem}, but holds {len(found)}.")
-        sequence.image = found[0]
+def _keep(file: Path, run: SystemRun, say: Callable[[str], None]) -> None:
+    """A folder that cannot be written to must not cost a long run its score."""
+    try:
+        if (name := keep_run(file, run)) != run.name:
+            say(f"An earlier run of {run.name!r} answered otherwise, so this one is stored as {name!r}.")
+    except OSError as error:
+        say(f"This run is not stored for `turing results`: {error}")
 
 
 def _instance(system: Any) -> Any:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from attention_mnist.core.accuracy import accuracy_interval
-from attention_mnist.turing.exam import Exam
 from attention_mnist.turing.geometry import Flags
 from attention_mnist.turing.questions import KINDS, Step
+from attention_mnist.turing.taking.answers import Answer
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,17 @@ class Scores(Score):
     by_kind: dict[str, Score]
 
 
-def blind_answer(step: Step) -> bool:
+def blind_answer(step: Step | Answer) -> bool:
     """The one baseline. It is fixed before any truth is seen, and is what the system `blind` answers."""
     return step.estimate > 0.5
 
 
-def score(exam: Exam, answers: Sequence[bool]) -> Scores:
-    """Scores the answers to the exam's first questions, in order."""
-    asked = [(place, step) for place, each in enumerate(exam.sequences) for step in each.steps][
-        : len(answers)
-    ]
-    scenes = np.array([place for place, _ in asked])
-    kinds = np.array([step.question.kind for _, step in asked])
-    right = np.array([step.answer for _, step in asked]) == np.array(answers)
-    blind = np.array([blind_answer(step) == step.answer for _, step in asked])
+def score(answers: Sequence[Answer]) -> Scores:
+    """Scores one taker's answers."""
+    _, scenes = np.unique([each.scene_key for each in answers], return_inverse=True)
+    kinds = np.array([each.kind for each in answers])
+    right = np.array([each.answer == each.truth for each in answers])
+    blind = np.array([blind_answer(each) == each.truth for each in answers])
 
     def score_of(chosen: Flags) -> Score:
         return Score(

@@ -36,7 +36,7 @@ def command() -> None:
 @click.option(
     "--scenes", type=click.IntRange(1), help="Only the first so many. Default: all, or 5 for a person."
 )
-@click.option("--name", default="person", show_default=True, help="Keeps each person's answers apart.")
+@click.option("--name", help="Whose answers these are. A person's name resumes. Default: a new person.")
 @click.option("--train", type=_FOUND, help="The training scenes, if they have moved.")
 @click.option("--images", type=_FOUND, help="The images, if they have moved.")
 @port_option
@@ -46,7 +46,7 @@ def run(
     file: Path,
     system: str,
     scenes: int | None,
-    name: str,
+    name: str | None,
     train: Path | None,
     images: Path | None,
     port: int,
@@ -54,31 +54,35 @@ def run(
     as_json: bool,
 ) -> None:
     """Put an exam to a system or a person, and score it."""
+    from functools import partial
+
+    name, report = name and name.strip(), partial(_print_scores, as_json=as_json)
     if system == "person":
-        from contextlib import closing
+        from attention_mnist.cli.sitting import DEFAULT_SCENES, take_exam
 
-        from attention_mnist.turing.web.site import serve
-        from attention_mnist.turing.web.taking import DEFAULT_SCENES, Taking
+        take_exam(
+            file,
+            name=name or None,
+            scenes=scenes or DEFAULT_SCENES,
+            train=train,
+            images=images,
+            port=port,
+            browser=not no_browser,
+            say=partial(click.echo, err=as_json),
+            report=report,
+        )
+        return
+    import sys
+    from contextlib import redirect_stdout
 
-        with closing(Taking(file, name=name, scenes=scenes or DEFAULT_SCENES, images=images)) as taking:
-            if taking.finished:
-                click.echo(f"{name!r} has finished. Give more --scenes, or another --name.", err=True)
-            else:
-                serve(
-                    taking, port=port, browser=not no_browser, say=lambda text: click.echo(text, err=as_json)
-                )
-            if (scores := taking.scores()) is None:
-                raise click.ClickException("No question was answered, so there is no score.")
-    else:
-        import sys
-        from contextlib import redirect_stdout
+    from attention_mnist.turing.run import run_system
 
-        from attention_mnist.turing.run import run_system
-
-        # What the system prints must not spoil the result.
-        with progress_bar("Answering") as progress, redirect_stdout(sys.stderr):
-            scores = run_system(file, system, scenes=scenes, train=train, images=images, progress=progress)
-    _print_scores(scores, as_json=as_json)
+    # What the system prints must not spoil the result.
+    with progress_bar("Answering") as progress, redirect_stdout(sys.stderr):
+        scores = run_system(
+            file, system, scenes=scenes, train=train, images=images, name=name, progress=progress
+        )
+    report(scores)
 
 
 def _print_scores(scores: Scores, *, as_json: bool) -> None:

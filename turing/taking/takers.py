@@ -1,0 +1,98 @@
+"""The folder beside an exam that holds what is known of its takers."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from attention_mnist.core.errors import UserError
+from attention_mnist.core.files import replacing
+from attention_mnist.core.store.old_exam_answers import OLD_SUFFIX
+from attention_mnist.turing.fields import first_problem
+
+SUFFIX = ".takers"
+SITTINGS = "study"  # in which people answer through `turing run`
+_SYSTEMS = "systems"
+_STUDIES = "studies.txt"  # that `init --exam` made, one a line
+
+
+class SystemRun(BaseModel):
+    name: str
+    scenes: dict[str, list[bool]]  # the answers, by the key of the scene's last question
+
+    def agrees_with(self, other: "SystemRun") -> bool:
+        return all(other.scenes.get(key, answers) == answers for key, answers in self.scenes.items())
+
+
+def takers_folder(exam_file: Path) -> Path:
+    return exam_file.with_name(exam_file.name + SUFFIX)
+
+
+def names_of(exam_file: Path) -> list[Path]:
+    """The exam, and any that is gone from beside it but left answers. That may be this one, renamed."""
+    left = {
+        path.with_name(path.name.removesuffix(suffix))
+        for suffix in (SUFFIX, OLD_SUFFIX)
+        for path in exam_file.parent.glob(f"[!.]*{suffix}")
+    }
+    return [exam_file, *sorted(path for path in left if not path.exists() and path != exam_file)]
+
+
+def note_study(exam_file: Path, study: Path) -> None:
+    (folder := takers_folder(exam_file)).mkdir(exist_ok=True)
+    with (folder / _STUDIES).open("a", encoding="utf-8") as studies:
+        studies.write(f"{path_from(exam_file.parent, study)}\n")
+
+
+def studies_of(exam_file: Path) -> list[Path]:
+    """The studies that were made from it, and are still where they were made."""
+    path = takers_folder(exam_file) / _STUDIES
+    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.is_file() else []
+    folders = ((exam_file.parent / line.strip()).resolve() for line in lines if line.strip())
+    return [folder for folder in dict.fromkeys(folders) if (folder / "study.toml").is_file()]
+
+
+def path_from(folder: Path, target: Path) -> str:
+    """Relative where it can be, so that the two can move together."""
+    folder, target = folder.resolve(), target.resolve()
+    return Path(os.path.relpath(target, folder) if folder.drive == target.drive else target).as_posix()
+
+
+def system_runs(exam_file: Path) -> Iterator[SystemRun]:
+    for path in sorted((takers_folder(exam_file) / _SYSTEMS).glob("[!.]*.json")):
+        yield _read_run(path)
+
+
+def keep_run(exam_file: Path, run: SystemRun) -> str:
+    """Adds to a stored run of the same name, unless the two disagree. Returns the name that it is kept by.
+
+    So a short run never replaces a long one, and two versions of a system are never mixed.
+    """
+    for name in (f"{run.name} ({number})" if number > 1 else run.name for number in count(1)):
+        path = _run_file(exam_file, name)
+        earlier = _read_run(path) if path.exists() else SystemRun(name=name, scenes={})
+        if run.agrees_with(earlier):
+            break
+    with replacing(path) as scratch:
+        merged = SystemRun(name=name, scenes=earlier.scenes | run.scenes)
+        scratch.write_text(merged.model_dump_json() + "\n", encoding="utf-8")
+    return name
+
+
+def _run_file(exam_file: Path, name: str) -> Path:
+    """The digest keeps apart names that a file system would not."""
+    plain = "".join(each if each.isalnum() else "-" for each in name[:40])
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return takers_folder(exam_file) / _SYSTEMS / f"{plain}-{digest}.json"
+
+
+def _read_run(path: Path) -> SystemRun:
+    try:
+        return SystemRun.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise UserError(
+            f"{path} is not a stored run ({first_problem(error)}). Delete it, and run the system again."
+        ) from error
