@@ -44,6 +44,9 @@ _ON_A_CLICK = CheckQuestion(
     options=["The whole picture becomes sharp", "A small part of it becomes sharp", "A new picture starts"],
     answer="A small part of it becomes sharp",
 )
+_SIGN_GUIDE = {
+    "guide_click_if_blur": "In this practice picture, a white sign names the answer. Click or tap it."
+}
 _FREE_VIEWING = _Kind(
     title="Exploring pictures",
     listing="Look at blurred pictures, and click wherever you would like to see them sharply.",
@@ -110,6 +113,7 @@ def _settings_for(built: StimulusSet) -> Settings:
         "pay": {"base_pay_cents": minutes * CENTS_PER_MINUTE, **no_bonus},
         "prolific": {"description": kind.listing},
         "mturk": {"description": kind.listing},
+        "text": _SIGN_GUIDE if built.board.classes and built.with_role("practice") else {},
         "check": [_ON_A_CLICK, kind.question],
     }
     return Settings.model_validate(values)

@@ -27,6 +27,7 @@ class ApiClient:
         self._connection = connection(parts.netloc, timeout=patience_s)
         self._patience_s = patience_s
         self._headers = {"Content-Type": "application/json"}
+        self.token = ""
         self.retries = 0
 
     def close(self) -> None:
@@ -34,6 +35,14 @@ class ApiClient:
 
     def call(self, name: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         """Posts the body, or with none, gets. A token in the reply is used from then on."""
+        reply: dict[str, Any] = orjson.loads(self.fetch(name, body))
+        if "token" in reply:
+            self.token = reply["token"]
+            self._headers["Authorization"] = f"Bearer {self.token}"
+        return reply
+
+    def fetch(self, name: str, body: dict[str, Any] | None = None) -> bytes:
+        """The reply as it came, which may be a picture."""
         give_up_at_s, pause_s = time.monotonic() + self._patience_s, 0.02
         while True:
             try:
@@ -46,16 +55,14 @@ class ApiClient:
             time.sleep(pause_s)
             pause_s = min(2 * pause_s, 1)
 
-    def _call_once(self, name: str, body: dict[str, Any] | None) -> dict[str, Any]:
+    def _call_once(self, name: str, body: dict[str, Any] | None) -> bytes:
         method, content = ("GET", None) if body is None else ("POST", orjson.dumps(body))
         self._connection.request(method, f"/api/{name}", content, self._headers)
         response = self._connection.getresponse()
         content = response.read()
         if response.status >= 500 or response.status == 429:
             raise http.client.HTTPException(f"status {response.status}")
-        reply: dict[str, Any] = orjson.loads(content)
         if response.status != 200:
-            raise Rejected(reply["error"], reply["message"])
-        if "token" in reply:
-            self._headers["Authorization"] = f"Bearer {reply['token']}"
-        return reply
+            refusal = orjson.loads(content)
+            raise Rejected(refusal["error"], refusal["message"])
+        return content

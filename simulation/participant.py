@@ -1,34 +1,21 @@
 """One simulated participant, who takes part over HTTP and sees only what a browser sees."""
 
-import base64
 import math
 import random
 import secrets
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
-import numpy as np
-
+from attention_mnist.core.sessions.peek import check_answers
+from attention_mnist.core.sessions.task import set_alias
 from attention_mnist.core.study import Study
-from attention_mnist.core.task import Board, Cell, Choice, Observer, View, revealed_mask
+from attention_mnist.core.task import Board, Observer, Rules
+from attention_mnist.core.task.board import Size
+from attention_mnist.simulation.click_trial import ClickTrial, Manner, ObserverMaker, State
 from attention_mnist.simulation.client import ApiClient, Rejected
-from attention_mnist.simulation.observers import Attentive, Careless
+from attention_mnist.simulation.observers import Attentive, Careless, PictureViewer
 
-State = dict[str, Any]
-ObserverMaker = Callable[[Board], Observer]
-
-_USUAL_EPISODE_S = 6.0  # the published trials take about this long from click to click
-
-
-@dataclass(frozen=True)
-class Manner:
-    careless: bool = False
-    think_s: float = 0  # really waited per episode; with 0, usual times are reported without waiting
-    leaves_after_episodes: int | None = None
-    says_goodbye: bool = False  # leaves by stopping early rather than by closing the page
+__all__ = ["Manner", "ObserverMaker", "SimulatedParticipant"]
 
 
 class SimulatedParticipant:
@@ -43,11 +30,8 @@ class SimulatedParticipant:
         make_observer: ObserverMaker | None = None,
     ) -> None:
         self._study, self._manner, self._rng = study, manner or Manner(), random.Random(seed)
-        own_way = Careless(self._rng) if self._manner.careless else Attentive(self._rng)
-        self._make_observer = (
-            make_observer if make_observer and not self._manner.careless else lambda _: own_way
-        )
-        self._boards = {each.name: each.board for each in study.sets}
+        self._make_observer = make_observer
+        self._boards = {name: each.board for each in study.sets for name in (each.name, set_alias(each.name))}
         self._episodes_left = math.inf if (stay := self._manner.leaves_after_episodes) is None else stay
         self.trials = self.episodes = self.retries = 0  # practice aside
 
@@ -83,7 +67,7 @@ class SimulatedParticipant:
                 case "practice" | "trial":
                     return self._play(state)
                 case "check":
-                    answers = [each.options.index(each.answer) for each in self._study.settings.check]
+                    answers = check_answers(self._study, self._api.token)
                     return self._api.call("check", {"attempt": state["check"]["attempt"], "answers": answers})
                 case "questionnaire":
                     replies = {question["id"]: self._answer(question) for question in state["questions"]}
@@ -102,46 +86,30 @@ class SimulatedParticipant:
         return self._rng.randint(18, 70) if question["type"] == "number" else "(simulated)"
 
     def _play(self, state: State) -> State | None:
-        trial = state["trial"]
-        board, counts = self._boards[trial["set"]], state["stage"] == "trial"
-        observer = self._make_observer(board)
-        choices: list[Choice] = [tuple(trial["selected"])] * (trial["episode"] - 1)
-        to_choose_s = None
-        while trial := state.get("trial"):
-            if self._episodes_left <= 0:
-                return self._api.call("stop", {}) if self._manner.says_goodbye else None
-            step = {"trial": trial["number"], "episode": trial["episode"]}
-            if trial["step"] == "click":
-                click = self._click(observer.click(self._view(trial, choices)), board, to_choose_s)
-                trial = self._api.call("click", step | click)["trial"]
-            choices.append(tuple(observer.choose(self._view(trial, choices))))
-            to_choose_s = self._think()
-            state = self._api.call("choose", step | {"classes": choices[-1], "time_to_choose_s": to_choose_s})
-            self._episodes_left -= 1
-            self.episodes += counts
+        trial, counts = state["trial"], state["stage"] == "trial"
+        board, rules = self._board_of(trial), Rules(**trial["rules"])
+        playing = ClickTrial(self._api, board, rules, self._observer(board, rules), self._manner, self._rng)
+        try:
+            while trial := state.get("trial"):
+                if self._episodes_left <= playing.episodes < rules.episodes or self._episodes_left <= 0:
+                    return self._leave()
+                state = playing.step(trial)
+        finally:
+            self.episodes += counts * playing.episodes
+        self._episodes_left -= rules.episodes
         self.trials += counts
-        return state
+        return self._leave() if self._episodes_left < 0 else state
 
-    def _click(self, cell: tuple[int, int], board: Board, to_choose_s: float | None) -> State:
-        to_click_s = self._think()
-        return {
-            "x_px": (int(cell[1]) + self._rng.uniform(0.05, 0.95)) * board.cell_px,
-            "y_px": (int(cell[0]) + self._rng.uniform(0.05, 0.95)) * board.cell_px,
-            "time_to_click_s": to_click_s,
-            "duration_s": to_choose_s and round(to_choose_s + to_click_s, 3),
-        }
+    def _leave(self) -> State | None:
+        return self._api.call("stop", {}) if self._manner.says_goodbye else None
 
-    def _think(self) -> float:
-        """Half an episode's thought."""
-        manner = self._manner
-        usual_s = manner.think_s or _USUAL_EPISODE_S / (8 if manner.careless else 1)
-        seconds = usual_s / 2 * self._rng.lognormvariate(-0.125, 0.5)
-        if manner.think_s:
-            time.sleep(seconds)
-        return round(seconds, 3)
+    def _board_of(self, trial: State) -> Board:
+        board = self._boards[trial["set"]]
+        return replace(board, size=Size(trial["rows"], trial["cols"])) if board.is_picture else board
 
-    def _view(self, trial: State, choices: list[Choice]) -> View:
-        board, clicks = self._boards[trial["set"]], tuple(Cell(*click) for click in trial["clicks"])
-        canvas = np.frombuffer(base64.b64decode(trial["canvas"]), np.uint8).reshape(board.rows, board.cols)
-        revealed = revealed_mask(clicks, trial["patch_cells"], rows=board.rows, cols=board.cols)
-        return View(board, self._study.settings.task, canvas, revealed, clicks, tuple(choices))
+    def _observer(self, board: Board, rules: Rules) -> Observer:
+        if self._manner.careless:
+            return Careless(self._rng)
+        if self._make_observer:
+            return self._make_observer(board, rules)
+        return PictureViewer(self._rng) if board.is_picture else Attentive(self._rng)

@@ -50,7 +50,7 @@ def is_character(path: Path) -> bool:
         seen = as_seen(opened)
     seen.thumbnail((WORKING_PX, WORKING_PX))
     colours = np.asarray(seen, dtype=np.float32)
-    marks = colours - np.median(_border(colours), axis=0)
+    marks = (colours - np.median(_border(colours), axis=0)).astype(np.float32)
     is_on_paper = (
         abs(_border(marks)).max(axis=1) <= _EVEN
     ).mean() >= 0.7  # a busy photograph has strokes too
