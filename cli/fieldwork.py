@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from attention_mnist.core.fieldwork.launch_plan import Plan
     from attention_mnist.core.fieldwork.markets import Recruiters
     from attention_mnist.core.payments.problems import Attention
+    from attention_mnist.core.sessions.condition_counts import ConditionCounts
     from attention_mnist.core.study import Study
 
 MOST_SHOWN = 10  # of each problem
@@ -42,6 +44,21 @@ def opened(folder: Path) -> Iterator[tuple["Study", "Recruiters"]]:
 def show_rows(rows: Sequence[tuple[str, str]], *, err: bool = False) -> None:
     width = max(len(label) for label, _ in rows)
     click.echo("\n".join(f"  {label:<{width}}  {value}" for label, value in rows), err=err)
+
+
+def show_conditions(conditions: Sequence["ConditionCounts"]) -> None:
+    if not conditions:
+        return
+    table = [["Condition", "Finished", "Under way", "Left", "Complete", "Right", "Timed out", "Collected"]]
+    for each in conditions:
+        counts = each.finished, each.under_way, each.left_early, each.complete_trials
+        right = "-" if each.right_share is None else f"{each.right_share:.0%}"
+        late, collected = f"{each.timed_out_trials:,}", f"{each.collected:,} of {each.wanted:,}"
+        table.append([each.condition, *(f"{count:,}" for count in counts), right, late, collected])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    click.echo()
+    for name, *numbers in table:
+        click.echo("  ".join(["", name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])]))
 
 
 def show_attention(attention: Sequence["Attention"], currency: str, folder: Path) -> None:
@@ -93,7 +110,7 @@ def carry_out(
     from attention_mnist.core.fieldwork import launch, links_of
 
     result = _plan_summary(plan)
-    for notice in plan.news.notices:
+    for notice in result["notices"]:
         click.echo(notice, err=True)
     if plan.unpublished_places:
         show_plan(plan, err=as_json)
@@ -136,6 +153,9 @@ def show_plan(plan: "Plan", *, err: bool) -> None:
         ("Address", plan.details["public_url"] or "not set"),
         ("Places", f"{plan.unpublished_places:,}, of {counted(plan.terms.trials_per_session, 'image')} each"),
     ]
+    if design := plan.terms.design:
+        factors = (f"{each.name} ({each.vary}: {', '.join(each.levels)})" for each in design.factors)
+        rows += [("Design", " by ".join(factors))]
     if plan.place_cents:
         hourly = [f"{money(plan.hourly_cents(plan.estimated_minutes))} at {plan.estimated_minutes:g} minutes"]
         if plan.pilot_minutes:
@@ -151,7 +171,7 @@ def show_plan(plan: "Plan", *, err: bool) -> None:
                 if plan.fee_cents
                 else "none",
             ),
-            ("Worst-case total", money(plan.worst_case_cents)),
+            ("Worst-case total", f"{money(plan.worst_case_cents)} for these places"),
             (
                 "Budget for places",
                 f"{money(plan.funds.for_places_cents)} of {money(plan.funds.budget_cents)}",
@@ -165,9 +185,41 @@ def show_plan(plan: "Plan", *, err: bool) -> None:
         ]
     else:
         rows += [("Pay", "no money")]
-    show_rows(rows, err=err or not plan.quote)
+    show_rows(rows + _forecast_rows(plan), err=err or not plan.quote)
     if plan.kind == "rehearsal":
         click.echo("This is a rehearsal: its data is kept apart. Add --live to collect real data.", err=True)
+
+
+def _forecast_rows(plan: "Plan") -> list[tuple[str, str]]:
+    from attention_mnist.core.wording import format_money
+
+    ahead = plan.forecast
+    if not ahead.wanted_responses:
+        return [("Target", "needs no more responses")]
+    basis = (
+        "a guess, until a pilot shows it"
+        if ahead.basis == "assumed"
+        else f"as in your {ahead.basis} sessions"
+    )
+    counts = "complete" if plan.terms.design else "usable"
+    cost = format_money(ahead.places_for_target * plan.place_cents, plan.terms.currency)
+    return [
+        (
+            "Target",
+            f"the free places fill about {ahead.expected_responses:,} of the "
+            f"{counted(ahead.wanted_responses, 'response')} still wanted "
+            f"({ahead.expected_responses / ahead.wanted_responses:.0%}),",
+        ),
+        (
+            "",
+            f"if {ahead.counted_share:.0%} of trials are {counts} ({basis})",
+        ),
+        (
+            "To finish",
+            f"about {counted(ahead.places_for_target, 'free place')}"
+            + f", up to {cost}" * bool(plan.place_cents),
+        ),
+    ]
 
 
 def _plan_summary(plan: "Plan") -> dict[str, Any]:
@@ -181,7 +233,9 @@ def _plan_summary(plan: "Plan") -> dict[str, Any]:
         "obstacles",
     )
     return {name: getattr(plan, name) for name in names} | {
-        "notices": plan.news.notices,
+        "notices": [*plan.news.notices, *plan.edit_notices],
+        "forecast": asdict(plan.forecast),
+        "conditions": [each.name for each in plan.terms.conditions if each.name],
         "currency": plan.terms.currency,
         "base_pay_cents": plan.terms.base_pay_cents,
         "budget_cents": plan.funds.budget_cents,

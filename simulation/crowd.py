@@ -11,11 +11,13 @@ from pathlib import Path
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.server_check import require_served_at
-from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.batches import Batch, Terms
+from attention_mnist.core.sessions.condition_counts import ConditionCounts, count_conditions
 from attention_mnist.core.sessions.expiry import end_expired
 from attention_mnist.core.store.batches import update_batch
 from attention_mnist.core.store.sessions import sessions_under_way, update_session
 from attention_mnist.core.study import Study
+from attention_mnist.core.task import Rules
 from attention_mnist.simulation.client import Rejected
 from attention_mnist.simulation.local_server import local_server
 from attention_mnist.simulation.participant import Manner, ObserverMaker, SimulatedParticipant
@@ -45,6 +47,7 @@ class CrowdResult:
     episodes: int = 0
     seconds: float = 0
     episodes_per_s: float = 0
+    conditions: list[ConditionCounts] = field(default_factory=list)  # of all simulated sessions so far
 
 
 def simulate(
@@ -69,7 +72,17 @@ def simulate(
             _let_leavers_vanish(study, batch)
             with study.database.write() as tx:
                 update_batch(tx, batch.id, status="closed")
-        return _summary(people, endings, time.perf_counter() - started_s)
+        result = _summary(people, endings, time.perf_counter() - started_s)
+        with study.database.read() as tx:
+            result.conditions = count_conditions(study, tx, batch.kind, batch.terms)
+        return result
+
+
+def episodes_in_session(terms: Terms) -> int:
+    """At least this many, so that whoever is to leave after fewer does leave."""
+    if terms.task != "clicks":  # an episode is then one answer
+        return terms.trials_per_session * max(int(terms.largest_score / 2), 1)
+    return terms.trials_per_session * min(Rules.from_json(each.rules).episodes for each in terms.conditions)
 
 
 def _recruit(
@@ -80,7 +93,7 @@ def _recruit(
         set(rng.sample(everyone, round(share * crowd.participants)))
         for share in (crowd.careless, crowd.dropout)
     )
-    episodes = study.terms.trials_per_session * study.settings.task.episodes
+    episodes = episodes_in_session(batch.terms)
     return [
         SimulatedParticipant(
             study,

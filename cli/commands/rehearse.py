@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from attention_mnist.cli.fieldwork import show_conditions
 from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json, progress_bar
 from attention_mnist.core.wording import counted
@@ -96,5 +97,6 @@ def _print(result: "Result") -> None:
     for label, text in lines.items():
         if text:
             click.echo(click.wrap_text(text, 100, f"  {label:<16}", " " * 18))
+    show_conditions(result.conditions)
     if not result.failures:
         click.echo("Nobody was paid twice, overpaid or forgotten, and the budget held.")

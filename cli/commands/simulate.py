@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from attention_mnist.cli.fieldwork import show_conditions
 from attention_mnist.cli.options import data_option, json_option, study_argument
 from attention_mnist.cli.output import print_json, progress_bar
 from attention_mnist.core.wording import counted
@@ -71,3 +72,4 @@ def _print(result: "CrowdResult") -> None:
         f"{counted(result.trials, 'trial')} and {counted(result.episodes, 'episode')} "
         f"in {result.seconds:.1f} s ({result.episodes_per_s:,.0f} episodes per second)."
     )
+    show_conditions(result.conditions)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from attention_mnist.cli.fieldwork import MOST_SHOWN, opened, show_attention, show_rows
+from attention_mnist.cli.fieldwork import MOST_SHOWN, opened, show_attention, show_conditions, show_rows
 from attention_mnist.cli.options import json_option, kind_option, study_argument
 from attention_mnist.cli.output import print_json, program_name
 from attention_mnist.core.wording import counted, itemised
@@ -42,6 +42,7 @@ def command(study: Path, kind: "Kind | None", as_json: bool) -> None:
     for name, each in kinds.items():
         click.secho(f"\n{name.capitalize()}", bold=True)
         show_rows([*_count_rows(each), *_coverage_rows(each), *_money_rows(each), *_batch_rows(each)])
+        show_conditions(each.conditions)
         if each.money:
             show_attention(each.attention, each.money.currency, study)
 
@@ -58,7 +59,11 @@ def _count_rows(status: "KindStatus") -> list[tuple[str, str]]:
         return form.format(itemised(numbers)) if any(numbers.values()) else ""
 
     marks = {"provisional": status.provisional, "excluded": status.excluded}
-    spare = {"beyond a target": status.coverage.beyond_target, "on retired stimuli": status.usable_on_retired}
+    spare = {
+        "beyond a target": status.coverage.beyond_target * (not status.conditions),
+        "on retired stimuli": status.usable_on_retired,
+        "under other rules": status.coverage.under_other_rules,
+    }
     rows = {
         "Arrivals": aside(status.no_session, f"{status.arrivals:,}: {status.began:,} consented, {{}}"),
         "Sessions": (itemised(status.sessions) or "none") + aside(marks, "; of all these, {}"),
@@ -75,7 +80,10 @@ def _coverage_rows(status: "KindStatus") -> list[tuple[str, str]]:
     coverage = status.coverage
     stimuli = counted(coverage.stimuli, "stimulus", "stimuli")
     have = "has" if coverage.covered == 1 else "have"
-    rows = [("Coverage", f"{coverage.covered:,} of {stimuli} {have} {coverage.target:,}")]
+    where = " in every condition" * bool(status.conditions)
+    rows = [("Coverage", f"{coverage.covered:,} of {stimuli} {have} {coverage.target:,}{where}")]
+    if status.lacks_images:
+        rows += [("Held up", "too few images are left for the design, so newcomers are turned away")]
     if names := coverage.given_up_stimuli:
         more = f" and {len(names) - MOST_SHOWN:,} more, which --json lists" if names[MOST_SHOWN:] else ""
         rows += [("Given up", f"{len(names):,}, missed too often: {', '.join(names[:MOST_SHOWN])}{more}")]

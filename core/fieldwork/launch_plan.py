@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from attention_mnist.core.errors import UserError, suggestion
+from attention_mnist.core.fieldwork.edits import edit_notices
+from attention_mnist.core.fieldwork.forecast import Forecast, forecast
 from attention_mnist.core.fieldwork.launch_sync import CaughtUp, catch_up
 from attention_mnist.core.fieldwork.lost_batches import Source
 from attention_mnist.core.fieldwork.markets import (
@@ -27,7 +29,8 @@ from attention_mnist.core.recruiting.marketplace import Account, Endpoint, Quote
 from attention_mnist.core.sessions.coverage import sessions_needed
 from attention_mnist.core.sessions.proofreading import text_faults
 from attention_mnist.core.settings.addresses import is_loopback, is_secure
-from attention_mnist.core.store.batches import Kind
+from attention_mnist.core.settings.recruiting import BONUS_PROMISE
+from attention_mnist.core.store.batches import Kind, places_taken
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted, format_money
@@ -47,6 +50,8 @@ class Plan:
     quote: Quote | None  # None for links
     estimated_minutes: float
     pilot_minutes: float | None
+    forecast: Forecast
+    edit_notices: tuple[str, ...]
     batch: Batch | None = None  # the batch that this continues
     resumes: bool = False  # offers again what was paused or has expired
     min_hourly_cents: int = 0  # the recruiter's own
@@ -182,9 +187,10 @@ def _plan(
         held_cents = batch.places * place_cents(batch.terms, fees_of(batch))
         funds = replace(funds, held_cents=funds.held_cents - held_cents)
     minutes = study.settings.session.estimated_minutes, pilot_minutes(tx, terms.trials_per_session)
-    return Plan(
-        recruiter, kind, places, terms, fees, details | {"fees": asdict(fees)}, funds, quote, *minutes, batch
-    )
+    ahead = forecast(study, tx, kind, terms, max(places - (places_taken(tx, batch.id) if batch else 0), 0))
+    notices = tuple(edit_notices(tx, kind, study.terms, batch))
+    details = details | {"fees": asdict(fees)}
+    return Plan(recruiter, kind, places, terms, fees, details, funds, quote, *minutes, ahead, notices, batch)
 
 
 def _account(
@@ -231,6 +237,9 @@ def _obstacles(study: Study, plan: Plan, for_people: bool) -> Iterator[str]:
         yield from text_faults(study)
     if plan.quote and not (plan.batch and plan.batch.status == "open"):
         yield from plan.quote.obstacles
+        listing = getattr(study.settings, plan.recruiter, None)
+        if for_people and listing and not plan.terms.largest_score and BONUS_PROMISE in listing.description:
+            yield f"{plan.recruiter}.description promises a bonus, but the task has no score. Reword it."
     if plan.details.get("partial_cents", 0) > plan.terms.base_pay_cents:
         yield "links.connect_partial_cents must not be more than pay.base_pay_cents."
     if plan.place_cents or plan.quote or plan.min_hourly_cents:

@@ -12,7 +12,6 @@ from attention_mnist.core.sessions.coverage import followed_terms, sessions_need
 from attention_mnist.core.sessions.eligibility import lacks_images
 from attention_mnist.core.store.batches import KINDS, PAID_KINDS, Kind, places_taken
 from attention_mnist.core.store.facts import is_entry_paused
-from attention_mnist.core.store.stimuli import StimulusCoverage
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
@@ -61,12 +60,11 @@ def status(study: Study, *, kind: Kind | None = None) -> dict[Kind, KindStatus]:
 
 def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]) -> KindStatus:
     counts, terms = count(tx, kind), followed_terms(study, tx, kind)
-    stimuli = stimulus_coverage(study, tx, kind, terms)
     return KindStatus(
         **vars(counts),
         entry_paused=kind != "pilot" and is_entry_paused(tx),
-        coverage=_coverage(study, tx, kind, terms, stimuli, counts),
-        conditions=count_conditions(tx, kind, terms, stimuli, study.settings.coverage.target),
+        coverage=_coverage(study, tx, kind, terms, counts),
+        conditions=count_conditions(study, tx, kind, terms),
         lacks_images=lacks_images(tx, terms),
         money=money(tx, study.settings.pay, kind) if kind in PAID_KINDS else None,
         hourly=hourly_pay(tx, kind),
@@ -77,11 +75,9 @@ def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]
     )
 
 
-def _coverage(
-    study: Study, tx: Transaction, kind: Kind, terms: Terms, stimuli: list[StimulusCoverage], counts: Counts
-) -> Coverage:
+def _coverage(study: Study, tx: Transaction, kind: Kind, terms: Terms, counts: Counts) -> Coverage:
     target = study.settings.coverage.target
-    summed = totals(stimuli, target)
+    summed = totals(stimulus_coverage(study, tx, kind, terms), target)
     return Coverage(
         stimuli=summed.stimuli,
         target=target,

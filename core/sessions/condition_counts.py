@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from attention_mnist.core.recruiting.batches import Terms
-from attention_mnist.core.sessions.coverage import totals
+from attention_mnist.core.sessions.coverage import stimulus_coverage, totals
 from attention_mnist.core.store.assignments import group_states
+from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.store.counts import coverage_counts, odd_trial_counts
-from attention_mnist.core.store.stimuli import StimulusCoverage
 from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.study import Study
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,19 @@ class ConditionCounts:
     collected: int  # responses, up to each target
     wanted: int
 
+    @property
+    def right_share(self) -> float | None:
+        known = self.right_trials is not None and self.complete_trials
+        return (self.right_trials or 0) / self.complete_trials if known else None
 
-def count_conditions(
-    tx: Transaction, kind: str, terms: Terms, coverage: list[StimulusCoverage], target: int
-) -> list[ConditionCounts]:
+
+def count_conditions(study: Study, tx: Transaction, kind: Kind, terms: Terms) -> list[ConditionCounts]:
     """Empty for a study without factors."""
     if not (design := terms.design):
         return []
+    coverage = defaultdict(list)
+    for row in stimulus_coverage(study, tx, kind, terms):
+        coverage[row.condition].append(row)
     sessions: dict[str, Counter[str | None]] = defaultdict(Counter)
     for group, outcome, count in group_states(tx, kind, design.rules_key):
         sessions[group][outcome] += count
@@ -50,7 +57,7 @@ def count_conditions(
     for condition in design.conditions:
         name, states = condition.name, sessions[design.group_of(condition)]
         trials, late = counted.get(name), timed_out.get(name, 0)
-        summed = totals([each for each in coverage if each.condition == name], target)
+        summed = totals(coverage[name], study.settings.coverage.target)
         rows.append(
             ConditionCounts(
                 condition=name,

@@ -44,6 +44,7 @@ class Need(NamedTuple):
     open_slots: int  # responses still wanted, if every trial under way turns out to count
     sessions_under_way: int
     sessions_needed: int  # beyond those under way
+    promised_trials: int  # that those under way have yet to start
 
 
 class Totals(NamedTuple):
@@ -131,7 +132,7 @@ def need(study: Study, tx: Transaction, kind: Kind, terms: Terms | None = None) 
             # Nobody sees an image twice, so one stimulus that lacks five responses takes five people.
             lacking[group] = max(lacking[group], by_volume, most_for_one - under_way[group])
             in_all += slots
-    return Need(in_all, under_way.total(), _to_fill_evenly(tx, kind, terms, lacking))
+    return Need(in_all, under_way.total(), _to_fill_evenly(tx, kind, terms, lacking), promised.total())
 
 
 def _promised(tx: Transaction, kind: Kind, terms: Terms) -> tuple[Counter[str], Counter[str]]:

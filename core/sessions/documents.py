@@ -15,7 +15,12 @@ from attention_mnist.core.study import Study
 from attention_mnist.core.wording import format_money
 
 # What each placeholder of a document is filled with, where that is one of the study's texts.
-_PASSAGES = {"task": "consent_task", "leaving": "consent_leaving", "background": "debrief_background"}
+_PASSAGES = {
+    "task": "consent_task",
+    "leaving": "consent_leaving",
+    "bonus_so_far": "consent_bonus_so_far",
+    "background": "debrief_background",
+}
 PLACEHOLDERS = (
     "title",
     "contact",
@@ -28,6 +33,7 @@ PLACEHOLDERS = (
 )
 # Studies made before these placeholders hold our own sentences in their place.
 _WRITTEN_OUT = {
+    "bonus_so_far": "consent_bonus_so_far",
     "task": "consent_task",
     "leaving": "consent_leaving_if_earlier_terms",
     "background": "debrief_background",
@@ -79,8 +85,10 @@ def filled_document(study: Study, batch: Batch, name: str) -> str:
     pay = "pay_none" if not terms["paid"] else "pay_with_bonus" if terms["cents"]["largest_bonus"] else "pay"
     for placeholder, key in (_PASSAGES | {"pay": pay}).items():
         said = list(dict.fromkeys(texts[key] for texts in wordings if texts[key]))
-        if key == "consent_task" and said[1:]:
-            said = [wordings[0]["consent_task_varies"]]
+        if said[1:] and key.startswith("consent_"):  # these are alternatives, and cannot be strung together
+            said = [
+                wordings[0][f"{key}_varies"] if f"{key}_varies" in wordings[0] else study.settings.texts[key]
+            ]
         values[placeholder] = filled(" ".join(said), terms | values)
     return filled(as_meant(study.documents[name]), {key: _as_text(value) for key, value in values.items()})
 

@@ -26,10 +26,17 @@ def _passages(study: Study) -> Iterator[tuple[str, str, Collection[str]]]:
         yield name, markdown, PLACEHOLDERS
     for name in ("title", "contact", "ethics_reference"):
         yield f"{name} in study.toml", getattr(settings, name), ()
-    for key, words in settings.text.items():
-        yield f"text.{key} in study.toml", words, _names_in(key)
-    for table in ("check", "questionnaire"):
-        for number, each in enumerate(getattr(settings, table), 1):
+    levels = {
+        f"{each.name}={name}: ": level for each in settings.factor for name, level in each.levels.items()
+    }
+    for where, text in {"": settings.text, **{where: level.text for where, level in levels.items()}}.items():
+        for key, words in text.items():
+            yield f"{where}text.{key} in study.toml", words, _names_in(key)
+    tables = {name: getattr(settings, name) for name in ("check", "questionnaire")}
+    for table, questions in (
+        tables | {f"{where}check": each.check for where, each in levels.items()}
+    ).items():
+        for number, each in enumerate(questions or (), 1):
             yield f"{table}[{number}] in study.toml", "\n".join([each.question, *each.options]), ()
 
 

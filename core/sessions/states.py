@@ -62,7 +62,7 @@ def rest_state(session: Session, number: int | None) -> State:
         review = session.task.review(trial, with_answer=number == PRACTICE or session.kind == "pilot")
         result = {"number": number, "status": trial.status, **review}
     done = number or 0
-    state = _outline(session, done + 1) | {"stage": "rest", "trials_done": done, "result": result}
+    state: State = _outline(session, done + 1) | {"stage": "rest", "trials_done": done, "result": result}
     if session.schedule and done:
         before, after = session.batch_for(done), session.batch_for(done + 1)
         state["change"] = change_between(session.study, before, after)

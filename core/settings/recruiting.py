@@ -26,9 +26,10 @@ Address = Annotated[str, AfterValidator(_address)]
 Currency = Annotated[str, StringConstraints(pattern="^[A-Z]{3}$"), BeforeValidator(_upper)]
 Country = Annotated[str, StringConstraints(pattern="^[A-Z]{2}$"), BeforeValidator(_upper)]
 
+BONUS_PROMISE = "Good answers earn a bonus."
 _DESCRIPTION = (
     "Uncover a hidden handwritten character one click at a time, and say what you think it is. "
-    "Good answers earn a bonus."
+    + BONUS_PROMISE
 )
 
 

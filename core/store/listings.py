@@ -170,15 +170,15 @@ def listed_session(tx: Transaction, session_id: int) -> ListedSession | None:
 
 
 def find_sessions(
-    tx: Transaction, kind: str, show: str, text: str = "", *, size: int, skipped: int = 0
+    tx: Transaction, kind: str, show: str, text: str = "", group: str = "", *, size: int, skipped: int = 0
 ) -> list[ListedSession]:
     """Newest first. `show` is in FILTERS or is a flag, and `text` is part of a pseudonym or of a code."""
-    found, _ = _search(show, bool(text))
+    found, _ = _search(show, bool(text), group)
     return tx.rows(ListedSession, found, kind=kind, pattern=_pattern(text), size=size, skipped=skipped)
 
 
-def matches_by_kind(tx: Transaction, show: str, text: str) -> dict[str, int]:
-    _, counted = _search(show, bool(text))
+def matches_by_kind(tx: Transaction, show: str, text: str, group: str = "") -> dict[str, int]:
+    _, counted = _search(show, bool(text), group)
     return dict(tx.tuples(counted, pattern=_pattern(text)))
 
 
@@ -224,9 +224,10 @@ def ids_stamp(tx: Transaction) -> object:
 
 
 @lru_cache(maxsize=64)
-def _search(show: str, by_text: bool) -> tuple[Statement, Statement]:
+def _search(show: str, by_text: bool, group: str) -> tuple[Statement, Statement]:
     """The statements for a page of matches, and for their count by kind."""
     wanted = [FILTERS.get(show, _flagged(flags.c.flag == show)), *[_MATCHES] * by_text]
+    wanted += [present.c.between_levels == group] * bool(group)
     found = _SESSIONS.where(sessions.c.kind == _KIND, *wanted).order_by(sessions.c.id.desc())
     counted = sa.select(sessions.c.kind, sa.func.count()).select_from(_NAMED).where(*wanted)
     return found.limit(_SIZE).offset(_SKIPPED), counted.group_by(sessions.c.kind)

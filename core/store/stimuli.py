@@ -48,6 +48,10 @@ class StimulusCoverage(NamedTuple):
         """Those that count towards the target."""
         return self.usable + self.wrong
 
+    @property
+    def missed(self) -> int:
+        return self.wrong + self.failed
+
 
 # Retired on the dashboard, or no longer in any of the study's sets.
 IS_RETIRED = (stimuli.c.retired == 1) | stimuli.c.set_id.is_(None)

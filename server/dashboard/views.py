@@ -10,8 +10,16 @@ from attention_mnist.analysis.quality.flags import FLAGS
 from attention_mnist.core.payments.budget import money
 from attention_mnist.core.payments.hourly_pay import hourly_pay
 from attention_mnist.core.recruiting.batches import get_batch, list_batches
+from attention_mnist.core.sessions.condition_counts import count_conditions
 from attention_mnist.core.sessions.counts import count
-from attention_mnist.core.sessions.coverage import coverage_of, need, stimulus_coverage, totals
+from attention_mnist.core.sessions.coverage import (
+    coverage_of,
+    followed_terms,
+    need,
+    stimulus_coverage,
+    totals,
+)
+from attention_mnist.core.sessions.eligibility import lacks_images
 from attention_mnist.core.store import listings
 from attention_mnist.core.store.batches import KINDS, PAID_KINDS, batch_rows
 from attention_mnist.core.store.counts import has_trials
@@ -72,7 +80,8 @@ class _Views:
         study, kind = self.study, g.kind
         fresh = self.jobs.catch_up(kind)
         with study.database.read() as tx:
-            coverage, paid = stimulus_coverage(study, tx, kind), kind in PAID_KINDS
+            terms, paid = followed_terms(study, tx, kind), kind in PAID_KINDS
+            coverage = stimulus_coverage(study, tx, kind, terms)
             flagged, by_flag = flag_counts(tx, kind)
             counts, batches = count(tx, kind), list_batches(tx, kind)
             return self._page(
@@ -85,7 +94,10 @@ class _Views:
                 under_way=figures.under_way(study, tx, kind),
                 active_within_s=figures.ACTIVE_WITHIN_S,
                 per_hour=figures.responses_per_hour(study, tx, kind),
-                need=need(study, tx, kind),
+                need=need(study, tx, kind, terms),
+                design=terms.design,
+                conditions=count_conditions(study, tx, kind, terms),
+                lacks_images=lacks_images(tx, terms),
                 totals=totals(coverage, study.settings.coverage.target),
                 missed=len(stimuli.often_missed(coverage)),
                 flagged=flagged,
@@ -98,16 +110,21 @@ class _Views:
 
     def coverage(self) -> str:
         with self.study.database.read() as tx:
-            everything = stimulus_coverage(self.study, tx, g.kind)
-            names = sorted({each.set_name for each in everything})
+            terms = followed_terms(self.study, tx, g.kind)
+            everything = stimulus_coverage(self.study, tx, g.kind, terms) or abort(404)
+            condition = request.args.get("condition", everything[0].condition)
+            in_condition = [each for each in everything if each.condition == condition] or abort(404)
+            names = sorted({each.set_name for each in in_condition})
             name = request.args.get("set", names[0])
-            chosen = [each for each in everything if each.set_name == name] or abort(404)
+            chosen = [each for each in in_condition if each.set_name == name] or abort(404)
             classes = self.study.stored_set(tx, chosen[0].set_id or 0).board.classes
-            chosen.sort(key=lambda each: classes.index(each.label))
+            chosen.sort(key=lambda each: classes.index(each.label) if classes else 0)
             page = _page_number()
             return self._page(
                 tx,
                 "coverage",
+                design=terms.design,
+                condition=condition,
                 sets=names,
                 set_name=name,
                 totals=totals(chosen, self.study.settings.coverage.target),
@@ -122,13 +139,14 @@ class _Views:
     def stimulus(self, stimulus_id: int) -> str:
         with self.study.database.read() as tx:
             by_condition = coverage_of(self.study, tx, g.kind, stimulus_id) or abort(404)
-            stimulus = by_condition[0]
+            [stimulus] = stimuli.pooled(by_condition)
             if removed := stimulus.set_id is None:
                 stimulus = stimulus._replace(set_id=listings.last_shown_from(tx, stimulus_id) or abort(404))
             return self._page(
                 tx,
                 "stimulus",
                 stimulus=stimulus,
+                by_condition=by_condition,
                 removed=removed,
                 often_missed=stimuli.is_often_missed(stimulus),
                 endings={
@@ -147,9 +165,15 @@ class _Views:
         if show not in FILTERS:
             abort(404)
         fresh, page, text = self.jobs.catch_up(g.kind), _page_number(), text[:MAX_SEARCH_CHARS]
+        group, skipped = request.args.get("group", ""), (page - 1) * SESSIONS_PER_PAGE
         with self.study.database.read() as tx:
-            matches, skipped = listings.matches_by_kind(tx, show, text), (page - 1) * SESSIONS_PER_PAGE
-            found = listings.find_sessions(tx, g.kind, show, text, size=SESSIONS_PER_PAGE, skipped=skipped)
+            groups = {name: None for batch in list_batches(tx, g.kind) for name in batch.terms.groups if name}
+            if group and group not in groups:
+                abort(404)
+            matches = listings.matches_by_kind(tx, show, text, group)
+            found = listings.find_sessions(
+                tx, g.kind, show, text, group, size=SESSIONS_PER_PAGE, skipped=skipped
+            )
             return self._page(
                 tx,
                 "sessions",
@@ -157,6 +181,8 @@ class _Views:
                 text=text,
                 show=show,
                 filters=FILTERS,
+                group=group,
+                groups=groups,
                 matches=matches,
                 sessions=found,
                 flags=explanations(tx, [each.id for each in found]),
@@ -188,6 +214,12 @@ class _Views:
                 flags=explanations(tx, [session_id])[session_id],
                 task=batch.terms.task,
                 shown=trial,
+                scored=any(
+                    each.largest_score
+                    for each in batch.terms.conditions
+                    if trial and each.name == trial.condition
+                ),
+                any_scored=batch.terms.largest_score > 0,
                 events=listings.event_counts(tx, trial) if trial else [],
                 replay=parts.replay(self.study, tx, trial) if parts and trial else None,
             )

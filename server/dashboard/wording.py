@@ -10,6 +10,10 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def condition(name: str) -> str:
+    return name.replace("=", ": ").replace("|", ", ")
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}"
 

@@ -11,7 +11,7 @@ from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.store.episodes import read_progress
 from attention_mnist.core.store.people import Person, find_people
 from attention_mnist.core.store.transaction import Transaction
-from attention_mnist.core.store.trials import trial_row
+from attention_mnist.core.store.trials import TrialRow, trial_row
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
 from attention_mnist.simulation.marketplaces.books import Books
@@ -77,10 +77,20 @@ def _work(tx: Transaction, person: Person) -> tuple[Fraction, int]:
     points, finished = Fraction(0), 0
     for number in range(1, person.trials_done + 2):
         if person.outcome and (trial := trial_row(tx, person.session_id, number)):
-            rules, choices = Rules.from_json(trial.rules), read_progress(tx, trial.id).choices
-            points += sum(_points(rules, choice, trial.label) for choice in choices)
-            finished += bool(choices) and trial.status in ("complete", "timed_out")
+            earned, touched = _click_work(tx, trial)
+            points += earned
+            finished += touched and trial.status in ("complete", "timed_out")
     return points, finished
+
+
+def _click_work(tx: Transaction, trial: TrialRow) -> tuple[Fraction, bool]:
+    """Its points, and whether anything was done in it."""
+    rules, progress = Rules.from_json(trial.rules), read_progress(tx, trial.id)
+    choices = list(progress.choices)
+    if trial.status == "complete":  # the episodes that it was spared score as its last choice
+        choices += choices[-1:] * (rules.episodes - len(choices))
+    points = sum((_points(rules, choice, trial.label) for choice in choices), Fraction(0))
+    return points, bool(choices if rules.has_right_answer else progress.clicks)
 
 
 def _points(rules: Rules, classes: Sequence[str], label: str) -> Fraction:

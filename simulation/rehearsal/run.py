@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.fieldwork.markets import reread
 from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Endpoint
+from attention_mnist.core.sessions.condition_counts import ConditionCounts, count_conditions
 from attention_mnist.core.store.facts import is_entry_paused
 from attention_mnist.core.store.people import find_people
 from attention_mnist.simulation.marketplaces.books import Books
@@ -67,6 +68,7 @@ class Result(Audit):
     turned_away: dict[str, int]  # by reason
     faults: dict[str, int]  # how often each came up
     killed_at: list[str]
+    conditions: list[ConditionCounts]  # of all rehearsals so far
 
     @property
     def failures(self) -> list[str]:
@@ -208,6 +210,7 @@ class Rehearsal:
         batch, market = self._researcher.batch, self.market
         with self._study.database.read() as tx:
             sessions = Counter(str(each.outcome) for each in find_people(tx, batch_id=batch.id))
+            conditions = count_conditions(self._study, tx, batch.kind, batch.terms)
         killed_at = self._payer.killed_at if self._payer else []
         faults = stand_ins.faults_met(market) if market and self._script.faults else Counter()
         faults.update(forged_arrivals=len(crowd.forged_arrivals), pay_killed=len(killed_at))
@@ -226,6 +229,7 @@ class Rehearsal:
             turned_away=dict(Counter(crowd.turned_away)),
             faults=dict(+faults),
             killed_at=killed_at,
+            conditions=conditions,
         )
 
 

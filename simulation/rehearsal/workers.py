@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 
 from attention_mnist.core.study import Study
-from attention_mnist.core.task import Rules
 from attention_mnist.simulation.client import Rejected
+from attention_mnist.simulation.crowd import episodes_in_session
 from attention_mnist.simulation.marketplaces.marketplace import Declined, Marketplace, Place
 from attention_mnist.simulation.marketplaces.mturk import MturkMarket
 from attention_mnist.simulation.marketplaces.prolific import ProlificMarket
@@ -107,9 +107,7 @@ class Crowd:
     def _take_part(self, worker: Worker, url: str) -> dict[str, Any] | None:
         manner, terms = Manner(), self._study.terms
         if worker.trouble in ("stops_early", "vanishes"):
-            episodes = random.Random(worker.seed).randrange(
-                terms.trials_per_session * Rules.from_json(terms.rules).episodes
-            )
+            episodes = random.Random(worker.seed).randrange(episodes_in_session(terms))
             manner = Manner(leaves_after_episodes=episodes, says_goodbye=worker.trouble == "stops_early")
         participant = SimulatedParticipant(self._study, manner, seed=worker.seed)
         self._present.add(participant)
