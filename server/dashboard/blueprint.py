@@ -11,6 +11,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.server.dashboard.actions import add_actions
 from attention_mnist.server.dashboard.gate import PREFIX, add_gate
 from attention_mnist.server.dashboard.jobs import Jobs
+from attention_mnist.server.dashboard.picture_routes import add_picture_routes
 from attention_mnist.server.dashboard.views import add_views, kind_asked_for
 
 
@@ -19,6 +20,7 @@ def dashboard(study: Study) -> Blueprint:
     add_gate(blueprint, study)
     add_views(blueprint, study, jobs)
     add_actions(blueprint, study, jobs)
+    add_picture_routes(blueprint, study)
 
     @blueprint.before_request
     def choose_kind() -> None:

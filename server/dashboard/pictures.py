@@ -1,33 +1,36 @@
-"""Small pictures, drawn without matplotlib and written into the page."""
+"""Small pictures are written into the page. Full-size ones are left to `picture_routes`."""
 
-import base64
-import io
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from flask import url_for
 from numpy.typing import NDArray
+from PIL import Image as Pillow
 
 from attention_mnist.analysis.measures.counts import Counts
 from attention_mnist.analysis.measures.maps import smooth
+from attention_mnist.analysis.pictures.drawing import data_url, heat_layer
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.study import Study
 from attention_mnist.core.task import Mask
 
-# Lightness rises all the way, so the order reads without colour vision. The legend in dashboard.css matches.
-_HEAT = np.array([(8, 6, 24), (84, 22, 120), (186, 56, 110), (250, 140, 70), (252, 250, 190)])
-_PALETTE = bytes(
-    np.transpose([np.interp(np.linspace(0, 4, 256), range(5), channel) for channel in _HEAT.T])
-    .astype(np.uint8, order="C")
-    .data
-)
+
+def picture_of(study: Study, tx: Transaction, set_id: int, name: str, side_px: int = 120) -> str:
+    """The address of a stimulus's picture."""
+    stimulus_set = study.stored_set(tx, set_id)
+    item = stimulus_set.by_name[name]
+    if not stimulus_set.board.is_picture:
+        return grey_picture(item.image)
+    return url_for(".thumbnail", set_id=set_id, side_px=side_px, name=name, digest=item.picture.digest[:12])
 
 
 def grey_picture(image: NDArray[Any]) -> str:
-    return _data_url(image.astype(np.uint8).tobytes(), image.shape, None)
+    return _grey(image.astype(np.uint8).tobytes(), image.shape)
 
 
 def heat_picture(clicks: Counts) -> str:
-    heat = smooth(clicks)
-    return _data_url((255 * heat / (heat.max() or 1)).astype(np.uint8).tobytes(), clicks.shape, _PALETTE)
+    return data_url(heat_layer(smooth(clicks)).convert("RGB"), "png")
 
 
 def outline(revealed: Mask) -> str:
@@ -39,12 +42,5 @@ def outline(revealed: Mask) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _data_url(cells: bytes, shape: tuple[int, int], palette: bytes | None) -> str:
-    from PIL import Image
-
-    picture, png = Image.frombytes("L", shape[::-1], cells), io.BytesIO()
-    if palette:
-        picture.putpalette(palette)
-        picture = picture.convert("RGB")
-    picture.save(png, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+def _grey(cells: bytes, shape: tuple[int, int]) -> str:
+    return data_url(Pillow.frombytes("L", shape[::-1], cells), "png")

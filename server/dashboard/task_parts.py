@@ -6,18 +6,18 @@ Each part is drawn by its namesake in templates/dashboard/TASK/.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from attention_mnist.core.store.click_results import last_choices
 from attention_mnist.core.store.listings import ListedTrial
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
+from attention_mnist.server.dashboard.click_endings import endings_of
 from attention_mnist.server.dashboard.click_replay import replay_of
 from attention_mnist.server.dashboard.click_results import results_of
 
 
 class Parts(NamedTuple):
-    results: Callable[[Study, Transaction, str], object]  # of a kind of session
+    results: Callable[[Study, Transaction, str, int], object]  # one page of those of a kind of session
     replay: Callable[[Study, Transaction, ListedTrial], object]
-    endings: Callable[[Transaction, str, int], object]  # of a kind's trials on one stimulus
+    endings: Callable[[Study, Transaction, str, int], object]  # of a kind's trials on one stimulus
 
 
-PARTS = {"clicks": Parts(results_of, replay_of, last_choices)}
+PARTS = {"clicks": Parts(results_of, replay_of, endings_of)}

@@ -1,5 +1,6 @@
 """The dashboard's pages. Each shows one kind of session."""
 
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
@@ -150,15 +151,18 @@ class _Views:
                 removed=removed,
                 often_missed=stimuli.is_often_missed(stimulus),
                 endings={
-                    task: each.endings(tx, g.kind, stimulus_id) for task, each in _parts_in_use(tx).items()
+                    task: each.endings(self.study, tx, g.kind, stimulus_id)
+                    for task, each in _parts_in_use(tx).items()
                 },
             )
 
     def results(self) -> str:
-        fresh = self.jobs.catch_up(g.kind)
+        fresh, page = self.jobs.catch_up(g.kind), _page_number()
         with self.study.database.read() as tx:
-            results = {task: each.results(self.study, tx, g.kind) for task, each in _parts_in_use(tx).items()}
-            return self._page(tx, "results", fresh=fresh, results=results)
+            results = {
+                task: each.results(self.study, tx, g.kind, page) for task, each in _parts_in_use(tx).items()
+            }
+            return self._page(tx, "results", fresh=fresh, results=results, page=page)
 
     def sessions(self) -> str:
         text, show = request.args.get("q", "").replace("\0", "").strip(), request.args.get("show", "all")
@@ -243,9 +247,6 @@ class _Views:
             return self._page(tx, "log", actions=actions[:ACTIONS_PER_PAGE], page=page, more=more)
 
     def _page(self, tx: Transaction, name: str, *, fresh: bool = True, **values: Any) -> str:
-        def picture_of(set_id: int, name: str) -> str:
-            return pictures.grey_picture(self.study.stored_set(tx, set_id).by_name[name].image)
-
         in_use = {g.kind, *(batch.kind for batch in batch_rows(tx))}
         return render_template(
             f"dashboard/{name}.html",
@@ -258,7 +259,7 @@ class _Views:
             say=wording,
             draw=pictures,
             format_money=format_money,
-            picture_of=picture_of,
+            picture_of=partial(pictures.picture_of, self.study, tx),
             **values,
         )
 

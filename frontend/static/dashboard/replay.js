@@ -1,4 +1,4 @@
-// Steps through the frames of a trial, which are all in the page.
+// Steps through the frames of a trial, which are all in the page. Those of full-size pictures load a little ahead.
 
 const STEP_MS = 600;
 const page = document.querySelector("#dashboard");
@@ -12,6 +12,8 @@ function show(step = slider()?.valueAsNumber) {
   const frames = [...document.querySelectorAll(".frames figure")];
   const shown = frames[slider().valueAsNumber];
   for (const frame of frames) frame.hidden = frame !== shown;
+  const from = Math.max(slider().valueAsNumber - 1, 0);
+  for (const frame of frames.slice(from, from + 4)) frame.querySelector("img").loading = "eager";
   for (const row of document.querySelectorAll(".episodes tbody tr")) {
     row.classList.toggle("now", row.dataset.episode === shown.dataset.episode);
   }
@@ -37,7 +39,7 @@ page.addEventListener("click", ({ target }) => {
   const row = target.closest(".episodes tbody tr");
   if (!row && !target.dataset.move) return;
   stop();
-  show(row ? 2 * row.dataset.episode - 1 : slider().valueAsNumber + Number(target.dataset.move));
+  show(row ? Number(row.dataset.step) : slider().valueAsNumber + Number(target.dataset.move));
 });
 page.addEventListener("input", ({ target }) => {
   if (target !== slider()) return;
