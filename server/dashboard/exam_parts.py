@@ -38,7 +38,7 @@ class ExamResults(NamedTuple):
 class ReplayedAnswer(NamedTuple):
     given: GivenAnswer
     asked: Asked
-    boxes: list[tuple[int, list[float]]]  # the number and region of each object that it is about
+    boxes: list[list[float]]  # the region in which each object that it is about was found
 
 
 class ExamReplay(NamedTuple):
@@ -79,6 +79,6 @@ def exam_replay(study: Study, tx: Transaction, trial: ListedTrial) -> ExamReplay
     for given in trial_answers(tx, trial.id):
         asked = questions[given.position - 1]
         answers.append(
-            ReplayedAnswer(given, asked, [(number, found[number - 1]) for number in asked["objects"]])
+            ReplayedAnswer(given, asked, [found[number - 1] for number in asked["objects"]])
         )
     return ExamReplay(scenes.by_name[trial.stimulus], answers)

@@ -1,15 +1,14 @@
 // One scene: a question, Yes or No, the truth, and the next question.
 
-import { secondsLeft } from "../participant/clock.js";
+import { Countdown } from "../participant/countdown.js";
 import { el, main, showPage, showProblem } from "../participant/dom.js";
 import { sessionBar } from "../participant/leave.js";
-import { refresh, send } from "../participant/session.js";
-import { text, timeLeft } from "../participant/texts.js";
+import { send } from "../participant/session.js";
+import { text } from "../participant/texts.js";
 import { Figure } from "./figure.js";
 import { historyItems, verdict, yesOrNo } from "./history.js";
 import { guide, termList } from "./instructions.js";
 
-const HURRY_S = 30;
 const DOUBLE_TAP_MS = 350;
 const KEYS = { y: true, n: false };
 
@@ -35,7 +34,7 @@ export async function showTrial(state, waitS) {
 }
 
 export function closeTrial() {
-  clearInterval(view?.ticker);
+  view?.countdown.stop();
   view = null;
 }
 
@@ -49,11 +48,10 @@ class SceneView {
       stage === "practice"
         ? text("practice_title")
         : text("trial_title", { number: trials_done + 1, trials: trials_planned });
-    this.timeLeft = el("span", { class: "time-left", role: "timer" });
+    this.countdown = new Countdown();
     this.element = el("div", { class: "exam", "aria-busy": "true" }, this.figure.element, this.makeParts());
     document.body.classList.toggle("sitting", Boolean(trial.sitting));
-    showPage(stage, sessionBar(el("h1", {}, title), this.timeLeft), this.element);
-    this.ticker = setInterval(() => this.tick(), 500);
+    showPage(stage, sessionBar(el("h1", {}, title), this.countdown.element), this.element);
   }
 
   makeParts() {
@@ -105,7 +103,7 @@ class SceneView {
     this.history.replaceChildren(...historyItems(history));
     main.querySelector(".problem")?.remove();
     this.element.setAttribute("aria-busy", "false");
-    this.tick();
+    this.countdown.tick();
   }
 
   /** The second half of a double click or tap would answer a question that nobody has read. */
@@ -120,13 +118,5 @@ class SceneView {
     this.element.setAttribute("aria-busy", "true");
     const duration_s = this.shownAt && Math.max(0, Math.round(timeStamp - this.shownAt)) / 1000;
     send("answer", { trial: this.number, position: this.position, answer, duration_s });
-  }
-
-  tick() {
-    const leftS = secondsLeft();
-    if (leftS === Infinity) return;
-    this.timeLeft.textContent = timeLeft(leftS);
-    this.timeLeft.classList.toggle("hurry", leftS <= HURRY_S);
-    if (leftS === 0) refresh();
   }
 }
