@@ -13,6 +13,7 @@ from attention_mnist.core.task import Board, Observer, Rules
 from attention_mnist.core.task.board import Size
 from attention_mnist.simulation.click_trial import ClickTrial, Manner, ObserverMaker, State
 from attention_mnist.simulation.client import ApiClient, Rejected
+from attention_mnist.simulation.exam_taker import ExamTaker
 from attention_mnist.simulation.observers import Attentive, Careless, PictureViewer
 
 __all__ = ["Manner", "ObserverMaker", "SimulatedParticipant"]
@@ -65,7 +66,7 @@ class SimulatedParticipant:
         try:
             match state["stage"]:
                 case "practice" | "trial":
-                    return self._play(state)
+                    return self._take_exam(state) if "question" in state["trial"] else self._play(state)
                 case "check":
                     answers = check_answers(self._study, self._api.token)
                     return self._api.call("check", {"attempt": state["check"]["attempt"], "answers": answers})
@@ -99,6 +100,21 @@ class SimulatedParticipant:
         self._episodes_left -= rules.episodes
         self.trials += counts
         return self._leave() if self._episodes_left < 0 else state
+
+    def _take_exam(self, state: State) -> State | None:
+        """Each answer counts as an episode."""
+        manner, counts = self._manner, state["stage"] == "trial"
+        taker = ExamTaker(
+            self._study, state["trial"], self._rng, careless=manner.careless, think_s=manner.think_s
+        )
+        while trial := state.get("trial"):
+            if self._episodes_left <= 0:
+                return self._leave()
+            state = self._api.call("answer", taker.answer(trial))
+            self._episodes_left -= 1
+            self.episodes += counts
+        self.trials += counts
+        return state
 
     def _leave(self) -> State | None:
         return self._api.call("stop", {}) if self._manner.says_goodbye else None
