@@ -215,6 +215,8 @@ def _check_sets(folder: Path, sets: list[StimulusSet], settings: Settings) -> No
             raise UserError(
                 f"{folder / 'stimuli'} holds two sets called {each.name!r}. Move one of the files out."
             )
+        if settings.exam and any(item.details is None for item in each.stimuli):
+            raise UserError(f"The set {each.name!r} has no questions. Move it out of {folder / 'stimuli'}.")
     try:
         boards = [board for each in sets for board in each.boards]
         require_feasible(settings, boards, {each.name: len(each.stimuli) for each in sets})

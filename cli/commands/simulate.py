@@ -54,13 +54,24 @@ def command(
 def _observer_maker(name: str, folder: Path, data: Path | None) -> "ObserverMaker":
     from attention_mnist.analysis.models.registry import observer_maker
     from attention_mnist.core.study import Study
+    from attention_mnist.core.task import Rules
 
     with Study.open(folder) as study:
-        makers = {
-            each.name: observer_maker(name, each, study.settings.task, data=data, progress=progress_bar)
+        if study.settings.exam:
+            raise click.ClickException("A model takes an exam through `attention-mnist turing run --system`.")
+        played = {
+            (each.name, Rules.from_json(condition.rules)): each
+            for condition in study.terms.conditions
             for each in study.sets
+            if condition.shows(each.name)
         }
-    return lambda board: makers[board.name]()
+        if any(each.board.is_picture or not rules.has_right_answer for (_, rules), each in played.items()):
+            raise click.ClickException("Models only choose classes, on grids of cells. Drop --observer.")
+        makers = {
+            (set_name, rules): observer_maker(name, each, rules, data=data, progress=progress_bar)
+            for (set_name, rules), each in played.items()
+        }
+    return lambda board, rules: makers[board.name, rules]()
 
 
 def _print(result: "CrowdResult") -> None:

@@ -86,9 +86,7 @@ def filled_document(study: Study, batch: Batch, name: str) -> str:
     for placeholder, key in (_PASSAGES | {"pay": pay}).items():
         said = list(dict.fromkeys(texts[key] for texts in wordings if texts[key]))
         if said[1:] and key.startswith("consent_"):  # these are alternatives, and cannot be strung together
-            said = [
-                wordings[0][f"{key}_varies"] if f"{key}_varies" in wordings[0] else study.settings.texts[key]
-            ]
+            said = [wordings[0][f"{key}_varies"]]
         values[placeholder] = filled(" ".join(said), terms | values)
     return filled(as_meant(study.documents[name]), {key: _as_text(value) for key, value in values.items()})
 

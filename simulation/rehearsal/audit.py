@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from attention_mnist.core.fieldwork import ledger_rows
-from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.batches import Batch, Terms
 from attention_mnist.core.store.episodes import read_progress
+from attention_mnist.core.store.exam_answers import judged_answers, questions_in
 from attention_mnist.core.store.people import Person, find_people
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.store.trials import TrialRow, trial_row
@@ -60,7 +61,7 @@ def earnings(study: Study, batch: Batch, market: Marketplace | None) -> Counter[
     with study.database.read() as tx:
         for person in find_people(tx, batch_id=batch.id):
             who = person.worker_id or person.completion_code
-            points, finished = _work(tx, person)
+            points, finished = _work(study, tx, terms, person)
             if (market and not market.history(who)) or (
                 person.outcome in (None, "vanished") and not finished
             ):
@@ -72,12 +73,17 @@ def earnings(study: Study, batch: Batch, market: Marketplace | None) -> Counter[
     return +earned
 
 
-def _work(tx: Transaction, person: Person) -> tuple[Fraction, int]:
+def _work(study: Study, tx: Transaction, terms: Terms, person: Person) -> tuple[Fraction, int]:
     """A session's points, and how many trials it finished."""
     points, finished = Fraction(0), 0
     for number in range(1, person.trials_done + 2):
         if person.outcome and (trial := trial_row(tx, person.session_id, number)):
-            earned, touched = _click_work(tx, trial)
+            if terms.task == "exam":
+                scene = questions_in(study.stored_set(tx, trial.set_id), trial.stimulus)
+                given = judged_answers(tx, trial.id, scene)
+                earned, touched = Fraction(min(sum(given), terms.largest_score)), bool(given)
+            else:
+                earned, touched = _click_work(tx, trial)
             points += earned
             finished += touched and trial.status in ("complete", "timed_out")
     return points, finished
