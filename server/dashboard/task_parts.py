@@ -12,6 +12,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.server.dashboard.click_endings import endings_of
 from attention_mnist.server.dashboard.click_replay import replay_of
 from attention_mnist.server.dashboard.click_results import results_of
+from attention_mnist.server.dashboard.exam_parts import exam_replay, exam_results, question_tallies
 
 
 class Parts(NamedTuple):
@@ -20,4 +21,7 @@ class Parts(NamedTuple):
     endings: Callable[[Study, Transaction, str, int], object]  # of a kind's trials on one stimulus
 
 
-PARTS = {"clicks": Parts(results_of, replay_of, endings_of)}
+PARTS = {
+    "clicks": Parts(results_of, replay_of, endings_of),
+    "exam": Parts(exam_results, exam_replay, question_tallies),
+}
