@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from attention_mnist.analysis.measures.maps import Floats, normalise, smooth
+from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory
 from attention_mnist.core.task import View
 
 SHARPNESS = 20.0  # turns a difference in cosine into log odds
@@ -12,6 +13,9 @@ UNIFORM_SHARE = 0.1
 
 class Baseline:
     """A predictor of people, and also an observer that takes its own likeliest class and click."""
+
+    def __init__(self) -> None:
+        self._memory = Memory()
 
     def class_probabilities(self, view: View) -> Floats:
         """From the cosine between the revealed cells and each class's mean there."""
@@ -29,7 +33,10 @@ class Baseline:
         return (1 - UNIFORM_SHARE) * normalise(promise) + UNIFORM_SHARE / promise.size
 
     def click(self, view: View) -> tuple[int, int]:
-        return divmod(int(self.click_probabilities(view).argmax()), view.board.cols)
+        return divmod(int(self.click_probabilities(self._memory.whole(view)).argmax()), view.board.cols)
 
     def choose(self, view: View) -> list[str]:
-        return [view.board.classes[self.class_probabilities(view).argmax()]]
+        return [view.board.classes[self.class_probabilities(self._memory.whole(view)).argmax()]]
+
+    def is_sure(self, view: View) -> bool:
+        return bool(self.class_probabilities(self._memory.whole(view)).max() >= SURE_ENOUGH)

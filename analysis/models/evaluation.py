@@ -1,27 +1,26 @@
 """Trains and evaluates any model on any source: the calls behind the `model` command."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.measures.bootstrap import mean_interval
 from attention_mnist.analysis.measures.comparison import compare_maps
-from attention_mnist.analysis.measures.sample import ALL_CLASSES
-from attention_mnist.analysis.measures.summary import measure
-from attention_mnist.analysis.models.benchmark import Source, benchmark_of
-from attention_mnist.analysis.models.registry import Maker, find_model
+from attention_mnist.analysis.measures.sample import ALL_CLASSES, Resampled
+from attention_mnist.analysis.models.benchmark import Benchmark, Source, benchmark_of, benchmarks_of
+from attention_mnist.analysis.models.playing import limits_of, play_all, with_condition
+from attention_mnist.analysis.models.registry import Model, find_model
 from attention_mnist.analysis.models.scoring import cross_validate, splits
-from attention_mnist.analysis.models.training import ProgressBar, Training, no_progress, published_digits
-from attention_mnist.analysis.sources.played import from_progress
+from attention_mnist.analysis.models.training import ProgressBar, no_progress, published_digits
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
-from attention_mnist.core.task import Observer, RuleError, View, play
+from attention_mnist.core.task import Rules
 
-OBSERVER_MEASURES = ["samples_to_recognise", "area_seen", "score"]
+OBSERVER_MEASURES = ["samples_to_recognise", "area_seen", "score", "correct"]
 BOUNDS = ["value", "low", "high"]
 
 
@@ -34,6 +33,9 @@ class Evaluation:
     people: Dataset | None  # the trials that the model is set against
     played: Dataset | None  # an observer's own trials
     predictions: pd.DataFrame | None  # a predictor's scores, by episode
+    rules: Rules
+    condition: str = ""
+    notes: Sequence[str] = ()  # what of these rules an observer leaves out
 
     def summary(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
@@ -44,6 +46,8 @@ class Evaluation:
             "source": self.source,
             "source_kind": self.people.kind if self.people else None,
             "set": self.set,
+            "condition": self.condition or None,
+            "notes": list(self.notes),
             **{name: len(each.trials) if each else 0 for name, each in counts.items()},
             **{str(name): value for name, value in figures["value"].items()},
             "intervals": {name: [row["low"], row["high"]] for name, row in figures.iterrows()},
@@ -63,26 +67,28 @@ def evaluate(
     """Scores a model as an observer, a predictor or both, and trains what is missing.
 
     With `held_out`, an observer plays that many random images of each class instead of the stimuli.
-    `choices` are those of `benchmark_of`: set_name, protocol, kind and data.
+    `choices` are those of `benchmarks_of`: set_name, protocol, condition, kind and data.
     """
     found, benchmark = find_model(model), benchmark_of(source, **choices)
-    if held_out and not found.observes:
-        raise UserError(f"Only an observer can play held-out images, and {found.name} is a predictor.")
-    training = replace(benchmark.training, seed=seed, steps=steps, progress=progress)
-    people = None if held_out else benchmark.people
-    trials = benchmark.trials() if found.predicts and (people or not found.observes) else None
-    stimulus_set = benchmark.held_out(held_out) if held_out else training.stimulus_set
-    make = found.prepare(training).make
-    played, predictions, figures = None, None, []
-    if found.observes:
-        items = stimulus_set.items if held_out else training.evaluated
-        played = _play(found.name, make, training, stimulus_set, items)
-        figures += _observer_figures(played, people)
-    if trials:
-        predictions = cross_validate(make, trials, progress)
-        figures.append(predictor_figures(predictions))
-    name = f"held-out {training.board.name} images" if held_out else benchmark.name
-    return Evaluation(found.name, name, training.board.name, pd.concat(figures), people, played, predictions)
+    return _evaluate(found, benchmark, held_out, seed=seed, steps=steps, progress=progress)
+
+
+def evaluate_conditions(
+    model: Any,
+    source: Source,
+    *,
+    held_out: int | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    progress: ProgressBar = no_progress,
+    **choices: Any,
+) -> list[Evaluation]:
+    """`evaluate` for each condition and set of an experiment. Any other source gives one evaluation."""
+    found, benchmarks = find_model(model), benchmarks_of(source, **choices)
+    return [
+        _evaluate(found, each, held_out, seed=seed, steps=steps, progress=progress)
+        for each in _fitting(found, benchmarks)
+    ]
 
 
 def train(
@@ -95,21 +101,21 @@ def train(
     **choices: Any,
 ) -> list[Path]:
     """Does the training that `evaluate` would, and gives the cache's files. By default for the digits."""
-    found = find_model(model)
+    found, files = find_model(model), []
     if source is None:
         source = (not found.observes and published_digits(choices.get("data"))) or "mnist"
-    benchmark = benchmark_of(source, **choices)
-    folds = [] if found.observes else list(splits(benchmark.trials()))
-    prepared = found.prepare(replace(benchmark.training, seed=seed, steps=steps, progress=progress))
-    files = [prepared.file] if prepared.file else []
-    if folds and hasattr(prepared.make(), "weights_file"):
-        with progress(f"Fitting {found.name} for each fold") as report:
-            for fold, known, _ in folds:
-                report(fold, len(folds))
-                (predictor := prepared.make()).fit(known)
-                files.append(predictor.weights_file(known))
-            report(len(folds), len(folds))
-    return files
+    for benchmark in _fitting(found, benchmarks_of(source, **choices)):
+        folds = [] if found.observes else list(splits(benchmark.trials()))
+        prepared = found.prepare(replace(benchmark.training, seed=seed, steps=steps, progress=progress))
+        files += [prepared.file] if prepared.file else []
+        if folds and hasattr(prepared.make(), "weights_file"):
+            with progress(f"Fitting {found.name} for each fold") as report:
+                for fold, known, _ in folds:
+                    report(fold, len(folds))
+                    (predictor := prepared.make()).fit(known)
+                    files.append(predictor.weights_file(known))
+                report(len(folds), len(folds))
+    return list(dict.fromkeys(files))
 
 
 def predictor_figures(predictions: pd.DataFrame) -> pd.DataFrame:
@@ -119,48 +125,62 @@ def predictor_figures(predictions: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(means, index=scores.columns, columns=BOUNDS)
 
 
-class _Checked:
-    """Turns an answer of the wrong type into a broken rule. Errors inside the model keep their traceback."""
-
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
-
-    def click(self, view: View) -> tuple[int, int]:
-        answer = self._observer.click(view)
-        try:
-            row, col = map(int, answer)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise RuleError(f"click() must return a row and a column, not {answer!r:.60}.") from error
-        return row, col
-
-    def choose(self, view: View) -> list[str]:
-        answer = self._observer.choose(view)
-        names = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else [answer]
-        if not all(isinstance(name, str) for name in names):
-            raise RuleError(f"choose() must return names from view.board.classes, not {answer!r:.60}.")
-        return list(map(str, names))
+def _fitting(model: Model, benchmarks: list[Benchmark]) -> list[Benchmark]:
+    """Any refusal comes before the first training. A predictor skips conditions that nobody has done."""
+    for each in benchmarks:
+        model.require_fit(each.training)
+    return [each for each in benchmarks if model.observes or each.people] or benchmarks
 
 
-def _play(
-    name: str, make: Maker, training: Training, stimulus_set: StimulusSet, items: Sequence[Item]
-) -> Dataset:
-    observer, played = _Checked(make()), []
-    with training.progress(f"{name} is playing") as report:
-        # A set lists its stimuli class by class, an order that an observer could learn.
-        for item in sorted(items, key=lambda item: item.digest):
-            try:
-                played.append((item, play(observer, training.rules, training.board, item.image)))
-            except RuleError as error:
-                raise UserError(f"{name} broke a rule of the task: {error}") from error
-            report(len(played), len(items))
-    return from_progress(name, stimulus_set, training.rules, played)
+def _evaluate(model: Model, benchmark: Benchmark, held_out: int | None, **options: Any) -> Evaluation:
+    if held_out and not model.observes:
+        raise UserError(f"Only an observer can play held-out images, and {model.name} is a predictor.")
+    model.require_fit(training := replace(benchmark.training, **options))
+    people = None if held_out else benchmark.people
+    can_predict = model.predicts and (not model.observes or (people and people.has_cell_measures))
+    trials = benchmark.trials() if can_predict else None
+    stimulus_set = benchmark.held_out(held_out) if held_out else training.stimulus_set
+    make = model.prepare(training).make
+    played, predictions, figures, notes = None, None, [], []
+    if model.observes:
+        items = stimulus_set.items if held_out else training.evaluated
+        played = play_all(model.name, observer := make(), training, stimulus_set, items)
+        played = with_condition(played, benchmark.levels, benchmark.factors)
+        figures += _observer_figures(played, people)
+        notes = limits_of(model, observer, training.rules)
+    if trials:
+        predictions = cross_validate(make, trials, training.progress)
+        figures.append(predictor_figures(predictions))
+    name = benchmark.name
+    if held_out:
+        name = ", ".join(filter(None, [f"held-out {training.board.name} images", benchmark.condition]))
+    table = pd.concat(figures)
+    return Evaluation(
+        model.name,
+        name,
+        training.board.name,
+        table,
+        people,
+        played,
+        predictions,
+        training.rules,
+        benchmark.condition,
+        notes,
+    )
 
 
 def _observer_figures(played: Dataset, people: Dataset | None) -> list[pd.DataFrame]:
-    """A model's failures all count, unlike people's, whose unusable trials are left out."""
-    figures = [measure(played, usable_only=False).overall.loc[OBSERVER_MEASURES, BOUNDS]]
+    """A model's failures all count, unlike people's outside an experiment."""
+    names = OBSERVER_MEASURES if played.rules.has_right_answer else ["area_seen"]
+
+    def means(data: Dataset) -> pd.DataFrame:
+        sample = Resampled(data.trials)
+        return pd.DataFrame([np.ravel(sample.mean(name)) for name in names], names, BOUNDS)
+
+    figures = [means(played)]
     if people:
-        figures.append(measure(people).overall.loc[OBSERVER_MEASURES, BOUNDS].add_prefix("source_", axis=0))
+        figures.append(means(people).add_prefix("source_", axis=0))
+    if people and people.has_cell_measures:
         maps = compare_maps(people, played, usable_only=False).set_index("metric")
         figures.append(maps.loc[maps["label"] == ALL_CLASSES, BOUNDS].add_prefix("map_", axis=0))
     return figures

@@ -31,7 +31,9 @@ class Situations:
         )  # view × glimpse × row × 1
         self.across = np.arange(board.cols) - self.clicks[..., 1, None, None]
         row, col = np.moveaxis(self.clicks, 2, 0)
-        self.patches = patch_masks(row, col, rules.patch_cells, rows=board.rows, cols=board.cols)
+        self.patches = patch_masks(
+            row, col, rules.patch_cells, rows=board.rows, cols=board.cols, shape=rules.aperture
+        )
         self.masks: Mask = np.logical_or.accumulate(self.patches, axis=1)
         self.revealed = self.masks[:, -1]
         self.ink = self.canvas * self.revealed / np.float32(255)
@@ -61,7 +63,7 @@ class Situations:
 
 def trial_features(now: Situations) -> Singles:
     """By view × feature: how far the trial is, how clear the image, and the person's habits so far."""
-    patch_area = int(aperture(now.rules.patch_cells).sum())
+    patch_area = int(aperture(now.rules.patch_cells, now.rules.aperture).sum())
     ink_in_patch = np.einsum("vgrc,vrc->vg", now.patches, now.ink) / patch_area
     fresh = np.diff(now.masks.sum(axis=(2, 3)), prepend=0) / patch_area
     moves = np.diff(now.clicks, axis=1) / now.rules.patch_cells

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.special import softmax
 
 from attention_mnist.analysis.models.geometry import glimpse_centres
+from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory
 from attention_mnist.analysis.models.mixture import TAIL, Belief, Indices, Mixture, Singles, fit_mixture
 from attention_mnist.analysis.models.training import Training
 from attention_mnist.core.task import Cell, View, revealed_mask
+from attention_mnist.core.task.rules import Shape
 
 VERSION = 1  # raise it with any change that makes a cached mixture stale
 STYLES_AHEAD = 96  # styles that stand for the belief when looking ahead
@@ -34,26 +36,39 @@ def trained_mixture(training: Training) -> Mixture:
 
 
 class IdealObserver:
-    """Its answers depend on the view alone, so one instance can serve several trials at once."""
+    """Unless glimpses vanish, its answers depend on the view alone, and it can serve many trials at once."""
 
     def __init__(self, mixture: Mixture) -> None:
         self._prior = mixture.prior()
         self._latest: tuple[View, Belief] | None = None
+        self._memory = Memory()
 
     def click(self, view: View) -> tuple[int, int]:
         belief = self._belief(view)
-        cells, patches = _candidates(view.board.rows, view.board.cols, view.rules.patch_cells)
+        cells, patches = _candidates(
+            view.board.rows, view.board.cols, view.rules.patch_cells, view.rules.aperture
+        )
         return cells[best_glimpse(belief, patches, np.random.default_rng(len(view.clicks)))]
 
     def choose(self, view: View) -> list[str]:
         return [view.board.classes[self._belief(view).class_log_probabilities().argmax()]]
 
+    def is_sure(self, view: View) -> bool:
+        return bool(self._belief(view).class_log_probabilities().max() >= np.log(SURE_ENOUGH))
+
     def _belief(self, view: View) -> Belief:
+        view = self._memory.whole(view)
         done, belief = 0, self._prior
         if (latest := self._latest) and _continues(view, latest[0]):
             done, belief = len(latest[0].clicks), latest[1]
         for number, cell in enumerate(view.clicks[done:], start=done + 1):
-            patch = revealed_mask([cell], view.rules.patch_cells, rows=view.board.rows, cols=view.board.cols)
+            patch = revealed_mask(
+                [cell],
+                view.rules.patch_cells,
+                rows=view.board.rows,
+                cols=view.board.cols,
+                shape=view.rules.aperture,
+            )
             belief = (belief.narrowed() if number >= NARROW_FROM else belief).after(view.canvas, patch)
         self._latest = view, belief
         return belief
@@ -124,11 +139,14 @@ def _log_densities(
 
 
 @lru_cache(maxsize=8)
-def _candidates(rows: int, cols: int, patch_cells: int) -> tuple[list[Cell], Indices]:
+def _candidates(rows: int, cols: int, patch_cells: int, shape: Shape) -> tuple[list[Cell], Indices]:
     """Where to consider looking, and the cells of each patch."""
     cells = glimpse_centres(rows, cols, patch_cells)
     return cells, np.stack(
-        [np.flatnonzero(revealed_mask([cell], patch_cells, rows=rows, cols=cols)) for cell in cells]
+        [
+            np.flatnonzero(revealed_mask([cell], patch_cells, rows=rows, cols=cols, shape=shape))
+            for cell in cells
+        ]
     )
 
 

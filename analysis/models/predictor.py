@@ -1,6 +1,7 @@
 """The views that a predictor of people is asked about. docs/models.md gives the methods that it may have."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from attention_mnist.core.stimuli.stimulus_set import Item
@@ -26,14 +27,21 @@ class PersonsTrial(NamedTuple):
         clicks, choices, *_ = self.progress
         for done, choice in enumerate(choices):
             so_far = Progress(clicks[: done + 1], choices[:done] if with_earlier_choices else ())
-            yield Step(view_of(self.rules, self.board, self.item.image, so_far), choice=choice)
+            yield Step(self._view(so_far), choice=choice)
 
     def clicks(self) -> Iterator[Step]:
         """From episode 2 on."""
         clicks, choices, *_ = self.progress
         for done, click in enumerate(clicks[1:], start=1):
             so_far = Progress(clicks[:done], choices[:done])
-            yield Step(view_of(self.rules, self.board, self.item.image, so_far), click=click)
+            yield Step(self._view(so_far), click=click)
+
+    def _view(self, so_far: Progress) -> View:
+        """A predictor is asked about single views, so each holds the glimpses that have vanished too."""
+        if self.rules.glimpses == "stay":
+            return view_of(self.rules, self.board, self.item.image, so_far)
+        view = view_of(replace(self.rules, glimpses="stay"), self.board, self.item.image, so_far)
+        return replace(view, rules=self.rules)
 
 
 @runtime_checkable

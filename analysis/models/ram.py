@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from attention_mnist.analysis.models.geometry import first_cell, glimpse_centres
+from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory
 from attention_mnist.core.task import Board, Image, Rules, View, aperture, patch_reach
 
 GLIMPSE_UNITS = 128
@@ -22,7 +23,7 @@ class Ram(nn.Module):
         self.reach = patch_reach(rules.patch_cells)
         self.padded_cols = board.cols + 2 * self.reach
         self.start = first_cell(board, rules)
-        down, across = torch.from_numpy(aperture(rules.patch_cells)).nonzero().T
+        down, across = torch.from_numpy(aperture(rules.patch_cells, rules.aperture)).nonzero().T
         locations = torch.tensor(glimpse_centres(board.rows, board.cols, rules.patch_cells))
         self.register_buffer("locations", locations, persistent=False)
         self.register_buffer("offsets", down * self.padded_cols + across, persistent=False)
@@ -53,14 +54,15 @@ class Ram(nn.Module):
 
 
 class RamObserver:
-    """Takes the likeliest location and class. Its answers depend on the view alone."""
+    """Takes the likeliest location and class."""
 
     def __init__(self, network: Ram) -> None:
         self.network = network
+        self._memory = Memory()
 
     @torch.inference_mode()
     def click(self, view: View) -> tuple[int, int]:
-        if not view.clicks:
+        if not self._memory.whole(view).clicks:  # which also clears the last trial's
             return self.network.start
         row, col = self.network.locations[self.network.locate(self._state(view)).argmax()].tolist()
         return row, col
@@ -69,8 +71,12 @@ class RamObserver:
     def choose(self, view: View) -> list[str]:
         return [view.board.classes[int(self.network.classify(self._state(view)).argmax())]]
 
+    @torch.inference_mode()
+    def is_sure(self, view: View) -> bool:
+        return bool(self.network.classify(self._state(view)).softmax(1).max() >= SURE_ENOUGH)
+
     def _state(self, view: View) -> Tensor | None:
-        retina, state = self.network.retinas(view.canvas[None]), None
+        retina, state = self.network.retinas(self._memory.whole(view).canvas[None]), None
         for cell in torch.tensor(view.clicks):
             state = self.network(retina, cell[None], state)
         return state

@@ -29,7 +29,8 @@ TIMES_SHOWN = 5  # how often training meets each image of that pool, on average
 
 def weights_file(training: Training) -> Path:
     rules = training.rules
-    game = rules.episodes, rules.patch_cells, tuple(first_cell(training.board, rules))
+    shape = () if rules.aperture == "square" else (rules.aperture,)  # older weights keep their names
+    game = rules.episodes, rules.patch_cells, tuple(first_cell(training.board, rules)), *shape
     return training.cache_file("ram", ".pt", VERSION, training.steps or STEPS, game)
 
 

@@ -28,6 +28,20 @@ class Model(NamedTuple):
     observes: bool
     predicts: bool
     prepare: Callable[[Training], Prepared]
+    is_built_in: bool = True
+
+    def require_fit(self, training: Training) -> None:
+        """Refuses a set or rules that the model cannot do anything with."""
+        board = training.board
+        if board.is_picture and (self.is_built_in or not self.observes):
+            raise UserError(
+                f"{self.name} works on grids of grey cells, and {board.name} is a set of full-size pictures. "
+                "Give an observer of your own as module:Name, or build the set with --cells."
+            )
+        if not self.observes and not training.rules.has_right_answer:
+            raise UserError(
+                f"{self.name} predicts trials with choices of classes, and these rules ask for none."
+            )
 
 
 def find_model(model: Any) -> Model:
@@ -54,7 +68,9 @@ def observer_maker(
     model = find_model(name)
     if not model.observes:
         raise UserError(f"{name} predicts people, but does no trials: an observer has click() and choose().")
-    return model.prepare(Training(stimulus_set, rules, data=data, progress=progress or no_progress)).make
+    training = Training(stimulus_set, rules, data=data, progress=progress or no_progress)
+    model.require_fit(training)
+    return model.prepare(training).make
 
 
 def _baseline(training: Training) -> Prepared:
@@ -106,7 +122,7 @@ def _own(name: str, given: Any) -> Model:
             return Prepared(given)
         return Prepared(lambda: deepcopy(model))
 
-    return Model(name, observes, predicts, prepare)
+    return Model(name, observes, predicts, prepare, is_built_in=False)
 
 
 def _instance(name: str, given: Any) -> Any:

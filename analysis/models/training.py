@@ -58,6 +58,11 @@ class Training:
     @cached_property
     def images(self) -> Characters:
         """The images to learn from. None of them is a stimulus."""
+        if self.board.is_picture:
+            raise UserError(
+                f"{self.board.name} is a set of full-size pictures, which has no images for learn(). "
+                "Train the model beforehand, and leave that method out."
+            )
         return self.part("training") if self.is_standard else self._spare_images()
 
     def part(self, wanted: Partition) -> Characters:

@@ -173,6 +173,10 @@ def _automation(conduct: Conduct) -> str | None:
         found.append(f"{pointerless} of {clicks} named no input device, which the task's page always does.")
     if (jumps := sum(each.mouse_jumps for each in trials)) >= max(FEWEST_STEPS, SCRIPTED_SHARE * travels):
         found.append(f"The mouse reached {jumps} of {travels} new places without travelling there.")
+    if early := sum(each.cut_short for each in trials):
+        found.append(
+            f"The viewing ended before its time {_on(early, conduct)}, which the page does not allow."
+        )
     return " ".join(found)
 
 

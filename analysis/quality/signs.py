@@ -17,6 +17,7 @@ EMPTY_SPREAD = 0.1  # between class means at a cell, as a share of the largest
 LEAST_EMPTY_SHARE = 0.2  # of the canvas; below it, aimless clicks look like aimed ones
 TEMPERATURE = 2.0  # softens the match to class means, which overrates a glimpse
 ONE_SPOT = 0.02  # the clicks' spread on a picture, as a share of its diagonal
+CLOCKS_AGREE = 0.9  # the least that the server's clock can show of a time that the browser waited
 TRAVEL_CELLS = 3
 TRAVEL_PX = 30  # on a picture
 FEWEST_MOVES = 5  # a script makes one for each button that it presses
@@ -32,6 +33,7 @@ class Signs(NamedTuple):
     patterned: bool
     empty_clicks: int  # where no class has ink, or a picture is dullest
     empty_by_chance: float
+    cut_short: bool  # it was over before its viewing time, which the page does not allow
     clicks: int
     untrusted_clicks: int
     pointerless_clicks: int
@@ -53,6 +55,7 @@ def signs_of(plays: Plays, *, simulated: bool = False) -> list[Signs]:
         _seconds_per_episode(plays, simulated),
         _patterned(plays, path),
         *_empty_clicks(plays, path),
+        _cut_short(plays, simulated),
         np.full(len(path), plays.episodes),
         *_pointer_counts(plays, simulated),
         *(_choice_signs(plays) if plays.has_choices else ()),
@@ -82,6 +85,16 @@ def _seconds_per_episode(plays: Plays, simulated: bool) -> Floats:
         elif plays.elapsed_s is not None and not simulated:
             seconds = np.fmin(seconds, plays.elapsed_s / durations.shape[1])
     return np.asarray(seconds)
+
+
+def _cut_short(plays: Plays, simulated: bool) -> Mask:
+    rules = plays.rules
+    must_wait = (
+        rules.limit == "time" and rules.ending == "all_episodes" and plays.episodes < rules.most_clicks
+    )
+    if simulated or not must_wait or plays.elapsed_s is None:
+        return np.zeros(len(plays.items), dtype=np.bool_)
+    return plays.elapsed_s < CLOCKS_AGREE * rules.viewing_s
 
 
 def _patterned(plays: Plays, path: Integers) -> Mask:

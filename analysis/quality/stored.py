@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from attention_mnist.analysis.quality.exam_flags import exam_flags
 from attention_mnist.analysis.quality.flags import (
     FLAGS_VERSION,
     SHARED_CLICKS,
@@ -57,8 +58,9 @@ def _refresh_stale(study: Study, kind: str) -> bool:
 
 
 def _judge(study: Study, tx: Transaction, kind: str, session_ids: list[int]) -> list[Findings]:
-    """A session of a task without clicks has no plays, and is judged on the rest of its conduct."""
+    """A session of a task without clicks has no plays, but its own signs and the rest of its conduct."""
     trials, summaries, spells = defaultdict(list), defaultdict(list), spells_away_s(tx, session_ids)
+    of_exams = exam_flags(study, tx, session_ids)
     for plays in read_plays(study, tx, session_ids):
         for signs, summary in zip(
             signs_of(plays, simulated=kind == "simulated"), summaries_of(plays), strict=True
@@ -69,7 +71,7 @@ def _judge(study: Study, tx: Transaction, kind: str, session_ids: list[int]) -> 
         Findings(
             session_id,
             progress,
-            flags_of(Conduct(trials[session_id], spells[session_id], bool(webdriver))),
+            flags_of(Conduct(trials[session_id], spells[session_id], bool(webdriver))) | of_exams[session_id],
             path_digests(kind, trials[session_id]),
             summaries[session_id],
         )

@@ -23,7 +23,6 @@ def gather_answers(
     study: Study, batches: Sequence[Batch], sessions: pd.DataFrame, redact: Callable[[str], str] | None
 ) -> Answers:
     """Without `redact` there is no free text."""
-    batches = [batch for batch in batches if (sessions["batch"] == batch.id).any()]
     asked = {batch.id: questionnaire_of(study, batch) for batch in batches}
     rows, withheld = [], 0
     for batch_id, stored in zip(sessions["batch"], sessions["answers"], strict=True):

@@ -22,7 +22,7 @@ def from_progress(
     kind: Literal["model", "simulated"] = "model",
 ) -> Dataset:
     """A Dataset with one trial for each item and the steps taken on it. It has no times."""
-    trials, episodes = [], []
+    trials, episodes, cell_px = [], [], stimulus_set.board.cell_px
     for trial, (item, progress) in enumerate(played, start=1):
         step = progress.next_step(rules)
         # A model has no clock, and neither describes nor rates.
@@ -33,7 +33,8 @@ def from_progress(
         )
         status = "complete" if step == "end" or has_looked else "abandoned"
         sure = progress.stopped and rules.ending == "when_sure"
-        trials.append((trial, item.name, item.label, status, sure, progress.confidence))
+        size = (item.width_px * cell_px, item.height_px * cell_px)
+        trials.append((trial, item.name, item.label, status, sure, progress.confidence, *size))
         choices = map(CLASS_SEPARATOR.join, progress.choices)
         for episode, (cell, classes) in enumerate(zip_longest(progress.clicks, choices), start=1):
             episodes.append((trial, episode, cell.row, cell.col, classes))
@@ -41,7 +42,8 @@ def from_progress(
         name,
         kind,
         trials=pd.DataFrame(
-            trials, columns=["trial", "stimulus", "label", "status", "sure", "confidence"]
+            trials,
+            columns=["trial", "stimulus", "label", "status", "sure", "confidence", "width_px", "height_px"],
         ).assign(set=stimulus_set.name, set_version=version_of(stimulus_set), protocol=1),
         episodes=pd.DataFrame(episodes, columns=["trial", "episode", "row", "col", "classes"]),
         sets={stimulus_set.name: SetInfo.of(stimulus_set)},

@@ -17,14 +17,16 @@ from attention_mnist.analysis.columns import (
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import SetInfo, gather, version_of
+from attention_mnist.analysis.sources.conditions import with_levels
 from attention_mnist.analysis.sources.free_text import gather_answers
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.earnings import owed
 from attention_mnist.core.recruiting.batches import Batch, list_batches
 from attention_mnist.core.sessions.counts import count
 from attention_mnist.core.sessions.masking import study_redactor
+from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.store.counts import trials_by_kind
-from attention_mnist.core.store.exports import Table, chunks_of, column_names, retired_stimuli
+from attention_mnist.core.store.exports import Table, chunks_of, column_names, retired_stimuli, sets_shown
 from attention_mnist.core.store.flags import flags_of_kind
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
@@ -33,7 +35,7 @@ from attention_mnist.core.task import Rules
 CHUNK_ROWS = 20_000
 # What is read from the store only to work out other columns.
 _STORED = (
-    *(Column(name, "text", "") for name in ("answers", "rules")),
+    *(Column(name, "text", "") for name in ("answers", "rules", "between_levels")),
     *(Column(name, "key", "") for name in ("set_id", "stopped", "trials_finished")),
 )
 _ARROW = {"text": pa.string(), "number": pa.float64()}
@@ -52,11 +54,22 @@ def load_study(
         by_kind, counts, batches = trials_by_kind(tx), count(tx, kind), list_batches(tx)
         sessions = _read(tx, "sessions", kind, (*SESSIONS, *_STORED))
         trials, episodes = _click_trials(tx, kind), _read(tx, "episodes", kind, EPISODES)
-        versions = {key: study.stored_set(tx, key) for key in sorted(trials["set_id"].unique().tolist())}
+        batches = [batch for batch in batches if (sessions["batch"] == batch.id).any()]
+        tasks = [
+            task_named(task)
+            for task in dict.fromkeys(batch.terms.task for batch in batches)
+            if task != "clicks"
+        ]
+        set_ids = sets_shown(tx, kind) if tasks else sorted(trials["set_id"].unique().tolist())
+        versions = {key: study.stored_set(tx, key) for key in set_ids}
         retired = retired_stimuli(tx)
         redact = study_redactor(tx)
         if flags:
             sessions = sessions.join(_flags(tx, kind), on="session")
+    task_tables = {
+        table: pd.DataFrame(rows) for task in tasks for table, rows in task.tables(study, kind).items()
+    }
+    trials, sessions, factors, design_notes = with_levels(trials, sessions, batches)
     sets = {name: _with_retired(info, retired) for name, info in gather(versions.values()).items()}
     set_of = {version: info.name for info in sets.values() for version in info.versions}
     set_version = trials["set_id"].map({key: version_of(each) for key, each in versions.items()})
@@ -78,7 +91,9 @@ def load_study(
         "Sessions left out because the person withdrew or asked to be forgotten": counts.gone,
         "Provisional sessions, not usable until the recruiter confirms them": counts.provisional,
         "Usable trials of retired stimuli, included and marked": counts.usable_on_retired,
-        "Trials of a task without clicks, not included": by_kind.get(kind, 0) - len(trials),
+        "Trials of a task without clicks, not included": 0
+        if task_tables
+        else by_kind.get(kind, 0) - len(trials),
     } | {
         f"Trials of {other} sessions in the study, not included": n
         for other, n in by_kind.items()
@@ -94,9 +109,11 @@ def load_study(
         ),
         sets=sets,
         numbered_rules=numbered_rules,
-        notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes],
+        notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes, *design_notes],
         credits=[each.provenance.credit for each in versions.values()],
         questions=answers.questions,
+        factors=factors,
+        task_tables=task_tables,
     )
 
 

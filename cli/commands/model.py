@@ -10,6 +10,7 @@ from attention_mnist.cli.output import print_json, progress_bar
 _SHARED = [
     click.option("--set", "set_name", metavar="NAME", help="The stimulus set, if SOURCE has several."),
     click.option("--protocol", type=int, metavar="N", help="The protocol, if SOURCE's rules were changed."),
+    click.option("--condition", metavar="LEVELS", help="Only these of an experiment, such as patch=small."),
     kind_option,
     click.option(
         "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seed of the training. Default: 0."
@@ -79,24 +80,25 @@ def train(name: str, source: str | None, as_json: bool, **options: Any) -> None:
 def evaluate(
     name: str, source: str, out: Path | None, report: Path | None, as_json: bool, **options: Any
 ) -> None:
-    """Score a model on SOURCE, training what is missing.
+    """Score a model on SOURCE, in each of its conditions, training what is missing.
 
     NAME is baseline, ram, ideal, learned, or your own module:Name. SOURCE is a study, an export, a published
     file, or one of the sets mnist, emnist-upper and emnist-lower.
     """
     from attention_mnist.analysis import export
-    from attention_mnist.analysis.models import evaluation, presentation
+    from attention_mnist.analysis.models import evaluation, playing, presentation
 
-    result = evaluation.evaluate(name, source, progress=progress_bar, **options)
+    results = evaluation.evaluate_conditions(name, source, progress=progress_bar, **options)
     if as_json:
-        print_json(result.summary())
+        print_json(presentation.summary_of(results))
     else:
-        click.echo("\n".join(presentation.terminal_lines(result)))
+        click.echo("\n".join(presentation.terminal_lines(*results)))
     if report:
-        presentation.write_model_report([result], report)
+        presentation.write_model_report(results, report)
         click.echo(f"Wrote the report to {report}", err=True)
-    if out and result.played is None:
+    played = [each.played for each in results if each.played]
+    if out and not played:
         raise click.ClickException(f"{name} is a predictor, so it has no trials for --out.")
-    if out and result.played:
-        export(result.played, out)
+    if out:
+        export(playing.joined(played), out)
         click.echo(f"Wrote its trials to {out}", err=True)

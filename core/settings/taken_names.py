@@ -10,5 +10,6 @@ pointer_moves protocol provisional raw_classes raw_col raw_duration raw_row recr
 rules samples_to_recognise score seconds_to_recognise session set set_id set_size set_version shown_height_px
 shown_width_px software_version started_at_s status stimulus sure time_s time_to_choose_s time_to_click_s
 trial trials_done trials_planned trusted usable viewed_s wait_s width_px x_px y_px
+base_pay_cents currency design earned_cents stopped trials_finished
 """
 TAKEN_NAMES = frozenset(_NAMES.split())

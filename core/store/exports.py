@@ -36,7 +36,7 @@ _SESSIONS = (
     sa.select(*_WHO, batches.c.id.label("batch"), batches.c.recruiter)
     .add_columns(*_named(present, "kind outcome left_from trials_planned trials_done score check_attempts"))
     .add_columns(*_named(present, "provisional excluded_reason consent_version started_at_s ended_at_s"))
-    .add_columns(*_named(present, "answers feedback trials_finished"))
+    .add_columns(*_named(present, "answers feedback trials_finished between_levels"))
     .select_from(present.join(participants).join(batches))
     .where(_OF_KIND)
 )
@@ -56,7 +56,9 @@ _TRIAL_IDS = (
 )
 _CLICK_TRIALS = (
     _TRIAL_IDS.add_columns(*_WHO, *_named(present, "excluded_reason provisional"))
-    .add_columns(*_named(trials, "number set_id rules stimulus label status started_at_s ended_at_s"))
+    .add_columns(
+        *_named(trials, "number set_id rules condition stimulus label status started_at_s ended_at_s")
+    )
     .add_columns(trials.c.software_version, trials.c.episodes.label("episodes_done"))
     .add_columns(*closings.c["stopped", "viewed_s", "description", "confidence"])
     .join_from(present, participants)

@@ -78,7 +78,5 @@ def exam_replay(study: Study, tx: Transaction, trial: ListedTrial) -> ExamReplay
     answers = []
     for given in trial_answers(tx, trial.id):
         asked = questions[given.position - 1]
-        answers.append(
-            ReplayedAnswer(given, asked, [found[number - 1] for number in asked["objects"]])
-        )
+        answers.append(ReplayedAnswer(given, asked, [found[number - 1] for number in asked["objects"]]))
     return ExamReplay(scenes.by_name[trial.stimulus], answers)
