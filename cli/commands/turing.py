@@ -1,10 +1,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from attention_mnist.cli.analysis_output import output_options, show
 from attention_mnist.cli.exam_making import COMMANDS, no_browser_option, port_option
 from attention_mnist.cli.options import json_option
 from attention_mnist.cli.output import print_json, progress_bar
@@ -83,6 +84,21 @@ def run(
             file, system, scenes=scenes, train=train, images=images, name=name, progress=progress
         )
     report(scores)
+
+
+@command.command("results")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@output_options
+def results(file: Path, **outputs: Any) -> None:
+    """Put an exam's people, systems and the blind guesser side by side."""
+    from attention_mnist.analysis import Analysis
+    from attention_mnist.analysis.exams.takers import Takers
+    from attention_mnist.turing.exam import Exam
+    from attention_mnist.turing.results import takers_of
+
+    if warning := Exam.load(file).warning(file):
+        click.echo(warning, err=True)
+    show(Analysis([], [Takers(*takers_of(file), names=[file.name])]), **outputs)
 
 
 def _print_scores(scores: Scores, *, as_json: bool) -> None:

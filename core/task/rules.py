@@ -51,7 +51,8 @@ class Rules:
     feedback: Literal["total", "answer", "none"] = field(
         default="total",
         metadata=_about(
-            'Shown after an image: its "total" score, the "answer" with the whole image, or "none". '
+            'Shown after an image: its "total" score, the "answer", or "none". '
+            "The answer comes with the whole image, unless that is a full-size picture. "
             "Practice and pilots always show the answer."
         ),
     )

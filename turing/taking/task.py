@@ -1,8 +1,8 @@
 """Taking an exam, as sessions see it. One scene is one trial, and each right answer is a point."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
@@ -102,6 +102,11 @@ class ExamTask(Task):
 
     def text_cases(self, study: Study, batch: Batch) -> list[str]:
         return ["exam"]
+
+    def tables(self, study: Study, kind: str) -> Mapping[str, Sequence[NamedTuple]]:
+        from attention_mnist.turing.results import study_tables  # which reads this module's rules
+
+        return study_tables(study, kind)
 
     def example(self, study: Study, batch: Batch) -> State:
         return _guide(study.sets[0])
