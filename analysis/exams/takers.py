@@ -71,7 +71,7 @@ class Takers(Findings):
             yield from (title, _as_text(table), "")
         yield from (textwrap.fill(self._method(), 100), "")
         for title, about, table in self._details():
-            yield from (f"{title}. {about}", _as_text(table.head(_MOST_IN_TERMINAL)))
+            yield from (title, textwrap.fill(about, 100), _as_text(table.head(_MOST_IN_TERMINAL)))
             if (more := len(table) - _MOST_IN_TERMINAL) > 0:
                 yield f"  and {more:,} more, which --report and --tables list"
             yield ""
@@ -127,6 +127,7 @@ def _worded(table: pd.DataFrame) -> pd.DataFrame:
 
     titles = {"median_s": "Median seconds", "taker": "Group"}
     table = table.drop(columns="taker") if table["taker"].nunique() == 1 else table
+    table = table[sorted(table.columns, key=lambda name: name == "question")]  # the longest goes last
     return (
         table.astype(object)
         .map(word)
