@@ -175,6 +175,7 @@ def operate(
     """
     from contextlib import closing
 
+    from attention_mnist.core.stimuli.names import some_of
     from attention_mnist.turing.engine import Settings
     from attention_mnist.turing.web.operating import Operating
     from attention_mnist.turing.web.site import serve
@@ -188,20 +189,23 @@ def operate(
     with closing(
         Operating(train, images, out, vocabulary=vocabulary, settings=Settings(**settings))
     ) as operating:
+        if unread := operating.passed_over:
+            names = some_of([path.name for path in unread], 3)
+            click.echo(f"Passed over {names}. To ask about such pictures, save them as JPEG.", err=True)
         serve(operating, port=port, browser=not no_browser, say=click.echo)
-        sequences = operating.save().sequences
-    questions = sum(len(sequence.steps) for sequence in sequences)
-    click.echo(
-        f"Saved {out}. Images: {len(sequences):,}. Questions: {questions:,}."
-        if questions
-        else "Nothing was answered."
-    )
+        exam = operating.save()
+    if not (questions := sum(len(sequence.steps) for sequence in exam.sequences)):
+        click.echo("Nothing was answered.")
+        return
+    click.echo(f"Saved {out}. Images: {len(exam.sequences):,}. Questions: {questions:,}.")
+    if warning := exam.warning(out):
+        click.echo(warning, err=True)
 
 
 def _practice_scenes() -> tuple[Path, Path]:
     from attention_mnist.turing.characters.compose import compose_scenes
 
-    if not (_PRACTICE / "train").exists():
+    if not (_PRACTICE / "test").exists():
         with progress_bar(f"Composing scenes in {_PRACTICE}") as progress:
             compose_scenes(_PRACTICE, progress=progress)
     return _PRACTICE / "train", _PRACTICE / "test"

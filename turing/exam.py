@@ -1,6 +1,7 @@
 """An exam: the finished question sequences with their true answers, and its file."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
@@ -22,7 +23,8 @@ class SceneSequence(BaseModel):
     steps: list[Step]
 
 
-class Deed(BaseModel):
+@dataclass(frozen=True, slots=True)
+class Deed:
     """One thing that a person did as the operator. An answer itself is a step of the scene's sequence."""
 
     scene: str

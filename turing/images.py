@@ -10,7 +10,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 from urllib.parse import unquote
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.stimuli.names import is_visible, normalised
+from attention_mnist.core.stimuli.names import is_plain_text, is_visible, normalised
 from attention_mnist.core.stimuli.picture_files import SUFFIXES
 from attention_mnist.turing.scenes import Scene
 
@@ -36,6 +36,12 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
         base = Path(parent)
         found += [base / name for name in sorted(filter(is_visible, wanted))]
     return found
+
+
+def check_name(path: Path) -> None:
+    """An exam must be able to hold it. An archive from another system may unpack to faulty names."""
+    if not is_plain_text(str(path)):
+        raise UserError(f"The name of {str(path)!r} has a control character or a faulty byte. Rename it.")
 
 
 def stated_path(name: str) -> PureWindowsPath:

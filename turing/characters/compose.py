@@ -1,7 +1,9 @@
 """Composes annotated scenes: rows of characters that grow towards the bottom and sometimes overlap."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import permutations
@@ -14,6 +16,7 @@ from PIL import Image
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Item, StimulusSet
+from attention_mnist.turing.alone import alone
 from attention_mnist.turing.characters.glyphs import SLANTS, WEIGHTS, Style, redrawn, resized, traits_of
 from attention_mnist.turing.characters.terms import character_vocabulary, class_attributes
 from attention_mnist.turing.fields import term
@@ -72,20 +75,48 @@ def compose_scenes(
     train, test = Path(out) / "train", Path(out) / "test"
     if not (1 <= train_scenes <= MAX_SCENES and 1 <= test_scenes <= MAX_SCENES):
         raise UserError(f"Ask for 1 to {MAX_SCENES:,} training scenes and as many test scenes at most.")
-    if taken := [folder for folder in (train, test) if folder.exists() and any(folder.iterdir())]:
-        raise UserError(f"{taken[0]} already holds files, and nothing is overwritten. Choose another folder.")
+    _check_empty(train, test)
     sets = sets or [StimulusSet.load(SHIPPED_DIGITS)]
     train_glyphs, test_glyphs = _split_glyphs(sets, Random(seed))
     credits = " ".join(dict.fromkeys(each.provenance.credit for each in sets))
     scenes = []
-    for folder, glyphs, count in ((train, train_glyphs, train_scenes), (test, test_glyphs, test_scenes)):
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in (f"{folder.name}-{number:06}" for number in range(1, count + 1)):
-            random = Random(f"{seed} {name}")
-            scenes.append(_write(folder, name, _arrange(glyphs, random), credits))
-            progress(len(scenes), train_scenes + test_scenes)
-    character_vocabulary(sets, scenes[:train_scenes]).save(train / FILE_NAME)
+    with _unseen_until_whole(train, test) as scratch:
+        for part, glyphs, count in (("train", train_glyphs, train_scenes), ("test", test_glyphs, test_scenes)):
+            for name in (f"{part}-{number:06}" for number in range(1, count + 1)):
+                random = Random(f"{seed} {name}")
+                scenes.append(_write(scratch / part, name, _arrange(glyphs, random), credits))
+                progress(len(scenes), train_scenes + test_scenes)
+        character_vocabulary(sets, scenes[:train_scenes]).save(scratch / "train" / FILE_NAME)
     return Composed(train, test, train_scenes, test_scenes, _count(train_glyphs), _count(test_glyphs))
+
+
+def _check_empty(*folders: Path) -> None:
+    for folder in folders:
+        if folder.exists() and any(folder.iterdir()):
+            raise UserError(
+                f"{folder} already holds files, and nothing is overwritten. "
+                "Choose another folder, or move this one away."
+            )
+
+
+@contextmanager
+def _unseen_until_whole(*folders: Path) -> Iterator[Path]:
+    """Yields a hidden folder to compose them in, so that a run which is cut short leaves no half of them."""
+    out = folders[0].parent
+    scratch = out / ".composing"
+    with alone(scratch / "lock", f"Another command is composing scenes in {out}. Wait for it to end."):
+        try:
+            for folder in folders:
+                shutil.rmtree(scratch / folder.name, ignore_errors=True)  # of a run that was killed
+                (scratch / folder.name).mkdir()
+            yield scratch
+            _check_empty(*folders)
+            for folder in filter(Path.exists, folders):
+                folder.rmdir()
+            for folder in folders:
+                (scratch / folder.name).rename(folder)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _split_glyphs(sets: Sequence[StimulusSet], random: Random) -> tuple[Glyphs, Glyphs]:

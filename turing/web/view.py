@@ -1,10 +1,7 @@
-"""What the page is told, and what it may send."""
+"""What a page is told of a question."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated, Any, Literal, Protocol
-
-from pydantic import BaseModel, Field
+from typing import Any
 
 from attention_mnist.turing.questions import History, Question, instantiated
 from attention_mnist.turing.regions import Region
@@ -12,24 +9,6 @@ from attention_mnist.turing.vocabulary import Vocabulary
 from attention_mnist.turing.wording import describe, object_names
 
 View = dict[str, Any]
-Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class Action(BaseModel):
-    """`turn` names the view that it replies to. A repeat, or a tab that is behind, changes nothing."""
-
-    turn: str
-    do: Literal["yes", "no", "ambiguous", "skip", "undo", "mark"]
-    box: tuple[Share, Share, Share, Share] | None = None
-
-
-class Activity(Protocol):
-    role: str
-    images: list[Path]
-
-    def view(self) -> View: ...
-
-    def act(self, action: Action) -> View: ...
 
 
 def question_view(

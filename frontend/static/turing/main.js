@@ -1,13 +1,16 @@
-// One loop for the operator and the taker: show a view, send an action, show the next view.
+// The operator's loop: show a view, send an action, show the next view.
 
-import { byId, drawFeedback, drawQuestion, drawScores } from "./draw.js";
 import { onMark } from "./marking.js";
+import { createScene, element } from "./scene.js";
 
-const main = document.querySelector("main");
-const isOperator = main.dataset.role === "operator";
-const KEYS = isOperator ? { y: "yes", n: "no", a: "ambiguous", u: "undo" } : { y: "yes", n: "no" };
+const KEYS = { y: "yes", n: "no", a: "ambiguous", u: "undo" };
+const UNDOES = { answer: "answer", ambiguous: "answer", mark: "box", skip: "skip", revisit: "return" };
 const NO_SERVER =
   "The program does not answer. Earlier answers are stored: run the command again and open the address it prints.";
+
+const byId = (id) => document.getElementById(id);
+const main = document.querySelector("main");
+const scene = createScene(byId("stage"));
 
 let view = null;
 let hasImage = false;
@@ -33,71 +36,85 @@ async function exchange(path, options) {
   }
 }
 
-function act(action, box) {
+function act(action, details = {}) {
   if (!view || isBusy() || !isAllowed(action)) return;
   exchange("action", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ turn: view.turn, do: action, box }),
+    body: JSON.stringify({ turn: view.turn, do: action, ...details }),
   });
 }
 
 function isAllowed(action) {
-  if (action === "undo") return view.can_undo;
+  if (action === "undo") return Boolean(view.undo);
+  if (action === "revisit") return true;
   return !view.finished && (hasImage || action === "skip");
 }
 
 async function show(next) {
-  if (!next.finished && (next.scene !== view?.scene || !hasImage)) await loadImage(next.scene);
+  if (!next.finished && (next.scene !== view?.scene || !hasImage)) hasImage = await scene.load(`image/${next.scene}`);
   view = next;
-  showProblem(view.finished || hasImage ? "" : `Image ${view.scene + 1} cannot be read.`);
+  showProblem(view.finished || hasImage ? "" : `${view.name} cannot be read. Replace it and reload, or skip it.`);
   byId("work").hidden = Boolean(view.finished);
   byId("finished").hidden = !view.finished;
+  drawSkipped();
+  for (const word of document.querySelectorAll(".undoes")) word.textContent = UNDOES[view.undo] ?? "";
   for (const button of document.querySelectorAll("[data-do]")) button.disabled = !isAllowed(button.dataset.do);
-  if (view.finished) return showEnd();
-  drawQuestion(view);
-  if (isOperator) adviseOperator();
-  else tellTruth();
+  if (view.finished) drawEnd();
+  else drawQuestion();
 }
 
-async function loadImage(scene) {
-  const image = byId("image");
-  image.src = `image/${scene}`;
-  hasImage = await image.decode().then(() => true, () => false);
-  if (hasImage) byId("scene").style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
-}
-
-function showEnd() {
-  byId("place").textContent = "";
-  if (isOperator) byId("file").textContent = view.file;
-  else drawScores(view.scores);
-  byId("finished").querySelector("h2").focus();
-}
-
-function adviseOperator() {
+function drawQuestion() {
+  byId("place").textContent = `Image ${view.scene + 1} of ${view.scenes} · question ${view.question.number}`;
+  byId("question").textContent = view.question.text;
+  scene.draw(view);
+  byId("objects").replaceChildren(
+    ...view.objects.map((each) => element("li", `#${each.number}: the ${each.description}`, each.asked && "asked")),
+  );
+  byId("history").replaceChildren(
+    ...view.history.map((step) => element("li", `${step.text} ${step.answer ? "Yes" : "No"}.`)),
+  );
   const newest = view.objects.at(-1);
-  byId("scene").classList.toggle("markable", Boolean(newest));
-  if (newest && !newest.marked) drawFeedback(`To keep track of ${newest.name}, drag a box round it.`, "warn");
-  else drawFeedback("If the image does not settle it, choose Ambiguous and get another question.");
+  const wantsBox = Boolean(newest && !newest.marked);
+  scene.root.classList.toggle("markable", Boolean(newest));
+  byId("feedback").classList.toggle("warn", wantsBox);
+  byId("feedback").textContent = wantsBox
+    ? `To keep track of ${newest.name}, drag a box round it.`
+    : "If the image does not settle it, choose Ambiguous and get another question.";
 }
 
-function tellTruth() {
-  if (!view.previous) return drawFeedback("After each answer you are told the truth.");
-  const { right, truth } = view.previous;
-  const text = `Your last answer was ${right ? "right" : "wrong"}: the truth is ${truth ? "yes" : "no"}.`;
-  drawFeedback(text, right ? "good" : "bad");
+function drawSkipped() {
+  byId("skipped").hidden = !view.skipped.length;
+  byId(view.finished ? "finished" : "known").append(byId("skipped"));
+  byId("returns").replaceChildren(
+    ...view.skipped.map((each) => {
+      const button = element("button", `Image ${each.scene + 1}: ${each.name}`, "quiet");
+      Object.assign(button.dataset, { do: "revisit", scene: each.scene });
+      return button;
+    }),
+  );
+}
+
+function drawEnd() {
+  const heading = byId("finished").querySelector("h2");
+  heading.textContent = view.skipped.length ? "Every image is done or skipped" : "Every image is done";
+  byId("place").textContent = "";
+  byId("file").textContent = view.file;
+  byId("written").hidden = !view.file;
+  byId("empty").hidden = Boolean(view.file);
+  heading.focus();
 }
 
 main.addEventListener("click", (event) => {
   const button = event.target.closest("[data-do]");
   // The second half of a double click would answer a question that nobody has read.
-  if (button && event.detail < 2) act(button.dataset.do);
+  if (button && event.detail < 2) act(button.dataset.do, { scene: button.dataset.scene });
 });
 document.addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") event.preventDefault();
   const action = KEYS[event.key.toLowerCase()];
   if (action && !event.repeat && !event.ctrlKey && !event.metaKey && !event.altKey) act(action);
 });
-if (isOperator) onMark((box) => act("mark", box));
+onMark(scene, (box) => act("mark", { box }));
 
 exchange("view");

@@ -1,11 +1,10 @@
 // The operator drags a box round the newest object.
 
-import { box, byId } from "./draw.js";
+import { box } from "./scene.js";
 
 const SMALLEST = 0.005;
 
-export function onMark(report) {
-  const scene = byId("scene");
+export function onMark({ root: scene, overlay }, report) {
   let start = null;
   let outline = null;
 
@@ -33,7 +32,7 @@ export function onMark(report) {
   scene.addEventListener("pointermove", (event) => {
     if (!start) return;
     outline?.remove();
-    outline = byId("overlay").appendChild(box(edges(event), "marked", "asked"));
+    outline = overlay.appendChild(box(edges(event), "marked", "asked"));
   });
   scene.addEventListener("pointerup", (event) => {
     if (!start) return;
