@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -13,7 +13,7 @@ from attention_mnist.core.wording import counted
 _FOUND = click.Path(exists=True, path_type=Path)
 _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 _PRACTICE = Path("turing-scenes")
-_TRAIN_HELP = "Annotated training scenes: a folder of Pascal VOC XML or COCO JSON files."
+_TRAIN_HELP = "Annotated training scenes: a folder of Pascal VOC, COCO or labelme files."
 
 
 def _engine_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -105,6 +105,11 @@ def vocabulary(train: Path, out: Path) -> None:
 @click.option("--test", required=True, type=_FOUND, help="Other annotated scenes, to ask about.")
 @click.option("--out", required=True, type=_NEW_FILE, help="The exam, as JSON.")
 @click.option("--images", type=_FOUND, help="The test scenes' images, if they are not with the annotations.")
+@click.option(
+    "--drawn-on",
+    type=click.Choice(["upright", "stored"]),
+    help="How the labelling tool showed pictures with an EXIF orientation. Default: as the files show.",
+)
 @_engine_options
 @json_option
 def generate(
@@ -112,6 +117,7 @@ def generate(
     test: Path,
     out: Path,
     images: Path | None,
+    drawn_on: Literal["upright", "stored"] | None,
     vocabulary: Path | None,
     as_json: bool,
     **settings: Any,
@@ -129,9 +135,12 @@ def generate(
             out,
             vocabulary=vocabulary,
             images=images,
+            drawn_on=drawn_on,
             settings=Settings(**settings),
             progress=progress,
         )
+    for note in made.notes:
+        click.echo(note, err=True)
     if made.withheld_scenes:
         click.echo(f"{overlap(made.withheld_scenes)}. Test scenes are never trained on.", err=True)
     if as_json:

@@ -2,24 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
-import orjson
-
 from attention_mnist.turing.fields import (
     FieldError,
+    Stated,
     attributes_in,
+    box_around,
     box_in,
     name_in,
     number_in,
-    read_bounded,
     size_in,
 )
+from attention_mnist.turing.images import stated_path
 from attention_mnist.turing.scenes import Box, Link, Scene, SceneObject
 
 Entry = dict[str, Any]
 T = TypeVar("T")
+
+_MARKED = (1, "1", "true", "True")
+
+
+class Coverage(IntEnum):
+    """How much of its images' objects a file describes."""
+
+    NONE = 0  # captions, tags, backgrounds or a bare list of images
+    KEYPOINTS = 1
+    PANOPTIC = 2
+    ALL = 3
 
 
 @dataclass
@@ -28,43 +40,49 @@ class _Image:
     width_px: float
     height_px: float
     objects: list[SceneObject] = field(default_factory=list)
+    crowds: list[SceneObject] = field(default_factory=list)
     links: set[Link] = field(default_factory=set)
 
 
-def read_coco(path: Path) -> list[Scene]:
-    try:
-        document = orjson.loads(read_bounded(path))
-    except ValueError as error:
-        raise FieldError("the JSON", f"cannot be read: {error}") from error
-    if not isinstance(document, dict):
-        raise FieldError("the JSON", "is not an object with images, annotations and categories")
-    if "sequences" in document:
-        return []  # our own output, saved beside the annotations
+def coverage_of(document: Entry, path: Path) -> Coverage:
+    if path.name.startswith(("stuff_", "captions_", "image_info_")) or "annotations" not in document:
+        return Coverage.NONE
+    keys = {key for _, entry in _entries(document, "annotations") for key in entry}
+    if "segments_info" in keys or path.name.startswith("panoptic_"):
+        return Coverage.PANOPTIC
+    if not keys & {"bbox", "segmentation", "keypoints"} and (keys or path.name.startswith("labels_")):
+        return Coverage.NONE
+    has_keypoints = "keypoints" in keys or "keypoints" in path.name
+    return Coverage.KEYPOINTS if has_keypoints and not path.name.startswith("instances") else Coverage.ALL
+
+
+def read_coco(document: Entry, path: Path) -> list[Scene]:
     images = _images(document)
     places = _add_objects(document, images)
     if "relations" in document:
         _add_links(document, places)
     return [
         Scene(
-            Path(image.file_name).stem or key,
+            stated_path(image.file_name).stem or key,
             image.width_px,
             image.height_px,
             tuple(image.objects),
             frozenset(image.links),
             image.file_name,
             path,
+            crowds=tuple(image.crowds),
         )
         for key, image in images.items()
     ]
 
 
-def _entries(document: Entry, key: str) -> Iterator[tuple[str, Entry]]:
+def _entries(document: Entry, key: str, within: str = "") -> Iterator[tuple[str, Entry]]:
     if not isinstance(document.get(key), list):
-        raise FieldError(key, "is missing or not a list")
+        raise FieldError(within + key, "is missing or not a list")
     for place, entry in enumerate(document[key]):
         if not isinstance(entry, dict):
-            raise FieldError(f"{key}[{place}]", "is not an object")
-        yield f"{key}[{place}]", entry
+            raise FieldError(f"{within}{key}[{place}]", "is not an object")
+        yield f"{within}{key}[{place}]", entry
 
 
 def _id(where: str, entry: Entry, key: str) -> str:
@@ -96,36 +114,62 @@ def _images(document: Entry) -> dict[str, _Image]:
 
 def _add_objects(document: Entry, images: dict[str, _Image]) -> dict[str, tuple[_Image, int]]:
     """Returns where each annotation went, if relations will need to know."""
-    types: dict[str, str] = {}
+    types: dict[str, str | None] = {}
+    has_things = any(entry.get("isthing") for _, entry in _entries(document, "categories"))
     for where, entry in _entries(document, "categories"):
-        _register(types, where, entry, name_in(f"{where}.name", entry.get("name")))
+        is_stuff = has_things and entry.get("isthing") == 0  # such as sky, which cannot be counted
+        _register(types, where, entry, None if is_stuff else name_in(f"{where}.name", entry.get("name")))
     places: dict[str, tuple[_Image, int]] = {}
-    for where, entry in _entries(document, "annotations"):
-        if entry.get("iscrowd") in (1, "1"):
-            continue  # a crowd is no single object
-        image = _look_up(images, where, entry, "image_id")
+    for image, where, entry in _shapes(document, images):
+        if (type_name := _look_up(types, where, entry, "category_id")) is None:
+            continue
+        stated = _stated(where, entry)
+        item = SceneObject(type_name, _box(where, entry, stated), attributes_in(stated))
+        if _is_crowd(entry, item):
+            image.crowds.append(item)
+            continue
         if document.get("relations"):
             _register(places, where, entry, (image, len(image.objects)))
-        type_name = _look_up(types, where, entry, "category_id")
-        image.objects.append(SceneObject(type_name, _box(where, entry, image), _attributes(where, entry)))
+        image.objects.append(item)
     return places
 
 
-def _box(where: str, entry: Entry, image: _Image) -> Box:
-    name, given = f"{where}.bbox", entry.get("bbox")
+def _shapes(document: Entry, images: dict[str, _Image]) -> Iterator[tuple[_Image, str, Entry]]:
+    """A panoptic annotation is of a whole image, and lists its segments."""
+    for where, entry in _entries(document, "annotations"):
+        image = _look_up(images, where, entry, "image_id")
+        shapes = (
+            _entries(entry, "segments_info", f"{where}.") if "segments_info" in entry else [(where, entry)]
+        )
+        yield from ((image, *shape) for shape in shapes)
+
+
+def _is_crowd(entry: Entry, item: SceneObject) -> bool:
+    """CVAT, which gives each annotation `attributes`, sets `iscrowd` on every object that is a mask."""
+    is_cvat_mask = isinstance(entry.get("segmentation"), dict) and isinstance(entry.get("attributes"), dict)
+    return "is_crowd" in item.attributes or (entry.get("iscrowd") in _MARKED and not is_cvat_mask)
+
+
+def _box(where: str, entry: Entry, stated: Stated) -> Box:
+    name, given, outline = f"{where}.bbox", entry.get("bbox"), entry.get("segmentation")
+    polygons = [each for each in outline if isinstance(each, list)] if isinstance(outline, list) else []
+    if not given and polygons:
+        return box_around(f"{where}.segmentation", [value for polygon in polygons for value in polygon])
     if not isinstance(given, list) or len(given) != 4:
         raise FieldError(name, "must be [x, y, width, height]")
     x, y, width, height = (number_in(name, value) for value in given)
-    return box_in(name, Box(x, y, x + width, y + height), width_px=image.width_px, height_px=image.height_px)
+    # The box round a mask or a slanting outline has been turned already.
+    is_traced = isinstance(outline, dict) or any(len(set(map(str, each[::2]))) > 2 for each in polygons[:1])
+    return box_in(name, Box(x, y, x + width, y + height), [] if is_traced else stated)
 
 
-def _attributes(where: str, entry: Entry) -> frozenset[str]:
+def _stated(where: str, entry: Entry) -> Stated:
     name, given = f"{where}.attributes", entry.get("attributes") or {}
     if isinstance(given, list):
-        return frozenset(name_in(name, word) for word in given)
+        return [(name_in(name, word), True) for word in given]
     if not isinstance(given, dict):
         raise FieldError(name, "must be a list of names, or an object of names and values")
-    return attributes_in([(name_in(name, key), value) for key, value in given.items()])
+    return [(name_in(name, key), value) for key, value in given.items()]
 
 
 def _add_links(document: Entry, places: dict[str, tuple[_Image, int]]) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -92,6 +93,15 @@ class AnnotationOperator:
     def __init__(self, scene: Scene, vocabulary: Vocabulary) -> None:
         self.facts = Facts([scene], vocabulary)
         self.instantiated: list[int] = []
+        self._crowds = Facts([replace(scene, objects=scene.crowds)], vocabulary) if scene.crowds else None
+
+    def is_ambiguous(self, question: Question) -> bool:
+        """Where a crowd of the type stands, the annotation does not say what can be seen."""
+        if not (self._crowds and question.region):
+            return False
+        return bool(
+            (self._crowds.of_type(question.type) & self._crowds.boxes.partly_in(question.region)).any()
+        )
 
     def answer(self, question: Question) -> bool:
         if question.region is not None:

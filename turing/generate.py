@@ -8,16 +8,19 @@ from pathlib import Path
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.wording import counted
 from attention_mnist.turing.blind import guess_blind
+from attention_mnist.turing.doubts import doubts_about
 from attention_mnist.turing.engine import MIN_POOL, NO_FILTER, Engine, Settings
 from attention_mnist.turing.exam import Exam, SceneSequence
 from attention_mnist.turing.facts import AnnotationOperator
-from attention_mnist.turing.folders import find_images, read_scenes
-from attention_mnist.turing.questions import KINDS, History, Step
+from attention_mnist.turing.folders import read_scenes, read_truths
+from attention_mnist.turing.frames import DrawnOn
+from attention_mnist.turing.questions import KINDS, History, Question, Step
 from attention_mnist.turing.scenes import Scene, stated_attributes, stated_relations, stated_types
 from attention_mnist.turing.suggest import vocabulary_for
 from attention_mnist.turing.vocabulary import Vocabulary
 
 _CONTRAST_SCENES = 300
+_MOST_REJECTED = 100  # in a scene that is mostly a crowd, the search would go on for long
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Generated(Summary):
     withheld_scenes: int
     images: int
     unfiltered: Summary  # the contrast: the first 300 scenes, with no predictability filter
+    notes: list[str]  # what was made of the test scenes' files, and what looks like a slip in them
 
 
 def generate(
@@ -47,20 +51,20 @@ def generate(
     *,
     vocabulary: Path | None = None,
     images: Path | None = None,
+    drawn_on: DrawnOn | None = None,
     settings: Settings | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Generated:
     train, test, out, settings = Path(train), Path(test), Path(out), settings or Settings()
     _check_replaceable(out)
-    test_scenes = read_scenes(test)
-    training, withheld = _without(read_scenes(train), test_scenes)
+    test_scenes, notes = read_truths(test, images=images, drawn_on=drawn_on)
+    training, withheld = _without(read_scenes(train, drawn_on=drawn_on), test_scenes)
     terms = vocabulary_for(training, train, vocabulary)
     engine = Engine(training, terms, settings)
     _check_annotated_alike(training, test_scenes, terms, test)
-    pictures = find_images(test_scenes, images or test)
     sequences = []
-    for scene, picture in zip(test_scenes, pictures, strict=True):
-        sequences.append(SceneSequence(scene=scene.name, image=picture, steps=interrogate(engine, scene)))
+    for scene in test_scenes:
+        sequences.append(SceneSequence(scene=scene.name, image=scene.image, steps=interrogate(engine, scene)))
         progress(len(sequences), len(test_scenes))
     if not any(sequence.steps for sequence in sequences):
         raise UserError(
@@ -80,16 +84,24 @@ def generate(
         **vars(summarise([sequence.steps for sequence in sequences])),
         training_scenes=len(training),
         withheld_scenes=len(withheld),
-        images=sum(picture is not None for picture in pictures),
+        images=sum(scene.image is not None for scene in test_scenes),
         unfiltered=summarise([interrogate(unfiltered, scene) for scene in test_scenes[:_CONTRAST_SCENES]]),
+        notes=[*notes, *doubts_about(test_scenes, training)],
     )
 
 
 def interrogate(engine: Engine, scene: Scene) -> list[Step]:
     operator = AnnotationOperator(scene, engine.vocabulary)
     history: list[Step] = []
-    while proposal := engine.propose(scene.name, history):
-        history.append(Step(proposal.question, operator.answer(proposal.question), proposal.estimate.share))
+    rejected: list[Question] = []
+    while proposal := engine.propose(scene.name, history, rejected):
+        question, estimate = proposal
+        if not operator.is_ambiguous(question):
+            history.append(Step(question, operator.answer(question), estimate.share))
+        elif len(rejected) < _MOST_REJECTED:
+            rejected.append(question)
+        else:
+            break
     return history
 
 
@@ -118,15 +130,24 @@ def _check_replaceable(out: Path) -> None:
 
 def _without(training: list[Scene], test: list[Scene]) -> tuple[list[Scene], list[str]]:
     """The engine must never have seen a test scene."""
-    tested = {(scene.name, scene.objects) for scene in test}
-    kept = [scene for scene in training if (scene.name, scene.objects) not in tested]
-    withheld = [scene.name for scene in training if (scene.name, scene.objects) in tested]
+    tested = set(map(_likeness, test))
+    kept = [scene for scene in training if _likeness(scene) not in tested]
+    withheld = [scene.name for scene in training if _likeness(scene) in tested]
     if withheld and len(kept) < MIN_POOL:
         raise UserError(
             f"{overlap(len(withheld))}, which leaves {len(kept)} to learn from, "
             f"fewer than {MIN_POOL}. Give --train and --test different scenes."
         )
     return kept, withheld
+
+
+def _likeness(scene: Scene) -> tuple[object, ...]:
+    """It is the same in any folder, in any export and whichever way the picture was turned."""
+    sides = (
+        (item.type, *sorted((round(item.box.right - item.box.left), round(item.box.bottom - item.box.top))))
+        for item in scene.objects
+    )
+    return scene.name.rpartition("/")[2], *sorted(sides)
 
 
 def overlap(scenes: int) -> str:

@@ -15,7 +15,8 @@ from attention_mnist.core.stimuli.picture_files import SUFFIXES
 from attention_mnist.turing.scenes import Scene
 
 _USUAL_FOLDERS = ("jpegimages", "images")
-_MASK_FOLDER = re.compile(r"Segmentation(Class|Object)\w*|\w*Visualization")  # of VOC, CVAT and labelme
+# Exports keep masks and previews under their images' names.
+_MASK_FOLDER = re.compile(r"Segmentation(Class|Object)\w*|\w*Visualization|(panoptic|stuff)_(train|val)\d+\w*")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # which Label Studio puts before a file's own name
 
 
@@ -57,7 +58,7 @@ class ImageIndex:
     def __init__(self, folders: Sequence[Path]) -> None:
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         for path in dict.fromkeys(path for each in folders for path in files_under(each.resolve(), SUFFIXES)):
-            if not _is_mask(path):
+            if not any(map(_MASK_FOLDER.fullmatch, path.parts[-3:-1])):
                 self._by_stem[_spelling(path.stem)].append(path)
 
     @classmethod
@@ -119,9 +120,3 @@ def _common_start(one: Sequence[str], other: Sequence[str]) -> int:
     return len(list(takewhile(bool, map(eq, map(_spelling, one), map(_spelling, other)))))
 
 
-def _is_mask(path: Path) -> bool:
-    """Exports keep masks and previews under their images' names."""
-    folder = path.parent
-    if folder.name.startswith(("panoptic_", "stuff_")) and folder.with_suffix(".json").exists():
-        return True
-    return any(_MASK_FOLDER.fullmatch(name) for name in path.parts[-3:-1])

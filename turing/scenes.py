@@ -40,6 +40,23 @@ class Scene:
     links: frozenset[Link] = frozenset()
     image_name: str = ""  # as the annotation spells it
     source: Path | None = None  # the annotation's file
+    image: Path | None = None  # if it was found
+    crowds: tuple[SceneObject, ...] = ()  # areas with many objects of a type, which nobody labelled singly
+
+    @property
+    def has_size(self) -> bool:
+        return self.width_px > 0 and self.height_px > 0
+
+    @property
+    def is_voc(self) -> bool:
+        return self.source is not None and self.source.suffix.lower() == ".xml"
+
+    @property
+    def outline(self) -> list[tuple[str, tuple[int, ...], list[str]]]:
+        """What two exports of one annotation share, whatever their order and rounding."""
+        return sorted(
+            (item.type, tuple(map(round, item.box)), sorted(item.attributes)) for item in self.objects
+        )
 
 
 def stated_types(scenes: Sequence[Scene]) -> set[str]:

@@ -1,12 +1,16 @@
 """Pascal VOC XML: one scene a file, with CVAT's `attributes` and our own `relations`."""
 
+import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from attention_mnist.turing.fields import (
+    EXPORT_AS_COCO,
     FieldError,
+    Stated,
     attributes_in,
     box_in,
     name_in,
@@ -19,38 +23,52 @@ from attention_mnist.turing.scenes import Box, Link, Scene, SceneObject
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 _VISIBLE_FLAGS = ("pose", "truncated", "occluded")
+_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+# Windows writes more letters under these names than they have. A legible declaration is not in UTF-16.
+_REALLY = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949", "utf-16": "utf-8"}
 
 
-def read_voc(path: Path) -> list[Scene]:
-    try:
-        root = ElementTree.fromstring(read_bounded(path).lstrip())
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise FieldError("the XML", f"cannot be read: {error}") from error
+def read_voc(path: Path) -> Scene:
+    root = _parsed(read_bounded(path, keep_mark=True).lstrip())
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
+    if root.tag == "annotations":
+        raise FieldError("the root element", "is <annotations>, as in CVAT's own format", EXPORT_AS_COCO)
     if root.tag != "annotation":
-        raise FieldError("the root element", f"is <{root.tag}>, but Pascal VOC has <annotation>")
-    size = _child(root, "size", "size")
-    width_px = size_in("size/width", size.findtext("width"))
-    height_px = size_in("size/height", size.findtext("height"))
-    elements = root.findall("object")
-    objects = tuple(
-        _object(element, f"object[{place}]", width_px, height_px) for place, element in enumerate(elements, 1)
-    )
+        remedy = "Export the labels as Pascal VOC or COCO, or move the file out of the folder."
+        raise FieldError("the root element", f"is <{root.tag}>, but Pascal VOC has <annotation>", remedy)
+    elements = root.findall("object") + root.findall("objects/object")
+    is_from_cvat = root.findtext("source/annotation") == "Unknown"
+    if root.findtext("segmented") == "1" and (is_from_cvat or not elements):
+        raise FieldError(
+            "segmented", "is 1: its polygons and masks have no boxes in this file", EXPORT_AS_COCO
+        )
+    width_px, height_px = (size_in(tag, root.findtext(tag)) for tag in ("size/width", "size/height"))
+    objects = tuple(_object(element, f"object[{place}]") for place, element in enumerate(elements, 1))
     image_name = (root.findtext("filename") or "").strip()
-    return [Scene(path.stem, width_px, height_px, objects, _links(elements), image_name, path)]
+    return Scene(path.stem, width_px, height_px, objects, _links(elements), image_name, path)
 
 
-def _child(parent: Element, tag: str, field: str) -> Element:
-    if (found := parent.find(tag)) is None:
-        raise FieldError(field, "is missing")
-    return found
+def _parsed(content: bytes) -> Element:
+    """The parser knows no encoding of several bytes a letter but Unicode's, so it is given text."""
+    encoding = json.detect_encoding(content)  # from a byte order mark, which outranks the declaration
+    if declared := _DECLARED_ENCODING.match(content):
+        encoding = _REALLY.get(name := declared[1].decode().lower(), name)
+    try:
+        return ElementTree.fromstring(content.decode(encoding).lstrip())
+    except (UnicodeError, LookupError) as error:
+        remedy = 'Save it as UTF-8, with encoding="UTF-8" if its first line names one.'
+        raise FieldError("the XML", f"is not text in the encoding {encoding}", remedy) from error
+    except (ElementTree.ParseError, ValueError) as error:
+        remedy = "Correct that place, or save the file again in the labelling tool."
+        raise FieldError("the XML", f"cannot be read: {error}", remedy) from error
 
 
-def _object(element: Element, field: str, width_px: float, height_px: float) -> SceneObject:
-    edges = _child(element, "bndbox", f"{field}/bndbox")
+def _object(element: Element, field: str) -> SceneObject:
+    if (edges := element.find("bndbox")) is None:
+        raise FieldError(f"{field}/bndbox", "is missing", "For shapes other than boxes, export as COCO.")
     box = Box(*[number_in(f"{field}/bndbox/{edge}", edges.findtext(edge)) for edge in _EDGES])
-    stated: list[tuple[str, object]] = [(flag, element.findtext(flag, "")) for flag in _VISIBLE_FLAGS]
+    stated: Stated = [(flag, element.findtext(flag, "")) for flag in _VISIBLE_FLAGS]
     for listing in element.findall("actions") + element.findall("attributes"):
         for entry in listing:
             if entry.tag == "attribute":
@@ -60,7 +78,7 @@ def _object(element: Element, field: str, width_px: float, height_px: float) -> 
                 stated.append((term(entry.tag), entry.text or ""))
     return SceneObject(
         name_in(f"{field}/name", element.findtext("name")),
-        box_in(f"{field}/bndbox", box, width_px=width_px, height_px=height_px),
+        box_in(f"{field}/bndbox", box, stated),
         attributes_in(stated),
     )
 

@@ -99,7 +99,7 @@ def test_malformed_voc_names_its_file_and_field(tmp_path, old, new, message):
     [
         ("[10, 10, 20, 80]", "[10, 10, 20]", "annotations[2].bbox must be"),
         ('"image_id": "7"', '"image_id": 8', "annotations[2].image_id is 8"),
-        ('"height": 100', '"height": null', "images[0].height is missing"),
+        ('"height": 100', '"height": null', "the size of street is 0 or missing"),
         ('"id": 2, "name"', '"id": 1, "name"', "categories[1].id repeats"),
         ('"object_id": 3', '"object_id": 1', "relations[0].object_id must be another"),
         ('"categories"', '"classes"', "categories is missing"),

@@ -81,7 +81,10 @@ def compose_scenes(
     credits = " ".join(dict.fromkeys(each.provenance.credit for each in sets))
     scenes = []
     with _unseen_until_whole(train, test) as scratch:
-        for part, glyphs, count in (("train", train_glyphs, train_scenes), ("test", test_glyphs, test_scenes)):
+        for part, glyphs, count in (
+            ("train", train_glyphs, train_scenes),
+            ("test", test_glyphs, test_scenes),
+        ):
             for name in (f"{part}-{number:06}" for number in range(1, count + 1)):
                 random = Random(f"{seed} {name}")
                 scenes.append(_write(scratch / part, name, _arrange(glyphs, random), credits))

@@ -1,4 +1,4 @@
-"""What an operator has done, in order. The exam's file holds all of it, so the file may move or be renamed."""
+"""What an operator has done, in order. The exam's file holds all of it, under any name."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -22,7 +22,7 @@ class Journal:
 
     @classmethod
     def of(cls, exam: Exam | None, file: Path) -> "Journal":
-        """Earlier versions kept the operator's work in a database beside the exam, which may lag behind it."""
+        """Earlier versions kept the work in a database beside the exam, and the exam lags behind it."""
         journal = cls()
         is_old = exam is None or "journal" not in exam.model_fields_set
         if is_old and (sittings := old_sittings(file, "operator")):

@@ -132,7 +132,8 @@ class Operating:
         answered = set(filter(journal.history, journal.scenes))
         if exam and answered and (changed := _changed(exam, self.engine)):
             raise UserError(
-                f"The answers in {self.out} were given with {changed}. Go back to that, or choose another --out."
+                f"The answers in {self.out} were given with {changed}. "
+                "Go back to that, or choose another --out."
             )
         gone = set(journal.scenes) - self._paths.keys()
         if lost := sorted(gone & answered):
@@ -150,7 +151,11 @@ class Operating:
             return None
         scene, (question, estimate) = place
         if action.do == "mark":
-            return (Deed(scene, "mark", box=action.box), None) if action.box and self._journal.marks(scene) else None
+            return (
+                (Deed(scene, "mark", box=action.box), None)
+                if action.box and self._journal.marks(scene)
+                else None
+            )
         if action.do == "skip":
             return Deed(scene, "skip"), None
         if action.do == "ambiguous":
@@ -163,7 +168,9 @@ class Operating:
             self.save()
         except OSError as error:
             self._apply(reverse)
-            raise UserError(f"That was not stored in {self.out} ({error.strerror}). Mend that, and try again.") from error
+            raise UserError(
+                f"That was not stored in {self.out} ({error.strerror}). Mend that, and try again."
+            ) from error
 
     def _apply(self, entry: tuple[Deed, Step | None] | None) -> tuple[Deed, Step | None] | None:
         """Adds the entry, or without one takes back the last. Returns what would reverse that."""
@@ -215,6 +222,8 @@ def _changed(exam: Exam, engine: Engine) -> str:
     """What the exam was begun with, where that differs from now."""
     if exam.vocabulary != engine.vocabulary:
         return "another vocabulary or other training scenes"
-    earlier = {name: value for name, value in vars(exam.settings).items() if value != getattr(engine.settings, name)}
+    earlier = {
+        name: value for name, value in vars(exam.settings).items() if value != getattr(engine.settings, name)
+    }
     options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in earlier.items())
     return options and f"other settings ({options})"
