@@ -17,6 +17,7 @@ from attention_mnist.turing.frames import DrawnOn
 from attention_mnist.turing.questions import KINDS, History, Question, Step
 from attention_mnist.turing.scenes import Scene, stated_attributes, stated_relations, stated_types
 from attention_mnist.turing.suggest import vocabulary_for
+from attention_mnist.turing.taking.reading import has_been_taken
 from attention_mnist.turing.vocabulary import Vocabulary
 
 _CONTRAST_SCENES = 300
@@ -71,6 +72,7 @@ def generate(
             f"No question is unpredictable on the scenes in {train}: each answer is nearly always the same. "
             "Add attributes to the vocabulary, or raise --tolerance."
         )
+    _check_replaceable(out)  # again, since this has taken a while
     Exam(
         operator="annotations",
         training=train,
@@ -121,11 +123,13 @@ def summarise(sequences: Sequence[History]) -> Summary:
 
 
 def _check_replaceable(out: Path) -> None:
-    """Only an exam that can be generated again is overwritten: never annotations, or a person's work."""
+    """Only a generated exam that nobody has taken is overwritten: never annotations, or a person's work."""
     if out.is_file() and out.stat().st_size:
         with out.open("rb") as existing:
             if b'"operator":"annotations"' not in b"".join(existing.read(200).split()):
                 raise UserError(f"{out} exists and `turing generate` did not write it. Choose another --out.")
+        if has_been_taken(out):
+            raise UserError(f"People have taken {out}, and their answers depend on it. Choose another --out.")
 
 
 def _without(training: list[Scene], test: list[Scene]) -> tuple[list[Scene], list[str]]:

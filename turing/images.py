@@ -16,7 +16,9 @@ from attention_mnist.turing.scenes import Scene
 
 _USUAL_FOLDERS = ("jpegimages", "images")
 # Exports keep masks and previews under their images' names.
-_MASK_FOLDER = re.compile(r"Segmentation(Class|Object)\w*|\w*Visualization|(panoptic|stuff)_(train|val)\d+\w*")
+_MASK_FOLDER = re.compile(
+    r"Segmentation(Class|Object)\w*|\w*Visualization|(panoptic|stuff)_(train|val)\d+\w*"
+)
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # which Label Studio puts before a file's own name
 
 
@@ -118,5 +120,3 @@ def _spelling(name: str) -> str:
 
 def _common_start(one: Sequence[str], other: Sequence[str]) -> int:
     return len(list(takewhile(bool, map(eq, map(_spelling, one), map(_spelling, other)))))
-
-

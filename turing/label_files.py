@@ -12,6 +12,7 @@ from attention_mnist.turing.fields import EXPORT_AS_COCO, FieldError, read_bound
 from attention_mnist.turing.images import files_under, stated_path
 from attention_mnist.turing.labelme import read_labelme
 from attention_mnist.turing.scenes import Scene
+from attention_mnist.turing.taking.takers import SUFFIX as TAKERS_SUFFIX
 from attention_mnist.turing.voc import read_voc
 
 _NOT_LABELS = "Move it out of the folder, or name the one file to read."
@@ -27,6 +28,8 @@ class LabelFiles(NamedTuple):
 def read_label_files(folder: Path) -> LabelFiles:
     files = {}
     for path in files_under(folder, (".xml", ".json")):
+        if any(name.endswith(TAKERS_SUFFIX) for name in path.parts[len(folder.parts) : -1]):
+            continue  # of an exam that was saved beside its annotations
         try:
             files[path] = (
                 _read_json(path) if path.suffix.lower() == ".json" else (Coverage.ALL, [read_voc(path)])

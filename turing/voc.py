@@ -51,7 +51,7 @@ def read_voc(path: Path) -> Scene:
 
 def _parsed(content: bytes) -> Element:
     """The parser knows no encoding of several bytes a letter but Unicode's, so it is given text."""
-    encoding = json.detect_encoding(content)  # from a byte order mark, which outranks the declaration
+    encoding: str = json.detect_encoding(content)  # from a byte order mark, which outranks the declaration
     if declared := _DECLARED_ENCODING.match(content):
         encoding = _REALLY.get(name := declared[1].decode().lower(), name)
     try:

@@ -1,3 +1,4 @@
+import shutil
 import tarfile
 
 import pytest
@@ -11,6 +12,15 @@ from attention_mnist.turing.generate import generate
 @pytest.fixture(scope="session")
 def characters(tmp_path_factory):
     return compose_scenes(tmp_path_factory.mktemp("characters"), train_scenes=1000, test_scenes=50, seed=7)
+
+
+@pytest.fixture(scope="session")
+def few_scenes(characters, tmp_path_factory):
+    """Training scenes that just suffice to number an object, so that an engine starts quickly."""
+    folder = tmp_path_factory.mktemp("few")
+    for path in [*sorted(characters.train.glob("*.xml"))[:250], characters.train / "vocabulary.toml"]:
+        shutil.copy(path, folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -25,15 +25,6 @@ from support.commands import running
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture(scope="module")
-def train(characters, tmp_path_factory):
-    """Just enough scenes to number an object, so that the tool starts quickly."""
-    folder = tmp_path_factory.mktemp("train")
-    for path in [*sorted(characters.train.glob("*.xml"))[:250], characters.train / "vocabulary.toml"]:
-        shutil.copy(path, folder)
-    return folder
-
-
 @pytest.fixture
 def images(characters, tmp_path):
     """Two of one name."""
@@ -44,10 +35,10 @@ def images(characters, tmp_path):
 
 
 @pytest.fixture
-def start(train, images, tmp_path):
+def start(few_scenes, images, tmp_path):
     def start(name="exam.json", **settings):
         return closing(
-            Operating(train, images, tmp_path / name, settings=Settings(max_questions=4, **settings))
+            Operating(few_scenes, images, tmp_path / name, settings=Settings(max_questions=4, **settings))
         )
 
     return start
@@ -119,10 +110,12 @@ def test_operating_on_a_phone_with_undo_boxes_reload_and_skipping(new_page, star
         assert answers_in(tmp_path / "exam.json") == [[True, True]]
 
 
-def test_a_killed_operator_leaves_every_answer_in_an_exam_that_says_it_is_unfinished(train, images, tmp_path):
+def test_a_killed_operator_leaves_every_answer_in_an_exam_that_says_it_is_unfinished(
+    few_scenes, images, tmp_path
+):
     out = tmp_path / "exam.json"
     with running(
-        "turing", "operate", "--train", train, "--images", images, "--out", out, "--no-browser"
+        "turing", "operate", "--train", few_scenes, "--images", images, "--out", out, "--no-browser"
     ) as run:
         url = re.search(r"http://\S+", run.stdout.readline())[0]
         with httpx.Client(base_url=url) as client:
@@ -130,11 +123,11 @@ def test_a_killed_operator_leaves_every_answer_in_an_exam_that_says_it_is_unfini
             assert client.post("action", content="{").status_code == 400
             assert client.get(httpx.URL(url).copy_with(path="/view")).status_code == 404
         with pytest.raises(UserError, match="is open in another"):
-            Operating(train, images, out)
+            Operating(few_scenes, images, out)
         run.kill(), run.wait()
     assert answers_in(out) == [[False]]
     assert "is unfinished: its operator has 2 images left" in Exam.load(out).warning(out)
-    with closing(Operating(train, images, out)) as operating:
+    with closing(Operating(few_scenes, images, out)) as operating:
         assert operating.view()["question"]["number"] == 2
 
 
@@ -230,8 +223,8 @@ def test_undo_takes_back_exactly_the_last_deed(deeds):
         assert state() == states.pop()
 
 
-def test_operating_overwrites_no_other_exam(start, train, characters, tmp_path):
-    generate(train, characters.test / "test-000001.xml", tmp_path / "exam.json")
+def test_operating_overwrites_no_other_exam(start, few_scenes, characters, tmp_path):
+    generate(few_scenes, characters.test / "test-000001.xml", tmp_path / "exam.json")
     before = (tmp_path / "exam.json").read_bytes()
     with pytest.raises(UserError, match="holds other work"):
         start()
