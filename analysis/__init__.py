@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from attention_mnist.analysis.dataset import Dataset
+    from attention_mnist.analysis.experiments.planning import plan
     from attention_mnist.analysis.exports.writing import export
     from attention_mnist.analysis.measures.comparison import compare_maps
     from attention_mnist.analysis.measures.summary import Measures, measure
@@ -26,6 +27,7 @@ __all__ = [
     "from_progress",
     "load",
     "measure",
+    "plan",
     "write_report",
 ]
 
@@ -39,6 +41,7 @@ _MODULES = {
     "from_progress": "sources.played",
     "load": "sources.any_source",
     "measure": "measures.summary",
+    "plan": "experiments.planning",
     "write_report": "report.page",
 }
 

@@ -1,5 +1,6 @@
 """How other packages add their results to an analysis."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -29,3 +30,13 @@ class Findings:
     def sections(self) -> Iterable["Section"]:
         """For the report. Import what draws in here, since matplotlib is slow to load."""
         return ()
+
+
+def flat(table: pd.DataFrame) -> pd.DataFrame:
+    """With its index as a column, if that has a name."""
+    return table.reset_index(drop=table.index.name is None)
+
+
+def records(table: pd.DataFrame) -> Any:
+    """A table as plain values, with None for NaN."""
+    return json.loads(flat(table).to_json(orient="records"))

@@ -9,19 +9,24 @@ from typing import Any
 
 import pandas as pd
 
-from attention_mnist.analysis import paper
 from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
-from attention_mnist.analysis.findings import Findings
+from attention_mnist.analysis.exams.takers import Takers
+from attention_mnist.analysis.experiments.findings import Experiments
+from attention_mnist.analysis.findings import Findings, flat, records
+from attention_mnist.analysis.headline import Headline, is_own
 from attention_mnist.analysis.measures.comparison import compare_maps
+from attention_mnist.analysis.measures.sample import resampling_unit
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
 from attention_mnist.analysis.pictures.findings import PictureMaps
 from attention_mnist.analysis.pictures.sources import is_table_of_points
 from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.task import Rules
+from attention_mnist.core.wording import counted, itemised
 
 
 class Analysis:
-    """`parts` holds the measures of each source, by set and rules. Sources are never merged."""
+    """`headlines` and `parts` describe each source by set, condition and rules. Sources are never merged."""
 
     def __init__(
         self,
@@ -40,11 +45,16 @@ class Analysis:
         ]
         mapped: list[Dataset | Path] = [*self.datasets, *(each for each in sources if isinstance(each, Path))]
         self.maps = PictureMaps(mapped, images=images, against=against, sigma_px=sigma_px)
-        self.findings = [self.maps, *findings]
+        self.experiments = Experiments(self.datasets)
+        self.findings = [self.experiments, self.maps, *_takers(self.datasets), *findings]
+        self._headlines = [[Headline(part) for part in each.parts()] for each in self.datasets]
+        self.headlines = [part for each in self._headlines for part in each]
+        # Pictures, and trials without classes, have maps in place of these.
         self.parts = [
-            Measures(part, usable_only=_is_filtered(part)) for each in self.datasets for part in each.parts()
+            Measures(part.data, usable_only=part.data.kind != "model")
+            for part in self.headlines
+            if part.data.has_cell_measures
         ]
-        self.picture_parts: list[Dataset] = []
 
     @property
     def names(self) -> list[str]:
@@ -73,49 +83,61 @@ class Analysis:
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
     def headline(self) -> dict[str, Any]:
-        """Means over the first source's counted trials, joined by later sources that only add other sets."""
-        first, *later = self.datasets
-        joined = [first]
-        for each in later:
-            if each.kind == first.kind and not any(each.sets.keys() & other.sets.keys() for other in joined):
-                joined.append(each)
-        trials = pd.concat(
-            [
-                each.trials.loc[each.trials["usable"] | (not _is_filtered(each)), list(EFFICIENCY)]
-                for each in joined
-            ]
-        )
-        means = {str(name): None if pd.isna(mean) else float(mean) for name, mean in trials.mean().items()}
-        return {"trials": len(trials), **means, "kind": first.kind, "of": [each.name for each in joined]}
+        """Means over the first source, joined by later ones that only add other sets under the same rules.
+
+        There are no means where the first source has several conditions or protocols.
+        """
+        joined = self._joined()
+        parts = [part for index in joined for part in self._headlines[index]]
+        single = parts if len(_protocols(parts)) == 1 else []
+        complete = [part.complete for part in single if part.data.kind != "published"]
+        over_complete = _plain_means(complete, ("accuracy", *EFFICIENCY))
+        return {
+            "accuracy": over_complete.pop("accuracy"),
+            "complete": {"trials": sum(len(part.complete) for part in parts), **over_complete},
+            "trials": sum(len(part.counted) for part in parts) if joined else None,
+            **_plain_means([part.counted for part in single], EFFICIENCY),
+            "kind": self.datasets[0].kind if joined else None,
+            "of": [self.datasets[index].name for index in joined],
+        }
 
     def summary(self) -> dict[str, Any]:
         """Plain values, ready for JSON. The tables by class and episode are in `tables`."""
+        measured = {part.data.name: part for part in self.parts}
+        blend = [
+            f"{self.datasets[0].name}: It has several conditions or protocols, which are never blended. "
+            "So the top-level means are null, and each one's are in `parts`."
+            for parts in self._headlines[:1]
+            if len(_protocols(parts)) > 1
+        ]
         return {
-            **(self.headline() if self.datasets else {}),
-            "notes": self.notes() + self.maps.notes,
-            "parts": [_summary_of(part) for part in self.parts],
-            "map_comparisons": _records(self.map_comparisons),
+            **self.headline(),
+            "notes": self.notes() + self.maps.notes + blend,
+            "parts": [_summary_of(part, measured.get(part.data.name)) for part in self.headlines],
+            "map_comparisons": records(self.map_comparisons),
             **{key: value for each in self.findings for key, value in each.summary().items()},
         }
 
     def notes(self) -> list[str]:
         notes = [f"{each.name}: {note}" for each in self.datasets for note in each.notes]
         return notes + [
-            f"{part.data.name}: No trial is usable yet ({part.reasons_left_out()}). "
-            "A usable trial is complete, has the true class in its last choice, "
+            f"{part.data.name}: No trial is usable yet ({itemised(part.data.not_usable())}). "
+            f"A usable trial is complete, {_needs(part.data.rules)}, "
             "and is from a session that is neither excluded nor provisional."
-            for part in self.parts
-            if not part.trials
+            for part in self.headlines
+            if part.counted.empty
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each table of measures, for all parts together, with a `source` column."""
         tables = {
             name: pd.concat(
-                {part.data.name: _flat(getattr(part, name)) for part in self.parts}, names=["source"]
+                {part.data.name: flat(getattr(part, name)) for part in self.parts}, names=["source"]
             ).reset_index("source")
             for name in (TABLES if self.parts else ())
         }
+        if own := {part.data.name: flat(part.over_complete) for part in self.headlines if is_own(part.data)}:
+            tables["complete"] = pd.concat(own, names=["source"]).reset_index("source")
         for each in self.findings:
             tables |= each.tables()
         return tables | ({"map_comparisons": self.map_comparisons} if len(self.map_comparisons) else {})
@@ -126,6 +148,16 @@ class Analysis:
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name, table in self.tables().items():
             write_table(table, Path(folder) / f"{name}.csv")
+
+    def _joined(self) -> list[int]:
+        """The places of the sources that the headline describes."""
+        joined: list[int] = []
+        for index, each in enumerate(self.datasets):
+            protocols = _protocols(self._headlines[index])
+            is_alike = each.kind == self.datasets[0].kind and protocols == _protocols(self._headlines[0])
+            if is_alike and not any(each.sets.keys() & self.datasets[other].sets.keys() for other in joined):
+                joined.append(index)
+        return joined
 
 
 def analyze(
@@ -153,8 +185,34 @@ def analyze(
     return Analysis([*map(opened, sources)], images=images, against=other, sigma_px=sigma_px)
 
 
-def _is_filtered(data: Dataset) -> bool:
-    return data.kind != "model"  # dropping a model's failures would only flatter it
+def _takers(datasets: Sequence[Dataset]) -> list[Takers]:
+    """All exam studies make one comparison."""
+    exams = {each.name: each.task_tables for each in datasets if "answers" in each.task_tables}
+    if not exams:
+        return []
+    people = {name: tables["answers"] for name, tables in exams.items()}
+    return [Takers(people, pd.concat(tables["system_answers"] for tables in exams.values()))]
+
+
+def _protocols(parts: Iterable[Headline]) -> set[tuple[Rules, str | None]]:
+    return {(part.data.rules, _condition(part.data)) for part in parts}
+
+
+def _condition(part: Dataset) -> str | None:
+    return next(iter(part.trials["condition"].iloc[:1].dropna()), None)
+
+
+def _plain_means(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> dict[str, float | None]:
+    if not tables:
+        return dict.fromkeys(names)
+    means = pd.concat(each[list(names)].astype(float) for each in tables).mean().dropna()
+    return {name: float(means[name]) if name in means else None for name in names}
+
+
+def _needs(rules: Rules) -> str:
+    if rules.has_right_answer:
+        return "has the true class in its last choice"
+    return f"has at least {counted(rules.least_clicks, 'click')}"
 
 
 def _titles(datasets: Iterable[Dataset]) -> list[str]:
@@ -169,29 +227,23 @@ def _titles(datasets: Iterable[Dataset]) -> list[str]:
     return titles
 
 
-def _summary_of(part: Measures) -> dict[str, Any]:
+def _summary_of(part: Headline, measures: Measures | None) -> dict[str, Any]:
     data = part.data
-    in_paper = paper.SETS.get(data.set.name)
-    return {
+    summary = {
         "source": data.name,
         "kind": data.kind,
         "set": data.set.name,
+        "condition": _condition(data),
         "protocol": json.loads(data.rules.to_json()),
-        "trials": part.trials,
+        "trials": len(part.counted),
         "all_trials": len(data.trials),
-        "participants": part.sample.trials["participant"].nunique() or None,
-        "resampled_by": part.sample.unit,
-        "paper": {name: getattr(in_paper, name) for name in EFFICIENCY} if in_paper else None,
-        "by_episode": _records(
-            pd.concat(part.curve(name) for name in ("accuracy", "set_size", "duration_s"))
-        ),
-        **{name: _records(getattr(part, name)) for name in TABLES if name not in ("by_episode", "confusion")},
+        "participants": part.counted["participant"].nunique() or None,
+        "resampled_by": resampling_unit(part.counted),
+        "paper": {name: getattr(part.paper, name) for name in EFFICIENCY} if part.paper else None,
+        "complete": records(part.over_complete) if data.kind != "published" else [],
     }
-
-
-def _flat(table: pd.DataFrame) -> pd.DataFrame:
-    return table.reset_index(drop=table.index.name is None)
-
-
-def _records(table: pd.DataFrame) -> Any:
-    return json.loads(_flat(table).to_json(orient="records"))
+    if measures is None:
+        return summary | {"overall": records(part.over_counted)}
+    curves = pd.concat(measures.curve(name) for name in ("accuracy", "set_size", "duration_s"))
+    tables = {name: getattr(measures, name) for name in TABLES if name not in ("by_episode", "confusion")}
+    return summary | {name: records(table) for name, table in {"by_episode": curves, **tables}.items()}

@@ -40,6 +40,7 @@ class Replays:
     """Trials to step through, as a title and a frame for each episode."""
 
     trials: Sequence[tuple[str, Sequence[Frame]]]
+    smooth: bool = False  # for photographs; cells keep their sharp edges
 
 
 class Picture(NamedTuple):

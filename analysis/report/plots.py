@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from attention_mnist.analysis import paper
 from attention_mnist.analysis.measures.summary import EFFICIENCY, Measures
 from attention_mnist.analysis.report.style import COLOURS, NARROW_IN, WIDTH_IN, look, new_figure, short
-from attention_mnist.analysis.wording import in_paper, interval
+from attention_mnist.analysis.wording import interval
 
 _CURVES = {
     "accuracy": ("Accuracy", "Exactly right"),
@@ -42,7 +43,9 @@ def by_episode(family: Sequence[Measures]) -> Figure:
 
 
 def by_class(family: Sequence[Measures]) -> Figure:
-    classes, known = family[0].data.set.classes, in_paper(family)
+    classes = family[0].data.set.classes
+    theirs = {paper.figures_for(part.data.set, part.data.rules) for part in family}
+    known = theirs.pop() if len(theirs) == 1 else None
     names = [name for name in EFFICIENCY if name != "seconds_to_recognise" or _is_timed(family)]
     figure = new_figure("What it takes to recognise each class", 0.9 + 1.1 * len(names))
     all_axes = figure.subplots(len(names), sharex=True)

@@ -79,7 +79,9 @@ def _example(part: Measures, trial_id: int) -> Example | None:
     for index, click in enumerate(steps.clicks):
         view = view_of(rules, board, image, Progress(steps.clicks[: index + 1], steps.choices[:index]))
         picture = np.kron(view.canvas, scale)[..., None].repeat(3, axis=-1)
-        newest = revealed_mask([click], rules.patch_cells, rows=board.rows, cols=board.cols)
+        newest = revealed_mask(
+            [click], rules.patch_cells, rows=board.rows, cols=board.cols, shape=rules.aperture
+        )
         for mask, colour in ((view.revealed, _EARLIER), (newest, _NEWEST)):
             picture[_outline(np.kron(mask, scale) > 0)] = colour
         pictures.append(picture)

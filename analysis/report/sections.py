@@ -6,34 +6,69 @@ from dataclasses import asdict
 import pandas as pd
 
 from attention_mnist.analysis import paper
+from attention_mnist.analysis.headline import Headline, is_own
 from attention_mnist.analysis.measures.bootstrap import RESAMPLES
 from attention_mnist.analysis.measures.comparison import SPLITS
 from attention_mnist.analysis.measures.maps import METRICS, SMOOTHING_CELLS, UNIFORM_SHARE
-from attention_mnist.analysis.measures.sample import ALL_CLASSES, MAP_RESAMPLES
+from attention_mnist.analysis.measures.sample import ALL_CLASSES, MAP_RESAMPLES, resampling_unit
 from attention_mnist.analysis.measures.summary import Measures
 from attention_mnist.analysis.overview import Analysis
 from attention_mnist.analysis.report import mosaics, plots
 from attention_mnist.analysis.report.blocks import Block, Chart, Folded, Notice, Section
 from attention_mnist.analysis.report.details import details
-from attention_mnist.analysis.wording import efficiency_table, in_paper, interval, number, untimed_note
+from attention_mnist.analysis.report.methods import methods_blocks
+from attention_mnist.analysis.wording import (
+    complete_table,
+    efficiency_table,
+    interval,
+    number,
+    shows_paper,
+    untimed_note,
+)
+from attention_mnist.core.wording import counted
 
 _NOT_PUBLISHED = ("background_strength", "scoring", "extra_class_cost", "feedback")
 
 
 def report_sections(analysis: Analysis, extra: Sequence[Section]) -> list[Section]:
-    extra = [*(section for each in analysis.findings for section in each.sections()), *extra]
-    if not analysis.datasets:
-        return extra
+    found = [
+        section
+        for each in analysis.findings
+        if each is not analysis.experiments
+        for section in each.sections()
+    ]
+    parts = analysis.headlines
+    paragraphs = [
+        Section(
+            f"Methods paragraph: {each.name}", methods_blocks(each, analysis.experiments.by_source[each.name])
+        )
+        for each in analysis.datasets
+        if is_own(each)
+    ]
+    if not parts:
+        return [*found, *extra, *paragraphs]
+    by_name = {part.data.name: part for part in parts}
+    without_cells: dict[str, list[Headline]] = {}
+    for part in parts:
+        if not part.data.has_cell_measures:
+            without_cells.setdefault(part.data.set.name, []).append(part)
     return [
         Section("Sources", list(_sources(analysis))),
+        *analysis.experiments.sections(),
         *(
-            Section(f"Results on {each[0].data.set.name}", list(_results(analysis, each)))
+            Section(
+                f"Results on {each[0].data.set.name}",
+                list(_results(analysis, each, [by_name[part.data.name] for part in each])),
+            )
             for each in analysis.families
         ),
+        *(Section(f"Means on {name}", list(_means(each))) for name, each in without_cells.items()),
+        *found,
         *extra,
         *(Section(f"In detail: {part.data.name}", details(part)) for part in analysis.parts),
-        Section("Rules", list(_rules(analysis.parts))),
-        Section("Methods and credits", list(_methods(analysis))),
+        Section("Rules", list(_rules(parts))),
+        *paragraphs,
+        Section("Definitions and credits", list(_definitions(analysis))),
     ]
 
 
@@ -44,11 +79,11 @@ def _sources(analysis: Analysis) -> Iterator[Block]:
             "Kind": part.data.kind,
             "Set": part.data.set.name,
             "Trials": f"{len(part.data.trials):,}",
-            "Counted": f"{part.trials:,}",
-            "Participants": part.sample.trials["participant"].nunique() or "unknown",
-            "Resampled by": part.sample.unit,
+            "Usable": f"{part.data.trials['usable'].sum():,}",
+            "Participants": part.complete["participant"].nunique() or "unknown",
+            "Resampled by": resampling_unit(part.complete),
         }
-        for part in analysis.parts
+        for part in analysis.headlines
     )
     yield from map(Notice, analysis.notes())
     for part in analysis.parts:
@@ -64,13 +99,25 @@ def _sources(analysis: Analysis) -> Iterator[Block]:
             )
 
 
-def _results(analysis: Analysis, family: Sequence[Measures]) -> Iterator[Block]:
-    name, filled = family[0].data.set.name, [part for part in family if part.trials]
-    yield "Means over the counted trials, with 95% intervals in brackets."
-    yield efficiency_table(family)
-    if in_paper(family):
+def _means(parts: Sequence[Headline]) -> Iterator[Block]:
+    if own := [part for part in parts if is_own(part.data)]:
+        yield "Means over all complete trials of the sessions that count, with 95% intervals in brackets."
+        yield complete_table(own)
+        yield (
+            "The next table and the figures count usable trials only. That flatters whichever source or "
+            "condition has more failures."
+        )
+    else:
+        yield "Means over the counted trials, with 95% intervals in brackets."
+    yield efficiency_table(parts)
+    if shows_paper(parts):
         yield paper.AREA_NOTE
-    yield from filter(None, map(untimed_note, filled))
+    yield from filter(None, map(untimed_note, parts))
+
+
+def _results(analysis: Analysis, family: Sequence[Measures], parts: Sequence[Headline]) -> Iterator[Block]:
+    name, filled = family[0].data.set.name, [part for part in family if part.trials]
+    yield from _means(parts)
     if not filled:
         return
     yield Chart(f"{name}-by-episode", plots.by_episode(filled), "Means by episode. Bands are 95% intervals.")
@@ -115,7 +162,7 @@ def _comparison(table: pd.DataFrame) -> Section:
     return Section("Click maps compared", [introduction, shown, Folded("By class", pd.DataFrame(by_class))])
 
 
-def _rules(parts: Sequence[Measures]) -> Iterator[Block]:
+def _rules(parts: Sequence[Headline]) -> Iterator[Block]:
     settings = [_settings(part) for part in parts]
     table = pd.DataFrame(settings).T
     table.columns = pd.Index([part.data.name for part in parts])
@@ -129,7 +176,7 @@ def _rules(parts: Sequence[Measures]) -> Iterator[Block]:
     yield Folded("What they have in common", table[~differs]) if len(parts) > 1 else table
 
 
-def _settings(part: Measures) -> dict[str, str]:
+def _settings(part: Headline) -> dict[str, str]:
     data, info = part.data, part.data.set
     rules = {
         name: f"{value:g}" if isinstance(value, float) else str(value)
@@ -140,34 +187,48 @@ def _settings(part: Measures) -> dict[str, str]:
         rules["first_glimpse"] = f"fixed at row {row}, column {col}"
     if data.kind == "published":
         rules |= dict.fromkeys(_NOT_PUBLISHED, "not known")
+    size = "full-size pictures" if info.is_picture else f"{info.rows} rows × {info.cols} columns"
     selection = info.stimulus_set.provenance.rule if info.stimulus_set else ""
     return {
         "kind of data": data.kind,
-        "stimulus set": f"{info.name}: {len(info.classes)} classes, {info.rows} rows × {info.cols} columns",
-        "stimuli": f"{len(part.responses):,}. {selection}",
-        "trials counted": "usable ones" if part.usable_only else "all",
+        "stimulus set": f"{info.name}: {counted(len(info.classes), 'class', 'classes')}, {size}",
+        "stimuli": f"{len(data.stimuli()):,}. {selection}",
+        "trials counted": "all" if data.kind == "model" else "usable ones",
         **rules,
     }
 
 
-def _methods(analysis: Analysis) -> Iterator[Block]:
+def _definitions(analysis: Analysis) -> Iterator[Block]:
+    with_answer = {part.data.rules.has_right_answer for part in analysis.headlines}
+    if True in with_answer:
+        yield (
+            "Accuracy is the share of complete trials whose last choice is exactly the true class. Samples "
+            "to recognise is the first episode from which the choice is exactly the true class through to "
+            "the end; a trial that never settles counts as the full number of episodes. Seconds is the sum "
+            "of the click-to-click durations up to that episode. Area is the union of the glimpses up to "
+            "it, as a share of the image."
+        )
+        yield (
+            "A usable trial is one that the published files would hold: complete, with the true class in the "
+            "last choice, and from a session that was not excluded. "
+            "A model's figures count all of its trials."
+        )
+    if False in with_answer:
+        yield (
+            "Where there is no right answer, area is the union of all of a trial's glimpses, as a share of "
+            "the image. A usable trial is complete, has least_clicks, and is from a session that was not "
+            "excluded."
+        )
     yield (
-        "Samples to recognise is the first episode from which the choice is exactly the true class through "
-        "to the end; a trial that never settles counts as the full number of episodes. Seconds is the sum "
-        "of the click-to-click durations up to that episode. Area is the union of the patches up to it, "
-        "over all cells."
+        f"Intervals of means are the middle 95% of {RESAMPLES:,} bootstrap resamples of participants, or "
+        f"of stimuli where a source has fewer than two known participants. A figure that rests on one "
+        "participant or stimulus has no interval."
     )
-    yield (
-        "People's figures count usable trials, as the published files do: complete, with the true class in "
-        "the last choice, and from a session that was not excluded. A model's figures count all of its "
-        "trials."
-    )
-    yield (
-        f"Intervals are the middle 95% of {RESAMPLES:,} bootstrap resamples of participants, or of stimuli "
-        f"where a source has fewer than two known participants. Measures of click maps use {MAP_RESAMPLES} "
-        "resamples, whose spread is laid around the value, because resampling makes maps rougher. A figure "
-        "that rests on one participant or stimulus has no interval. Split-half figures are means over "
-        f"{SPLITS} random splits of the participants, or of the trials where those are unknown."
-    )
+    if analysis.parts:
+        yield (
+            f"Measures of click maps by class use {MAP_RESAMPLES} resamples, whose spread is laid around the "
+            "value, because resampling makes maps rougher. Split-half figures are means over "
+            f"{SPLITS} random splits of the participants, or of the trials where those are unknown."
+        )
     yield f"The task and the paper's figures: {paper.CITATION}."
     yield from dict.fromkeys(credit for each in analysis.datasets for credit in each.credits if credit)

@@ -116,8 +116,8 @@ def test_one_figure_has_one_interval_everywhere(filled_study, tmp_path):
     for row in part["without_filter"][:3]:
         assert row == overall[row["measure"]] | {"counted": "usable"}
     shown = re.findall(r"(\S+) (\[.*?\])", terminal)
-    assert len(shown) == 3
-    for value, bounds in shown:
+    assert len(shown) == 7
+    for value, bounds in shown[1:]:
         assert report.count(f">{value} {bounds}<") == 2  # under Results, and under the usable filter
 
 

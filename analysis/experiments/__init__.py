@@ -1,0 +1,1 @@
+"""Contrasts between conditions, and planning for them."""

@@ -1,0 +1,120 @@
+"""The trials of one version of a design, and what they show."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.experiments.contrasts import contrasts, holm
+from attention_mnist.analysis.experiments.losses import losses_by_condition, uneven_losses
+from attention_mnist.analysis.headline import complete_trials, measures_of
+from attention_mnist.core.wording import counted
+
+# Rules that move a measure by themselves, whatever people do.
+_BUILT_IN = {
+    "episodes": "an image that is never recognised counts as all its episodes, so samples, seconds and area",
+    "response": "area stops at recognition only where classes are chosen, so area",
+    "confidence_levels": "ratings are on different scales, so confidence",
+}
+
+
+class Experiment:
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.factors = [
+            each._replace(
+                levels=tuple(level for level in each.levels if (data.trials[each.name] == level).any())
+            )
+            for each in data.factors
+            if data.trials[each.name].notna().any()
+        ]
+        self.trials = with_distinct_stimuli(complete_trials(data))
+        self.measures = [name for name in measures_of(data) if self.trials[name].notna().any()]
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        return self._tables[0]
+
+    @property
+    def interactions(self) -> pd.DataFrame:
+        return self._tables[1]
+
+    @property
+    def comparisons(self) -> int:
+        """How many p-values there are."""
+        return sum(int(table["p"].count()) for table in self._tables)
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """What became of each condition's participants and trials, and its plain means."""
+        names = self.trials["condition"].astype(object)
+        means = self.trials[self.measures].astype(float).groupby(names).mean()
+        return losses_by_condition(self.data, self.factors).join(means, on="condition")
+
+    @cached_property
+    def notes(self) -> list[str]:
+        cautions = pd.concat([table["caution"] for table in self._all_tables])
+        found = [sentence for caution in cautions for sentence in caution.splitlines()]
+        alone = [
+            f"Only one level of {each.name} has trials, so it has no contrast."
+            for each in self.factors
+            if len(each.levels) == 1
+        ]
+        losses = uneven_losses(self.data, self.factors)
+        return list(dict.fromkeys([*alone, *losses, *self._confounds(), *found]))
+
+    @cached_property
+    def _all_tables(self) -> list[pd.DataFrame]:
+        return [contrasts(self.trials, self.factors, self.measures, two_way=each) for each in (False, True)]
+
+    @cached_property
+    def _tables(self) -> list[pd.DataFrame]:
+        tables = [table[table["trials"] > 0].reset_index(drop=True) for table in self._all_tables]
+        adjusted = np.split(holm(np.concatenate([table["p"] for table in tables])), [len(tables[0])])
+        return [table.assign(p_holm=p) for table, p in zip(tables, adjusted, strict=True)]
+
+    def _confounds(self) -> Iterator[str]:
+        rules = [self.data.numbered_rules[number] for number in self.data.trials["protocol"].unique()]
+        for name, consequence in _BUILT_IN.items():
+            if len({getattr(each, name) for each in rules} - {0}) > 1:
+                yield f"The conditions differ in {name}: {consequence} can differ for that reason alone."
+        for factor in self.factors:
+            sets = self.data.trials.groupby(factor.name, observed=True)["set"].unique()
+            if len({frozenset(each) for each in sets}) > 1:
+                yield (
+                    f"The levels of {factor.name} showed different sets, "
+                    "so its contrasts also compare images."
+                )
+
+
+def experiments_in(data: Dataset) -> list[Experiment]:
+    """One for each version of the design, starting with the one that has most complete trials."""
+    if not data.factors:
+        return []
+    version = data.trials["design"].fillna(0).where(data.trials["condition"].notna())
+    found = []
+    for number in (numbers := version.dropna().unique()):
+        part = data.select((version == number).fillna(False))
+        batches = part.sessions.loc[part.sessions["session"].isin(part.trials["session"]), "batch"]
+        sessions = part.sessions[part.sessions["batch"].isin(batches)]
+        name = data.name + f", design {number}" * (len(numbers) > 1)
+        found.append(Experiment(replace(part, name=name, sessions=sessions)))
+    return sorted(found, key=lambda each: -len(each.trials))
+
+
+def left_out_notes(data: Dataset, found: list[Experiment]) -> Iterator[str]:
+    if len(found) > 1:
+        yield (
+            f"{data.name}: The design or the rules changed between batches, so each of the {len(found)} "
+            "versions has its own contrasts."
+        )
+    if found and (plain := int(data.trials["condition"].isna().sum())):
+        yield f"{data.name}: Contrasts leave out {counted(plain, 'trial')} from batches without factors."
+
+
+def with_distinct_stimuli(trials: pd.DataFrame) -> pd.DataFrame:
+    """Two sets may each have an image of one name."""
+    return trials.assign(stimulus=trials.groupby(["set", "stimulus"], observed=True).ngroup())

@@ -1,0 +1,76 @@
+"""The first figures of a source. For a study of one's own, wrong answers count before they are left out."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from attention_mnist.analysis import paper
+from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.measures.sample import Resampled, tidy
+from attention_mnist.analysis.measures.summary import EFFICIENCY
+from attention_mnist.core.task import Rules
+
+MEASURES = (
+    "accuracy",
+    "samples_to_recognise",
+    "seconds_to_recognise",
+    "clicks",
+    "viewed_s",
+    "area_seen",
+    "confidence",
+)
+
+
+def is_own(data: Dataset) -> bool:
+    """Whether it was collected with this software, so that its failures are known too."""
+    return data.kind not in ("published", "model")
+
+
+def counts(table: pd.DataFrame) -> "pd.Series":
+    """For each trial or session, whether its session is neither excluded nor provisional."""
+    return table["excluded_reason"].isna() & ~table["provisional"]
+
+
+def complete_trials(data: Dataset) -> pd.DataFrame:
+    """Those of sessions that count, right or wrong, with a column for each measure."""
+    trials = data.trials.assign(accuracy=data.trials["correct"])
+    return trials[counts(trials) & (trials["status"] == "complete")]
+
+
+def measures_under(rules: Rules) -> set[str]:
+    """Those that mean something under these rules."""
+    found = {"accuracy", *EFFICIENCY} if rules.has_right_answer else {"clicks", "viewed_s", "area_seen"}
+    return found | {"confidence"} if rules.confidence_levels else found
+
+
+def measures_of(data: Dataset) -> list[str]:
+    each = [measures_under(data.numbered_rules[number]) for number in data.trials["protocol"].unique()]
+    return [name for name in MEASURES if any(name in measures for measures in each)]
+
+
+class Headline:
+    """Of a Dataset that has one part."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.measures = measures_of(data)
+        self.paper = paper.figures_for(data.set, data.rules)
+        # Dropping a model's failures would only flatter it.
+        self.counted = data.trials if data.kind == "model" else data.trials[data.trials["usable"]]
+        self.complete = complete_trials(data)
+
+    @cached_property
+    def over_complete(self) -> pd.DataFrame:
+        """Means by measure, over all complete trials."""
+        return _means(self.complete, self.measures)
+
+    @cached_property
+    def over_counted(self) -> pd.DataFrame:
+        """Means by measure, over the usable trials, or all of a model's."""
+        return _means(self.counted, [name for name in self.measures if name != "accuracy"])
+
+
+def _means(trials: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    sample = Resampled(trials.astype(dict.fromkeys(measures, float)))
+    tables = [tidy(sample.mean(name), measure=name).assign(trials=trials[name].count()) for name in measures]
+    return pd.concat(tables).set_index("measure")

@@ -1,0 +1,77 @@
+"""Experiments with known effects, made in memory."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from attention_mnist.analysis import Dataset
+from attention_mnist.analysis.experiments.layout import Layout
+from attention_mnist.analysis.factors import Factor
+from attention_mnist.analysis.sets import SetInfo, version_of
+from attention_mnist.core.task import Rules
+from support.analysis import random_set
+
+PATCH = Factor("patch", "within", ("small", "large"))
+GROUP = Factor("group", "between", ("none", "NA"))
+EPISODES = 6
+SHAPES = random_set("AB", per_class=20)
+NOON_S = 1_800_014_400  # on 15 January 2027, UTC
+
+
+def laid_out(factors, participants=24, each=12, images=40, seed=0):
+    """Trials with `needed`, the episode of recognition. Large patches need one less, and over 6 is never."""
+    rng = np.random.default_rng(seed)
+    trials = Layout.sharing(factors, each, images).trials(participants, rng)
+    large = (trials["patch"] == "large") - 0.5 if "patch" in trials else 0
+    needed = 4.5 - large + rng.normal(size=len(trials))
+    for unit in (trials["participant"], trials["stimulus"]):
+        mean, effect = rng.normal(0, 0.8, (2, unit.max() + 1))
+        needed += mean[unit] + large * effect[unit]
+    return trials.assign(needed=needed.round().clip(1).astype(int), status="complete")
+
+
+def as_dataset(trials, factors, sessions=(), images=SHAPES, name="made"):
+    """`sessions` adds rows to those of the trials, or changes them."""
+    rng, items = np.random.default_rng(0), [images.stimuli[index] for index in trials["stimulus"]]
+    trials = trials.reset_index(drop=True).assign(
+        trial=lambda table: table.index + 1,
+        session=lambda table: table["participant"] + 1,
+        participant=lambda table: table["participant"].map("p{}".format),
+        stimulus=[item.name for item in items],
+        label=[item.label for item in items],
+        set=images.name,
+        set_version=version_of(images),
+        protocol=lambda table: 1 + (table["patch"] == "large") if "patch" in table else 1,
+    )
+    episodes = pd.DataFrame(product(trials["trial"], range(1, EPISODES + 1)), columns=["trial", "episode"])
+    own = trials.iloc[episodes["trial"] - 1].reset_index(drop=True)
+    episodes = episodes.assign(
+        row=rng.integers(25, size=len(own)),
+        col=rng.integers(27, size=len(own)),
+        classes=own["label"].where(
+            episodes["episode"] >= own["needed"], own["label"].map({"A": "B", "B": "A"})
+        ),
+        duration_s=np.where(episodes["episode"] > 1, rng.lognormal(1, 0.5, len(own)).round(3), np.nan),
+        pointer=np.where(own["session"] % 4 == 0, "touch", "mouse"),
+    )
+    between = [each.name for each in factors if each.vary == "between"]
+    usual = {"batch": 1, "recruiter": "prolific", "outcome": "finished", "provisional": False}
+    usual |= {"currency": "GBP", "base_pay_cents": 150, "earned_cents": 180}
+    usual |= {"started_at_s": NOON_S, "ended_at_s": NOON_S + 720, "trials_planned": 12}
+    rows = {
+        row["session"]: usual | row for row in trials[["session", "participant", *between]].to_dict("records")
+    }
+    for row in sessions:
+        rows[row["session"]] = rows.get(row["session"], usual) | row
+    sides = (3, 7) if "patch" in trials else (5,)
+    return Dataset.build(
+        name,
+        "simulated",
+        trials=trials,
+        episodes=episodes,
+        sessions=pd.DataFrame(rows.values()),
+        sets={images.name: SetInfo.of(images)},
+        numbered_rules={n: Rules(episodes=EPISODES, patch_cells=side) for n, side in enumerate(sides, 1)},
+        factors=factors,
+    )
