@@ -22,7 +22,7 @@ from attention_mnist.analysis.pictures.sources import is_table_of_points
 from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import Rules
-from attention_mnist.core.wording import counted, itemised
+from attention_mnist.core.wording import counted
 
 
 class Analysis:
@@ -121,7 +121,7 @@ class Analysis:
     def notes(self) -> list[str]:
         notes = [f"{each.name}: {note}" for each in self.datasets for note in each.notes]
         return notes + [
-            f"{part.data.name}: No trial is usable yet ({itemised(part.data.not_usable())}). "
+            f"{part.data.name}: No trial is usable yet ({_reasons(part.data)}). "
             f"A usable trial is complete, {_needs(part.data.rules)}, "
             "and is from a session that is neither excluded nor provisional."
             for part in self.headlines
@@ -207,6 +207,10 @@ def _plain_means(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> dict[s
         return dict.fromkeys(names)
     means = pd.concat(each[list(names)].astype(float) for each in tables).mean().dropna()
     return {name: float(means[name]) if name in means else None for name in names}
+
+
+def _reasons(data: Dataset) -> str:
+    return ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in data.not_usable().items())
 
 
 def _needs(rules: Rules) -> str:
