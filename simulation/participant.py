@@ -48,6 +48,11 @@ class SimulatedParticipant:
             self.retries += self._api.retries
             self._api.close()
 
+    @property
+    def token(self) -> str:
+        """Of the session that `take_part` began."""
+        return self._api.token
+
     def leave(self) -> None:
         """From any thread: makes the participant go at their next episode."""
         self._episodes_left = 0
