@@ -14,6 +14,8 @@ from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.recruiting.batches import Batch, Terms
 from attention_mnist.core.sessions.condition_counts import ConditionCounts, count_conditions
 from attention_mnist.core.sessions.expiry import end_expired
+from attention_mnist.core.sessions.flow import end_early
+from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.store.batches import update_batch
 from attention_mnist.core.store.sessions import sessions_under_way, update_session
 from attention_mnist.core.study import Study
@@ -118,7 +120,7 @@ def _run_waves(
     waiting, pool = people, ThreadPoolExecutor(at_once)
     try:
         while waiting:
-            visits = {pool.submit(_visit, person, join_url): person for person in waiting}
+            visits = {pool.submit(_visit, study, person, join_url): person for person in waiting}
             waiting = []
             for visit in as_completed(visits):
                 if visit.result() == "busy":
@@ -136,15 +138,20 @@ def _run_waves(
     return endings
 
 
-def _visit(person: SimulatedParticipant, join_url: str) -> str | UserError:
+def _visit(study: Study, person: SimulatedParticipant, join_url: str) -> str | UserError:
     try:
-        return "finished" if person.take_part(join_url) else "dropped_out"
+        if person.take_part(join_url):
+            return "finished"
     except UserError as error:
         return error.code if isinstance(error, Rejected) and error.code in _NOT_ADMITTED else error
+    # Without the wait for the idle limit, so that the next to come takes their place in their group.
+    with open_session(study, token=person.token) as session:
+        end_early(session, "vanished")
+    return "dropped_out"
 
 
 def _let_leavers_vanish(study: Study, batch: Batch) -> None:
-    """Skips the wait for the idle limit. From there on, the usual expiry frees their slots."""
+    """Ends the sessions of those who could not go on, through the usual expiry."""
     with study.database.write() as tx:
         for session_id in sessions_under_way(tx, batch.id):
             update_session(tx, session_id, expires_at_s=0)

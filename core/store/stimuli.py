@@ -88,7 +88,9 @@ _SEEN = (
     .join_from(sessions, trials)
     .where(sessions.c.participant_id == _ID, trials.c.stimulus_id.is_not(None))
 )
-_UNSEEN = ~IS_RETIRED & stimuli.c.id.not_in(_SEEN)
+# The sets of two conditions may hold the same image, which is then two stimuli.
+_SHOWN = stimuli.alias("shown")
+_UNSEEN_IN_ANY_SET = stimuli.c.digest.not_in(sa.select(_SHOWN.c.digest).where(_SHOWN.c.id.in_(_SEEN)))
 
 
 def _given(counts: Any) -> Any:
@@ -100,16 +102,21 @@ _GIVEN_IN_ALL = sa.select(sa.func.coalesce(sa.func.sum(_given(_ANY.c)), 0)).wher
     _ANY.c.kind == _KIND, _ANY.c.rules_key == _RULES_KEY, _ANY.c.stimulus_id == stimuli.c.id
 )
 _RANKED = (
-    _ALL.add_columns(*columns_for(StimulusRow, stimuli))
-    .where(_UNSEEN)
+    _IN_USE.add_columns(*columns_for(StimulusRow, stimuli))
     .order_by(_ALLOWED <= 0, sa.func.coalesce(_given(coverage.c), 0))
     .limit(1)
 )
-_LEAST_COVERED = _RANKED.order_by(sa.func.random())
-_LEAST_COVERED_HERE = _RANKED.order_by(_GIVEN_IN_ALL.scalar_subquery().desc(), sa.func.random())
+_LEAST_COVERED = _RANKED.where(stimuli.c.id.not_in(_SEEN)).order_by(sa.func.random())
+_LEAST_COVERED_HERE = _RANKED.where(_UNSEEN_IN_ANY_SET).order_by(
+    _GIVEN_IN_ALL.scalar_subquery().desc(), sa.func.random()
+)
 _SETS_IN_USE = sa.select(stimuli.c.set_id).distinct().where(stimuli.c.set_id.is_not(None))
 _COUNT_IN_USE = sa.select(sa.func.count()).where(~IS_RETIRED)
-_UNSEEN_BY_SET = sa.select(stimuli.c.set_name, sa.func.count()).where(_UNSEEN).group_by(stimuli.c.set_name)
+_UNSEEN_BY_SET = (
+    sa.select(stimuli.c.set_name, sa.func.count())
+    .where(~IS_RETIRED, _UNSEEN_IN_ANY_SET)
+    .group_by(stimuli.c.set_name)
+)
 _MOVE = (
     coverage.update()
     .where(_OF_SCOPE, coverage.c.stimulus_id == _ID)

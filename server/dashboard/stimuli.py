@@ -1,6 +1,7 @@
 """The stimuli that people keep getting wrong."""
 
 from collections import defaultdict
+from typing import Any
 
 from attention_mnist.core.store.stimuli import StimulusCoverage
 
@@ -20,7 +21,8 @@ def pooled(stimuli: list[StimulusCoverage]) -> list[StimulusCoverage]:
 
 def _summed(rows: list[StimulusCoverage]) -> StimulusCoverage:
     worst = min(rows, key=lambda each: _WORST_FIRST.index(each.state))
-    return worst._replace(**{name: sum(getattr(each, name) for each in rows) for name in _COUNTS})
+    sums: dict[str, Any] = {name: sum(getattr(each, name) for each in rows) for name in _COUNTS}
+    return worst._replace(**sums)
 
 
 def is_often_missed(stimulus: StimulusCoverage) -> bool:

@@ -16,6 +16,7 @@ from attention_mnist.core.recruiting.marketplace import RECORDS_LAG_S, Endpoint
 from attention_mnist.core.sessions.condition_counts import ConditionCounts, count_conditions
 from attention_mnist.core.store.facts import is_entry_paused
 from attention_mnist.core.store.people import find_people
+from attention_mnist.core.study import Study
 from attention_mnist.simulation.marketplaces.books import Books
 from attention_mnist.simulation.marketplaces.clock import DAY_S, HOUR_S
 from attention_mnist.simulation.marketplaces.marketplace import Marketplace
@@ -208,9 +209,10 @@ class Rehearsal:
 
     def _result(self, crowd: Crowd) -> Result:
         batch, market = self._researcher.batch, self.market
-        with self._study.database.read() as tx:
+        # Opened afresh, since the rehearsal's own study has no target to speak of.
+        with Study.open(self._study.folder) as study, study.database.read() as tx:
             sessions = Counter(str(each.outcome) for each in find_people(tx, batch_id=batch.id))
-            conditions = count_conditions(self._study, tx, batch.kind, batch.terms)
+            conditions = count_conditions(study, tx, batch.kind, batch.terms)
         killed_at = self._payer.killed_at if self._payer else []
         faults = stand_ins.faults_met(market) if market and self._script.faults else Counter()
         faults.update(forged_arrivals=len(crowd.forged_arrivals), pay_killed=len(killed_at))

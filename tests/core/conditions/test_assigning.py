@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -129,6 +130,32 @@ def test_sets_come_in_blocks_with_their_own_practice(tmp_path):
             Person(study, batch).finish()
         labels = "".join(label for (label,) in rows(study, "SELECT label FROM trials ORDER BY id"))
     assert labels.translate(str.maketrans("abxy", "1122")) in ("1112222211", "2221111122")
+
+
+def test_an_image_that_two_sets_hold_is_seen_once(tmp_path, digits):
+    few = few_stimuli(digits, 4)
+    sets = [few, replace(few, board=replace(few.board, name="again"))]
+    kind = factor("pool", "within", p={"sets": "mnist"}, q={"sets": "again"})
+    Study.create(tmp_path / "s", sets=sets, settings=Settings(factor=[kind], session=short(4), **BARE))
+    with Study.open(tmp_path / "s") as study:
+        batch, client = study.open_batch("live", 9), api_client(study)
+        for _ in range(3):
+            Person(study, batch, client=client).finish()
+        assert rows(study, "SELECT count(DISTINCT stimulus) FROM trials GROUP BY session_id") == [(4,)] * 3
+
+
+def test_with_no_right_answer_a_trial_needs_its_least_clicks(make_study):
+    looking = {"response": "none", "ending": "when_sure", "least_clicks": 2}
+    study = make_study(factor=[PATCH], task=looking, session=short(2), check=[])
+    person = Person(study, study.open_batch("live", 9))
+    for clicks in (1, 2):
+        person.go_to("trial")
+        for _ in range(clicks):
+            person.click()
+        person.do("stop-viewing", {"trial": person.state["trial"]["number"]})
+    live = status(study)["live"]
+    assert (live.usable_trials, live.not_usable) == (1, {"too_few_clicks": 1})
+    assert sorted((each.complete_trials, each.collected) for each in live.conditions) == [(1, 0), (1, 1)]
 
 
 def test_someone_who_takes_part_again_keeps_their_group_and_sees_new_images(make_study, digits):
