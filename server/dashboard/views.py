@@ -171,7 +171,8 @@ class _Views:
         fresh, page, text = self.jobs.catch_up(g.kind), _page_number(), text[:MAX_SEARCH_CHARS]
         group, skipped = request.args.get("group", ""), (page - 1) * SESSIONS_PER_PAGE
         with self.study.database.read() as tx:
-            groups = {name: None for batch in list_batches(tx, g.kind) for name in batch.terms.groups if name}
+            batches = list_batches(tx, g.kind)
+            groups = {name: None for batch in batches for name in batch.terms.groups if name}
             if group and group not in groups:
                 abort(404)
             matches = listings.matches_by_kind(tx, show, text, group)
@@ -187,6 +188,7 @@ class _Views:
                 filters=FILTERS,
                 group=group,
                 groups=groups,
+                any_scored=any(batch.terms.largest_score for batch in batches),
                 matches=matches,
                 sessions=found,
                 flags=explanations(tx, [each.id for each in found]),

@@ -1,5 +1,7 @@
 """A design is read from study.toml, or refused with the reason and the nearest possible one."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +13,7 @@ from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.settings.template import settings_file
 from attention_mnist.core.task import RuleError, Rules
+from support.data import CHECKOUT
 from support.designs import MASK, PATCH, factor
 from support.scenes import noise_set
 
@@ -144,3 +147,8 @@ def test_no_level_gives_anything_but_a_design_or_a_message(tmp_path_factory, lev
         assert len(Design.of(read(tmp_path_factory.getbasetemp(), text)).conditions) == 2
     except UserError as error:
         assert "study.toml" in str(error)
+
+
+def test_the_manuals_designs_are_read(tmp_path):
+    examples = re.findall(r"```toml\n(.*?)```", (CHECKOUT / "docs/conditions.md").read_text(), re.DOTALL)
+    assert [len(Design.of(read(tmp_path, each)).conditions) for each in examples] == [4, 2]
