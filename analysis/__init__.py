@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from attention_mnist.analysis.dataset import Dataset
+    from attention_mnist.analysis.exams.takers import Takers
     from attention_mnist.analysis.experiments.planning import plan
     from attention_mnist.analysis.exports.writing import export
     from attention_mnist.analysis.measures.comparison import compare_maps
@@ -21,6 +22,7 @@ __all__ = [
     "Analysis",
     "Dataset",
     "Measures",
+    "Takers",
     "analyze",
     "compare_maps",
     "export",
@@ -35,6 +37,7 @@ _MODULES = {
     "Analysis": "overview",
     "Dataset": "dataset",
     "Measures": "measures.summary",
+    "Takers": "exams.takers",
     "analyze": "overview",
     "compare_maps": "measures.comparison",
     "export": "exports.writing",

@@ -37,6 +37,10 @@ def complete_trials(data: Dataset) -> pd.DataFrame:
     return trials[counts(trials) & (trials["status"] == "complete")]
 
 
+def reasons_left_out(data: Dataset) -> str:
+    return ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in data.not_usable().items())
+
+
 def measures_under(rules: Rules) -> set[str]:
     """Those that mean something under these rules."""
     found = {"accuracy", *EFFICIENCY} if rules.has_right_answer else {"clicks", "viewed_s", "area_seen"}

@@ -13,7 +13,7 @@ from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
 from attention_mnist.analysis.exams.takers import Takers
 from attention_mnist.analysis.experiments.findings import Experiments
 from attention_mnist.analysis.findings import Findings, flat, records
-from attention_mnist.analysis.headline import Headline, is_own
+from attention_mnist.analysis.headline import Headline, is_own, reasons_left_out
 from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.sample import resampling_unit
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
@@ -92,10 +92,12 @@ class Analysis:
         single = parts if len(_protocols(parts)) == 1 else []
         complete = [part.complete for part in single if part.data.kind != "published"]
         over_complete = _plain_means(complete, ("accuracy", *EFFICIENCY))
+        # An exam study has no parts.
+        answered = sum(self.datasets[index].trial_counts()[1] for index in joined)
         return {
             "accuracy": over_complete.pop("accuracy"),
             "complete": {"trials": sum(len(part.complete) for part in parts), **over_complete},
-            "trials": sum(len(part.counted) for part in parts) if joined else None,
+            "trials": (sum(len(part.counted) for part in parts) or answered) if joined else None,
             **_plain_means([part.counted for part in single], EFFICIENCY),
             "kind": self.datasets[0].kind if joined else None,
             "of": [self.datasets[index].name for index in joined],
@@ -121,7 +123,7 @@ class Analysis:
     def notes(self) -> list[str]:
         notes = [f"{each.name}: {note}" for each in self.datasets for note in each.notes]
         return notes + [
-            f"{part.data.name}: No trial is usable yet ({_reasons(part.data)}). "
+            f"{part.data.name}: No trial is usable yet ({reasons_left_out(part.data)}). "
             f"A usable trial is complete, {_needs(part.data.rules)}, "
             "and is from a session that is neither excluded nor provisional."
             for part in self.headlines
@@ -177,7 +179,7 @@ def analyze(
     def opened(source: str | Path | Dataset) -> Dataset | Path:
         if isinstance(source, Dataset):
             return source
-        if is_table_of_points(source, images):
+        if is_table_of_points(source):
             return Path(source).expanduser()
         return load(source, kind=kind, data=data, flags=False)
 
@@ -194,12 +196,8 @@ def _takers(datasets: Sequence[Dataset]) -> list[Takers]:
     return [Takers(people, pd.concat(tables["system_answers"] for tables in exams.values()))]
 
 
-def _protocols(parts: Iterable[Headline]) -> set[tuple[Rules, str | None]]:
-    return {(part.data.rules, _condition(part.data)) for part in parts}
-
-
-def _condition(part: Dataset) -> str | None:
-    return next(iter(part.trials["condition"].iloc[:1].dropna()), None)
+def _protocols(parts: Iterable[Headline]) -> set[tuple[Rules, str]]:
+    return {(part.data.rules, part.data.condition) for part in parts}
 
 
 def _plain_means(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> dict[str, float | None]:
@@ -207,10 +205,6 @@ def _plain_means(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> dict[s
         return dict.fromkeys(names)
     means = pd.concat(each[list(names)].astype(float) for each in tables).mean().dropna()
     return {name: float(means[name]) if name in means else None for name in names}
-
-
-def _reasons(data: Dataset) -> str:
-    return ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in data.not_usable().items())
 
 
 def _needs(rules: Rules) -> str:
@@ -237,7 +231,7 @@ def _summary_of(part: Headline, measures: Measures | None) -> dict[str, Any]:
         "source": data.name,
         "kind": data.kind,
         "set": data.set.name,
-        "condition": _condition(data),
+        "condition": data.condition or None,
         "protocol": json.loads(data.rules.to_json()),
         "trials": len(part.counted),
         "all_trials": len(data.trials),

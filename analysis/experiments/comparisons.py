@@ -78,6 +78,15 @@ class Arranged:
         cells = len(self.weights)
         return int(np.bincount(np.unique(self.units[name] * cells + self.cell) % cells).min())
 
+    @property
+    def has_two_of_each(self) -> bool:
+        """Whether every cell has the participants and stimuli to show how they differ."""
+        return len(self.cell) > 0 and all(self.fewest(name) >= 2 for name in self.units)
+
+    def varies(self, values: Floats) -> bool:
+        """Whether there is any variation inside the cells."""
+        return not np.allclose(values, self.cell_means(values)[self.cell], rtol=1e-9, atol=0)
+
     def cell_means(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.cell, values) / np.bincount(self.cell))
 

@@ -77,12 +77,10 @@ def estimate(arranged: Arranged, values: Floats, *, is_share: bool = False) -> R
     """`values` are those of the arranged trials. They are 0 or 1 where their mean `is_share`."""
     if not len(values):
         return Result(caution="A level has no complete trial with this measure.")
-    means = arranged.cell_means(values)
-    plain = Result(float(np.round(arranged.weights @ means, 12)), trials=len(values))
-    for name in arranged.units:
-        if arranged.fewest(name) < 2:
-            return plain._replace(caution=f"An interval needs at least 2 {UNITS[name]} in each condition.")
-    if not arranged.units or np.allclose(values, means[arranged.cell], rtol=1e-9, atol=0):
+    plain = Result(float(np.round(arranged.weights @ arranged.cell_means(values), 12)), trials=len(values))
+    if not (arranged.units and arranged.has_two_of_each):
+        return plain._replace(caution="An interval needs 2 participants and 2 stimuli in each condition.")
+    if not arranged.varies(values):
         return _without_variation(arranged, plain, is_share)
     try:
         value, error, freedom = arranged.model.fit(values).difference(arranged.weights)
@@ -98,7 +96,7 @@ def estimate(arranged: Arranged, values: Floats, *, is_share: bool = False) -> R
 
 def _without_variation(arranged: Arranged, plain: Result, is_share: bool) -> Result:
     """Where all are right, say, the data cannot show how alike a person's trials are: each counts once."""
-    if not (is_share and arranged.units and plain.difference == 0):
+    if not (is_share and plain.difference == 0):
         return plain._replace(caution="Nothing varies inside a condition, so there is no interval.")
     # Clopper and Pearson's bound on the chance of an event that was never seen.
     reach = 1 - (ALPHA / 2) ** (1 / min(map(arranged.fewest, arranged.units)))

@@ -11,11 +11,13 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.experiments.losses import losses_by_condition, uneven_losses
 from attention_mnist.analysis.headline import complete_trials, measures_of
+from attention_mnist.core.task import Rules
 from attention_mnist.core.wording import counted
 
 # Rules that move a measure by themselves, whatever people do.
 _BUILT_IN = {
     "episodes": "an image that is never recognised counts as all its episodes, so samples, seconds and area",
+    "ending": "a wrong answer that ends a trial saves time and clicks, so seconds and area",
     "response": "area stops at recognition only where classes are chosen, so area",
     "confidence_levels": "ratings are on different scales, so confidence",
 }
@@ -79,7 +81,7 @@ class Experiment:
     def _confounds(self) -> Iterator[str]:
         rules = [self.data.numbered_rules[number] for number in self.data.trials["protocol"].unique()]
         for name, consequence in _BUILT_IN.items():
-            if len({getattr(each, name) for each in rules} - {0}) > 1:
+            if len({getattr(each, name) for each in rules if _applies(name, each)}) > 1:
                 yield f"The conditions differ in {name}: {consequence} can differ for that reason alone."
         for factor in self.factors:
             sets = self.data.trials.groupby(factor.name, observed=True)["set"].unique()
@@ -88,6 +90,12 @@ class Experiment:
                     f"The levels of {factor.name} showed different sets, "
                     "so its contrasts also compare images."
                 )
+
+
+def _applies(name: str, rules: Rules) -> bool:
+    if name == "confidence_levels":
+        return rules.confidence_levels > 0
+    return rules.has_right_answer or name == "response"
 
 
 def experiments_in(data: Dataset) -> list[Experiment]:

@@ -65,7 +65,7 @@ def plan(
             source if isinstance(source, Dataset) else load(source, kind=kind, flags=False), measure
         )
         variation = {
-            name: pilot.variation(name, participant_share, effect_sd, effect)
+            name: pilot.variation(name, effect, participant_share, effect_sd)
             for name in ([factor] if factor else names)
         }
         return Plan(
@@ -183,6 +183,8 @@ class Plan(Findings):
         each = f", {self.participants // groups:,} in each of {groups} groups," * (groups > 1)
         yield f"{self.participants:,} participants{each} give {row['Power']} power for {self._aim()}."
         yield f"They cost {row['Cost']}."
+        if len(self.power.variation) > 1:
+            yield "That is for the factor that needs most. --factor plans for one."
         if self.participants == self.power.sizes[0]:
             yield "Fewer might do, but intervals from so few are rough."
         if (needed := self.coverage_target or 0) > self.target:

@@ -69,7 +69,7 @@ class Power:
         return list(distinct.values())
 
     def _of_contrast(self, arranged: Arranged, variation: Variation, rng: np.random.Generator) -> float:
-        if not len(arranged.cell) or min(map(arranged.fewest, arranged.units)) < 2:
+        if not arranged.has_two_of_each:
             return 0.0
         model, known = arranged.model, variation.variances
         names = [name.removesuffix(" b") for name in model.names]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from attention_mnist.analysis.headline import reasons_left_out
 from attention_mnist.analysis.measures.sample import ALL_CLASSES
 from attention_mnist.analysis.measures.summary import Measures
 from attention_mnist.analysis.report import mosaics, plots, replays
@@ -105,7 +106,8 @@ def _coverage(part: Measures) -> Iterator[Block]:
         return
     unusable = counted(part.left_out["trials"].sum(), "is", "are")
     yield (
-        f"Of {counted(len(part.data.trials), 'trial')}, {unusable} not usable: {part.reasons_left_out()}. "
+        f"Of {counted(len(part.data.trials), 'trial')}, {unusable} not usable: "
+        f"{reasons_left_out(part.data)}. "
         "Leaving such trials out flatters efficiency, so each row below lets more of them in. An unfinished "
         "trial counts as never settled, with the seconds and area that it reached."
     )

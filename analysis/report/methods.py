@@ -21,7 +21,7 @@ _OUTCOMES = {
     "ended_by_us": "had their session ended by us",
     "stopped_early": "stopped early",
     "failed_check": "failed the comprehension check",
-    "vanished": "left without a word",
+    "vanished": "left without saying so",
     "under_way": "had not finished yet",
 }
 _RECRUITERS = {
@@ -112,8 +112,10 @@ def _devices(data: Dataset) -> Iterator[str]:
     clicks = data.episodes.value_counts(["participant", "pointer"])
     usual = clicks[clicks > 0].reset_index().drop_duplicates("participant")["pointer"]
     if used := largest_first(Counter(usual.tolist())):
-        each = [f"{n:,} used {_POINTERS.get(name, name)}" for name, n in used.items()]
-        yield f"For most of their clicks, {listed(each)}."
+        each = [f"{_POINTERS.get(name, name)} for {n:,}" for name, n in used.items()]
+        yield f"The main device was {listed(each)} of the participants."
+    elif len(data.episodes):
+        yield "Devices were not recorded."
 
 
 def _stimuli(data: Dataset) -> Iterator[str]:
@@ -139,7 +141,8 @@ def _design(data: Dataset, experiments: Sequence[Experiment]) -> Iterator[str]:
         yield f"{opening} varied {listed(factors)}."
     if data.trials.empty:
         return
-    first, protocols = data.trials.iloc[0], data.trials["protocol"].value_counts()
+    first = data.trials.sort_values("condition", kind="stable").iloc[0]
+    protocols = data.trials["protocol"].unique()
     rules, is_picture = data.numbered_rules[first["protocol"]], data.sets[first["set"]].is_picture
     if len(protocols) == 1:
         yield from _procedure("In each trial", rules, is_picture)

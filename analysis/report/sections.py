@@ -46,7 +46,8 @@ def report_sections(analysis: Analysis, extra: Sequence[Section]) -> list[Sectio
         if is_own(each)
     ]
     if not parts:
-        return [*found, *extra, *paragraphs]
+        notes = [Section("Sources", [*map(Notice, analysis.notes())])] if analysis.notes() else []
+        return [*notes, *found, *extra, *paragraphs]
     by_name = {part.data.name: part for part in parts}
     without_cells: dict[str, list[Headline]] = {}
     for part in parts:

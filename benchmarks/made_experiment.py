@@ -1,4 +1,4 @@
-"""Experiments with known effects, made in memory."""
+"""Simulated experiments with known effects, made in memory for benchmarks and tests."""
 
 from itertools import product
 
@@ -9,29 +9,36 @@ from attention_mnist.analysis import Dataset
 from attention_mnist.analysis.experiments.layout import Layout
 from attention_mnist.analysis.factors import Factor
 from attention_mnist.analysis.sets import SetInfo, version_of
+from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
 from attention_mnist.core.task import Rules
-from support.analysis import random_set
 
 PATCH = Factor("patch", "within", ("small", "large"))
 GROUP = Factor("group", "between", ("none", "NA"))
 EPISODES = 6
-SHAPES = random_set("AB", per_class=20)
+DIGITS = StimulusSet.load(SHIPPED_DIGITS)
 NOON_S = 1_800_014_400  # on 15 January 2027, UTC
 
 
-def laid_out(factors, participants=24, each=12, images=40, seed=0):
-    """Trials with `needed`, the episode of recognition. Large patches need one less, and over 6 is never."""
+def laid_out(factors, participants=24, each=12, images=40, seed=0, effects=(("patch", -1),)):
+    """Trials with `needed`, the episode of recognition, which never comes if that is over EPISODES.
+
+    Each factor in `effects` adds so much at its last level, and more or less for each person and image.
+    """
     rng = np.random.default_rng(seed)
     trials = Layout.sharing(factors, each, images).trials(participants, rng)
-    large = (trials["patch"] == "large") - 0.5 if "patch" in trials else 0
-    needed = 4.5 - large + rng.normal(size=len(trials))
-    for unit in (trials["participant"], trials["stimulus"]):
-        mean, effect = rng.normal(0, 0.8, (2, unit.max() + 1))
-        needed += mean[unit] + large * effect[unit]
+    units, planted = (trials["participant"].to_numpy(), trials["stimulus"].to_numpy()), dict(effects)
+
+    def of_units(sd):
+        return sum(rng.normal(0, sd, unit.max() + 1)[unit] for unit in units)
+
+    needed = 4.5 + rng.normal(size=len(trials)) + of_units(0.8)
+    for factor in factors:
+        code = (trials[factor.name] == factor.levels[-1]).to_numpy() - 0.5
+        needed += code * (planted.get(factor.name, 0) + of_units(0.5))
     return trials.assign(needed=needed.round().clip(1).astype(int), status="complete")
 
 
-def as_dataset(trials, factors, sessions=(), images=SHAPES, name="made"):
+def as_dataset(trials, factors, sessions=(), images=DIGITS, name="made"):
     """`sessions` adds rows to those of the trials, or changes them."""
     rng, items = np.random.default_rng(0), [images.stimuli[index] for index in trials["stimulus"]]
     trials = trials.reset_index(drop=True).assign(
@@ -50,7 +57,7 @@ def as_dataset(trials, factors, sessions=(), images=SHAPES, name="made"):
         row=rng.integers(25, size=len(own)),
         col=rng.integers(27, size=len(own)),
         classes=own["label"].where(
-            episodes["episode"] >= own["needed"], own["label"].map({"A": "B", "B": "A"})
+            episodes["episode"] >= own["needed"], np.where(own["label"] == "0", "1", "0")
         ),
         duration_s=np.where(episodes["episode"] > 1, rng.lognormal(1, 0.5, len(own)).round(3), np.nan),
         pointer=np.where(own["session"] % 4 == 0, "touch", "mouse"),
