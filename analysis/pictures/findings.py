@@ -11,6 +11,7 @@ from attention_mnist.analysis.findings import Findings
 from attention_mnist.analysis.pictures.measured import Measured, means_of
 from attention_mnist.analysis.pictures.points import Points
 from attention_mnist.analysis.pictures.sources import gather
+from attention_mnist.analysis.wording import wrapped
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.names import some_of
 from attention_mnist.core.wording import counted
@@ -48,6 +49,11 @@ class PictureMaps(Findings):
                 f"{some_of(ours) or 'none'}, and --against has {some_of(theirs) or 'none'}."
             )
         notes = [note for each in (*self.sources, *others) for note in each.notes]
+        if images is not None and not any(isinstance(each, Path) for each in (*sources, against)):
+            notes.append(
+                "--images was not used, since a study or an export has its own pictures. An export's "
+                "scanpaths.csv stands for the whole export; to read it as a plain table, give a copy."
+            )
         self.notes = list(dict.fromkeys([*notes, *self._gaps(others)]))
 
     def summary(self) -> dict[str, Any]:
@@ -65,7 +71,7 @@ class PictureMaps(Findings):
                 over = f"mean over {counted(found['pictures_compared'], 'picture')}"
                 yield f"  {'Correlation':<22}{found['map_correlation']:z.3f}, {over}"
                 yield f"  {'NSS':<22}{found['map_nss']:z.3f}"
-            yield from [f"  {part.advice}", ""] if part.advice else [""]
+            yield from [*wrapped(part.advice, "  "), ""]
         yield from self.notes
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from attention_mnist.analysis.findings import records
 from attention_mnist.analysis.pictures import agreement
 from attention_mnist.analysis.pictures.advice import when_to_stop
 from attention_mnist.analysis.pictures.agreement import Curves, Match
@@ -71,9 +72,7 @@ class Measured:
             **means_of(table),
             "viewers_needed": agreement.viewers_needed(self.curves.between_groups),
             "advice": self.advice,
-            "by_viewers": self.by_viewers.astype(object)
-            .where(self.by_viewers.notna(), None)
-            .to_dict("records"),
+            "by_viewers": records(self.by_viewers),
         }
 
 

@@ -74,8 +74,7 @@ def points_of(part: "Dataset") -> Points:
     # Nobody sees a picture twice, so on one picture a trial is a viewer.
     stimulus = trials["stimulus"].cat
     viewed = by_picture(list(stimulus.categories), stimulus.codes.to_numpy()[trial], pixels, trial, pictures)
-    conditions = part.trials["condition"].dropna().unique()
-    return Points(part.name, part.kind, viewed, pictures, "".join(conditions), data=part)
+    return Points(part.name, part.kind, viewed, pictures, part.condition, data=part)
 
 
 def by_picture(

@@ -23,7 +23,7 @@ def replays_of(part: Dataset, count: int) -> Replays:
     ranked = trials.sort_values("clicks", kind="stable")["trial"].tolist()
     picked = dict.fromkeys(ranked[int((n + 0.5) / count * len(ranked))] for n in range(count) if ranked)
     played = [_replay(part.select(part.trials["trial"] == trial)) for trial in picked]
-    return Replays([each for each in played if each])
+    return Replays([each for each in played if each], smooth=True)
 
 
 def _replay(data: Dataset) -> tuple[str, list[Frame]] | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
+from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.exports.manifest import MANIFEST
 from attention_mnist.analysis.pictures.folder import Folder
 from attention_mnist.analysis.pictures.names import match_names
@@ -15,14 +16,22 @@ from attention_mnist.analysis.pictures.table_file import SUFFIXES
 from attention_mnist.analysis.pictures.tables import load_table
 from attention_mnist.core.errors import UserError
 
-_TABLES_OF_EXPORTS = ("trials", "episodes", "sessions", "stimuli", "questions", "maps")
+_TABLES_OF_EXPORTS = (
+    "trials",
+    "episodes",
+    "sessions",
+    "stimuli",
+    "questions",
+    "scanpaths",
+    "maps",
+    *TASK_TABLES,
+)
 
 
-def is_table_of_points(source: str | Path, images: str | Path | None = None) -> bool:
-    """A table of an export stands for the whole export, as does its scanpaths.csv without `images`."""
+def is_table_of_points(source: str | Path, images: object = None) -> bool:
+    """An export's own table stands for the whole export, which knows kinds, conditions and what is usable."""
     path = Path(source).expanduser()
-    own = (*_TABLES_OF_EXPORTS, *["scanpaths"] * (images is None))
-    is_exported = path.stem in own and path.with_name(MANIFEST).is_file()
+    is_exported = path.stem in _TABLES_OF_EXPORTS and path.with_name(MANIFEST).is_file()
     return path.is_file() and path.suffix.lower() in SUFFIXES and not is_exported
 
 
@@ -40,19 +49,22 @@ def gather(
         if isinstance(each, Dataset)
     }
     tables = [each for each in given if isinstance(each, Path)]
-    if images is not None and not tables:
-        raise UserError("--images is for a table of points. A study or an export has its own pictures.")
     studied = {n: p for parts in of_studies.values() for part in parts for n, p in part.pictures.items()}
-    pictures: Mapping[str, Picture] = studied if images is None else Folder(Path(images).expanduser())
+    pictures: Mapping[str, Picture] = Folder(Path(images).expanduser()) if tables and images else studied
     if tables and not pictures:
         raise UserError(
             f"{tables[0]} is not part of an export (no {MANIFEST}). "
             "If it is a table of points, give the folder of its pictures with --images."
         )
     whose = str(images or " or ".join(each.name for each in of_studies))
-    found = {each: load_table(each, pictures, whose) for each in tables} | of_studies
-    own = [points for each in sources for points in found[each]]
+    found = {each: load_table(each, _title_of(each, tables), pictures, whose) for each in tables} | of_studies
+    own = [points for each in dict.fromkeys(sources) for points in found[each]]
     return own, [_marked(points) for points in found[against]] if against else []
+
+
+def _title_of(table: Path, tables: Sequence[Path]) -> str:
+    """Its file's name, unless another table has the same."""
+    return str(table) if any(each.name == table.name and each != table for each in tables) else table.name
 
 
 def paired(points: Points, other: Points) -> dict[str, Viewed]:

@@ -19,7 +19,7 @@ from attention_mnist.core.wording import counted
 _CHECK_SIZE = "Check that x and y are in the picture's own pixels, from its top left corner."
 
 
-def load_table(path: Path, pictures: Mapping[str, Picture], whose: str) -> list[Points]:
+def load_table(path: Path, title: str, pictures: Mapping[str, Picture], whose: str) -> list[Points]:
     """One for each value of the column `condition`. `whose` says where the pictures are from."""
     table, notes = read_points(path), list[str]()
     kinds = sorted(KIND_NOTES.keys() & set(table.get("kind", ())))
@@ -29,7 +29,7 @@ def load_table(path: Path, pictures: Mapping[str, Picture], whose: str) -> list[
     table = _on_pictures(path, table, pictures, notes)
     if "viewer" not in table:
         notes.append("It has no column viewer, so there is no curve against the number of viewers.")
-    name = f"{path.name} ({', '.join(kinds)})" if kinds else path.name
+    name = f"{title} ({', '.join(kinds)})" if kinds else title
     groups = list(table.groupby("condition", observed=True)) if "condition" in table else [("", table)]
     return [
         Points(
@@ -45,7 +45,7 @@ def load_table(path: Path, pictures: Mapping[str, Picture], whose: str) -> list[
             pictures,
             str(condition),
             has_viewers="viewer" in table,
-            notes=tuple(f"{path.name}: {note}" for note in notes),
+            notes=tuple(f"{title}: {note}" for note in notes),
         )
         for condition, rows in groups
     ]

@@ -40,12 +40,15 @@ def rules_in_words(rules: Rules, board: Board) -> str:
 
 
 def _phrases(rules: Rules, board: Board) -> Iterator[str]:
-    count = counted(rules.episodes, "glimpse")
-    if rules.limit == "time":
-        count = f"{rules.viewing_s:g} s of {f'up to {count}' if rules.has_right_answer else 'glimpses'}"
     side = rules.patch_cells
     size = f"radius {rules.radius_px} px" if board.is_picture else f"{side}×{side} cells"
-    yield f"{count} of {size}{', round' * (rules.aperture == 'round')}, the first {rules.first_glimpse}"
+    glimpses = counted(rules.episodes, f"{rules.aperture} glimpse")
+    if rules.limit == "time":
+        glimpses = f"up to {glimpses}" if rules.has_right_answer else f"{rules.aperture} glimpses"
+        glimpses = f"{rules.viewing_s:g} s for {glimpses}"
+    yield f"{glimpses} of {size}"
+    if rules.first_glimpse == "fixed":
+        yield "the first one fixed"
     if rules.glimpses == "vanish":
         yield "only the last one shown"
     if rules.background != "class_mean":

@@ -24,7 +24,7 @@ CLEAN = HEADER + "a.jpg,1,10.5,20\na.jpg,2,1234,40.25\nb.png,1,5,6\n"
 def read(tmp_path):
     def from_text(text, name="points.csv"):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return load_table(tmp_path / name, PICTURES, "pictures")
+        return load_table(tmp_path / name, name, PICTURES, "pictures")
 
     return from_text
 
