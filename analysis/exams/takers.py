@@ -1,7 +1,5 @@
 """People, systems and the blind guesser on the same questions, in each form that `analyze` gives."""
 
-import json
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,7 +9,8 @@ import pandas as pd
 from attention_mnist.analysis.columns import conform
 from attention_mnist.analysis.exams import measures
 from attention_mnist.analysis.exams.columns import ANSWERS, SYSTEM_ANSWERS
-from attention_mnist.analysis.findings import Findings
+from attention_mnist.analysis.findings import Findings, records
+from attention_mnist.analysis.wording import table_lines, wrapped
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.wording import counted
 
@@ -63,15 +62,15 @@ class Takers(Findings):
         }
 
     def summary(self) -> dict[str, Any]:
-        tables = {name: json.loads(table.to_json(orient="records")) for name, table in self._tables.items()}
+        tables = {name: records(table) for name, table in self._tables.items()}
         return {"answers_left_out": self.left_out, **tables}
 
     def lines(self) -> Iterator[str]:
         for title, table in self._comparisons():
-            yield from (title, _as_text(table), "")
-        yield from (textwrap.fill(self._method(), 100), "")
+            yield from (title, *table_lines(table), "")
+        yield from (*wrapped(self._method()), "")
         for title, about, table in self._details():
-            yield from (title, textwrap.fill(about, 100), _as_text(table.head(_MOST_IN_TERMINAL)))
+            yield from (title, *wrapped(about), *table_lines(table.head(_MOST_IN_TERMINAL)))
             if (more := len(table) - _MOST_IN_TERMINAL) > 0:
                 yield f"  and {more:,} more, which --report and --tables list"
             yield ""
@@ -133,9 +132,3 @@ def _worded(table: pd.DataFrame) -> pd.DataFrame:
         .map(word)
         .rename(columns=lambda name: titles.get(name, name.replace("_", " ").capitalize()))
     )
-
-
-def _as_text(table: pd.DataFrame) -> str:
-    rows = [list(table.columns), *table.to_numpy().tolist()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

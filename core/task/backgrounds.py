@@ -11,6 +11,7 @@ from attention_mnist.core.task.rules import Rules
 
 PICTURE_BLANK = 128  # against black, a glimpse of a dark picture would not be seen
 
+_STRIP = 128  # values of a row at a time: a whole photograph as floats would cost each thread 10 MB
 _Weights = NDArray[np.float32]
 
 
@@ -51,9 +52,11 @@ def _class_mean(board: Board, classes: tuple[str, ...], strength: float) -> Imag
 
 def _filtered(image: Image, down: _Weights, across: _Weights) -> Image:
     """Each pixel of the result is a weighted sum of the image's rows, and then of its columns."""
-    rows, cols = image.shape[:2]
-    mixed = (down @ image.reshape(rows, -1).astype(np.float32)).reshape(len(down), cols, -1)
-    result: Image = np.rint(across @ mixed).astype(np.uint8)
+    lines = image.reshape(len(image), -1)
+    mixed = np.empty((len(down), lines.shape[1]), dtype=np.float32)
+    for start in range(0, lines.shape[1], _STRIP):
+        mixed[:, start : start + _STRIP] = down @ lines[:, start : start + _STRIP].astype(np.float32)
+    result: Image = np.rint(across @ mixed.reshape(len(down), image.shape[1], -1)).astype(np.uint8)
     return result.reshape(len(down), len(across), *image.shape[2:])
 
 

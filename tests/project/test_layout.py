@@ -55,12 +55,10 @@ def test_folders_import_only_what_lies_below_them():
 
 
 def test_queries_are_written_only_in_the_store():
-    # An exam's answers have a database of their own.
-    homes = [CHECKOUT / "core/store", CHECKOUT / "turing/web"]
     query = re.compile(
         r"\b(SELECT .* FROM|INSERT INTO|DELETE FROM|UPDATE \w+ SET)\b|import sqlalchemy|from sqlalchemy"
     )
-    elsewhere = [path for path in SOURCES if not any(map(path.is_relative_to, homes))]
+    elsewhere = [path for path in SOURCES if not path.is_relative_to(CHECKOUT / "core/store")]
     assert [path for path in elsewhere if query.search(path.read_text())] == []
 
 
