@@ -59,7 +59,7 @@ def time_assignment(folder: Path, factors: list[dict[str, object]], count: int) 
                     step()
                     times_s.append(time.process_time() - started_s)
                 taken_ms = 1000 * statistics.median(times_s)
-                print(f"{count:,} images, {len(scopes)} conditions: {taken_ms:.2f} ms of CPU to {name}")
+                print(f"{count:,} images, conditions {len(scopes)}: {taken_ms:.2f} ms of CPU to {name}")
 
 
 def main() -> None:

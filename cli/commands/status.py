@@ -107,9 +107,10 @@ def _money_rows(status: "KindStatus") -> list[tuple[str, str]]:
     rows = []
     if status.hourly and status.hourly.total_cents:
         hourly = status.hourly
-        rows += [
-            ("Pay per hour", f"{money(hourly.base_cents)}, or {money(hourly.total_cents)} with the bonus")
-        ]
+        with_bonus = f", or {money(hourly.total_cents)} with the bonus" * (
+            hourly.total_cents > hourly.base_cents
+        )
+        rows += [("Pay per hour", money(hourly.base_cents) + with_bonus)]
     if funds.budget_cents or funds.committed_cents:
         unexplained = (
             f"{money(funds.unexplained_cents)} of that is in the marketplace's books, but not sent from here"
