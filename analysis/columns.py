@@ -1,7 +1,7 @@
 """Every column of every table, declared once. Nothing that is not listed here can reach an export."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -297,20 +297,25 @@ def conform(table: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
 
 
 def _typed(table: pd.DataFrame, column: Column) -> "pd.Series":
-    if column.name in table:
-        values = table[column.name]
-    else:
-        blank = 0 if column.type in ("flag", "key") else np.nan
-        values = pd.Series(blank, index=table.index)
-    dtype = DTYPES[column.type]
-    if column.type in _WITH_GAPS and values.dtype != dtype and values.hasnans:
-        dtype = _WITH_GAPS[column.type]
-    typed: pd.Series = values.astype(pd.api.types.pandas_dtype(dtype))
-    if column.type != "text" or (column.name == "condition" and column.name in table):
-        return typed
-    if column.levels:
-        return typed.cat.set_categories(pd.Index(column.levels, dtype=str))
+    if column.name not in table:
+        return pd.Series(_blank(column, len(table)), index=table.index, copy=False)
+    values, dtype = table[column.name], DTYPES[column.type]
+    if values.dtype != dtype:
+        has_gaps = column.type in _WITH_GAPS and values.hasnans
+        values = values.astype(pd.api.types.pandas_dtype(_WITH_GAPS[column.type] if has_gaps else dtype))
+    if column.type != "text" or column.name == "condition":  # whose order is that of the factors
+        return values
     # Sorted text categories make a table the same whichever way it was read.
-    present = np.bincount(typed.cat.codes.to_numpy() + 1, minlength=len(typed.cat.categories) + 1)[1:] > 0
-    categories = pd.Index(sorted(name for name in typed.cat.categories[present] if name != ""), dtype=str)
-    return typed.cat.set_categories(categories)
+    codes, found = values.cat.codes.to_numpy(), values.cat.categories
+    present = np.zeros(len(found) + 1, dtype=np.bool_)
+    present[codes] = True
+    categories = pd.Index(column.levels or sorted(set(found[present[:-1]].tolist()) - {""}), dtype=str)
+    return values if categories.identical(found) else values.cat.set_categories(categories)
+
+
+def _blank(column: Column, rows: int) -> Any:
+    if column.type == "text":
+        return pd.Categorical.from_codes(np.full(rows, -1, np.int8), pd.Index(column.levels, dtype=str))
+    if column.type == "integer":
+        return pd.arrays.IntegerArray(np.zeros(rows, np.int64), np.ones(rows, np.bool_))
+    return np.full(rows, np.nan if column.type == "number" else 0, DTYPES[column.type])

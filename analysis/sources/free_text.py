@@ -25,9 +25,9 @@ def gather_answers(
     """Without `redact` there is no free text."""
     asked = {batch.id: questionnaire_of(study, batch) for batch in batches}
     rows, withheld = [], 0
-    for batch_id, stored in zip(sessions["batch"], sessions["answers"], strict=True):
+    for batch_id, stored in zip(sessions["batch"].tolist(), sessions["answers"].tolist(), strict=True):
         row = {}
-        for answer in stored_answers(stored if pd.notna(stored) else None, asked[batch_id]):
+        for answer in stored_answers(stored if isinstance(stored, str) else None, asked[batch_id]):
             if not answer.is_typed:
                 row[ANSWER_PREFIX + answer.id] = str(answer.value)
             elif redact:

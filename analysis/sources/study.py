@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.store.counts import trials_by_kind
 from attention_mnist.core.store.exports import Table, chunks_of, column_names, retired_stimuli, sets_shown
 from attention_mnist.core.store.flags import flags_of_kind
+from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
@@ -38,6 +40,7 @@ _STORED = (
     *(Column(name, "text", "") for name in ("answers", "rules", "between_levels")),
     *(Column(name, "key", "") for name in ("set_id", "stopped", "trials_finished")),
 )
+_OUTCOMES = get_args(Outcome)
 _ARROW = {"text": pa.string(), "number": pa.float64()}
 
 
@@ -119,10 +122,10 @@ def load_study(
 
 def _pay(sessions: pd.DataFrame, batches: Sequence[Batch]) -> pd.DataFrame:
     terms_of, rows = {batch.id: batch.terms for batch in batches}, []
-    columns = sessions[["batch", "outcome", "trials_done", "trials_finished", "score"]]
-    for batch, outcome, done, finished, score in columns.itertuples(index=False):
+    columns = (sessions[name].tolist() for name in ("batch", "outcome", "trials_done", "trials_finished", "score"))
+    for batch, outcome, done, finished, score in zip(*columns, strict=True):
         terms, earned = terms_of[batch], None
-        if pd.notna(outcome):
+        if outcome in _OUTCOMES:
             earned = sum(owed(terms, outcome, trials_done=done, trials_finished=finished, score=score))
         rows.append((terms.currency, terms.base_pay_cents, earned))
     return pd.DataFrame(rows, sessions.index, ["currency", "base_pay_cents", "earned_cents"])
