@@ -9,27 +9,25 @@ from attention_mnist.analysis.exports.manifest import CHECKSUMS, MANIFEST, Forma
 from attention_mnist.core.task import Rules
 
 _TABLES = """\
-`data_dictionary.csv` explains every column. `trials` holds every trial with its status and the reason for
-any exclusion; the paper's figures use those with `usable` = 1. `stimuli/` holds the images as they were
-shown, and `sets/` the stimulus sets with their class means. In CSV files, an apostrophe precedes any text
-that a spreadsheet would run as a formula, and the text NA."""
+`data_dictionary.csv` explains every column, and `sets/` holds the stimulus sets. In CSV files, an apostrophe
+precedes any text that a spreadsheet would run as a formula, and the text NA."""
+_TRIALS = """\
+`trials` holds every trial with its status and the reason for any exclusion. Join on `trial` to keep those
+with `usable` = 1. `scanpaths.csv` has the place and time of every glimpse, in the image's own pixels."""
+_STIMULI = "`stimuli/` holds the images as they were shown."
 _PICTURES = """\
-`pictures/` holds the full-size pictures as they were shown, under the names that `scanpaths.csv` gives
-them. Check that you may pass them on before you share this export."""
+`pictures/` holds the full-size pictures as they were shown, under the names that the tables give them.
+Check that you may pass them on before you share this export."""
 _MAPS = "`maps/` holds a map of the usable trials' clicks for each image and condition, listed in `maps.csv`."
-_SCANPATHS = (
-    "`scanpaths.csv` has the place and time of every glimpse of those trials, in the image's own pixels."
-)
 _AUTHORS_FORMAT = """\
 `Data/` and `Stimuli/` follow the published AttentionMNIST files: usable trials only, with no participants.
 `x-coordinate` is the row and `y-coordinate` is the column, in cells from 0. `stimulus_names.csv` maps each
 `Stimuli` name to its source. The JSON files cannot say what kind of data they hold, so keep this page
-with them."""
+with them. `scanpaths.csv` has the same trials' glimpses in pixels, with the participants' pseudonyms."""
 
 
 def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str) -> str:
     trials, (total, usable) = data.trials, data.trial_counts()
-    has_pictures = any(info.is_picture and info.versions for info in data.sets.values())
     has_words = "feedback" in data.sessions or "description" in trials
     sessions = [("Participants", _participants(data)), ("Sessions", len(data.sessions))]
     counts = [
@@ -48,14 +46,6 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
         )
         for info in data.sets.values()
     ]
-    settings = [
-        (
-            each.name,
-            *(getattr(rules, each.name) for rules in data.numbered_rules.values()),
-            each.metadata["description"],
-        )
-        for each in fields(Rules)
-    ]
     blocks = [
         f"# {data.name}: {data.kind} data",
         _task(data),
@@ -64,23 +54,14 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
         "## Counts",
         _table(["", "Number"], counts),
         "## Files",
-        _AUTHORS_FORMAT if format == "attentionmnist" else _TABLES,
-        _SCANPATHS,
-        *[_PICTURES] * has_pictures,
-        *[_MAPS] * data.has_picture_maps,
+        *([_AUTHORS_FORMAT] if format == "attentionmnist" else _about_tables(data)),
         _table(["File", "Records"], rows.items()),
         f"`{MANIFEST}` is what `attention-mnist analyze` reads first. Check the files with "
         f"`sha256sum --check {CHECKSUMS}`.",
         "## Stimuli",
         _table(["Set", "Classes", "Rows × columns", "Selection"], sets),
         *_design(data),
-        *[
-            "## Protocol",
-            _table(
-                ["Setting", *(f"Protocol {number}" for number in data.numbered_rules), "Meaning"], settings
-            ),
-        ]
-        * bool(data.numbered_rules),
+        *_protocols(data),
         "## Privacy",
         "The export holds no recruiter's ids, completion codes or network addresses. "
         + (
@@ -92,6 +73,28 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
         "\n".join(f"- {credit}" for credit in (*_task_credits(data), *data.credits) if credit),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _about_tables(data: Dataset) -> list[str]:
+    with_images = [info for info in data.sets.values() if info.versions]
+    paragraphs = {
+        _TABLES: True,
+        _TRIALS: len(data.trials) > 0,
+        _STIMULI: any(not info.is_picture for info in with_images),
+        _PICTURES: any(info.is_picture for info in with_images),
+        _MAPS: data.has_picture_maps,
+    }
+    return [text for text, applies in paragraphs.items() if applies]
+
+
+def _protocols(data: Dataset) -> list[str]:
+    all_rules = data.numbered_rules.values()
+    settings = [
+        (each.name, *(getattr(rules, each.name) for rules in all_rules), each.metadata["description"])
+        for each in fields(Rules)
+    ]
+    header = ["Setting", *(f"Protocol {number}" for number in data.numbered_rules), "Meaning"]
+    return ["## Protocol", _table(header, settings)] if all_rules else []
 
 
 def _task(data: Dataset) -> str:

@@ -144,6 +144,8 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
         **contents,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+    if data.task_tables:  # beside which the click task's empty tables would read as lost data
+        rows = {file: count for file, count in rows.items() if count}
     made = f"Exported on {now:%Y-%m-%d} by attention-mnist {software}."
     (folder / "DATASHEET.md").write_text(datasheet(data, format, rows, made), encoding="utf-8")
     write_checksums(folder)

@@ -173,9 +173,6 @@ class Measures:
         counts = self.data.trials["exclusion"].value_counts()
         return counts[counts > 0].rename("trials").reset_index()
 
-    def reasons_left_out(self) -> str:
-        return ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in self.left_out.to_numpy())
-
     @cached_property
     def without_filter(self) -> pd.DataFrame:
         """Efficiency as the usable filter is relaxed step by step. Trials still running never count."""

@@ -34,7 +34,7 @@ from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
 
-CHUNK_ROWS = 20_000
+CHUNK_ROWS = 2_000
 # What is read from the store only to work out other columns.
 _STORED = (
     *(Column(name, "text", "") for name in ("answers", "rules", "between_levels")),
@@ -122,7 +122,9 @@ def load_study(
 
 def _pay(sessions: pd.DataFrame, batches: Sequence[Batch]) -> pd.DataFrame:
     terms_of, rows = {batch.id: batch.terms for batch in batches}, []
-    columns = (sessions[name].tolist() for name in ("batch", "outcome", "trials_done", "trials_finished", "score"))
+    columns = (
+        sessions[name].tolist() for name in ("batch", "outcome", "trials_done", "trials_finished", "score")
+    )
     for batch, outcome, done, finished, score in zip(*columns, strict=True):
         terms, earned = terms_of[batch], None
         if outcome in _OUTCOMES:

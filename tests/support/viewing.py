@@ -5,7 +5,7 @@ from support.studies import Person
 
 
 def view_trial(person, *, clicks=3, words="A dog lies on a striped rug.", right=True, confidence=2):
-    """Clicks along a diagonal at 1 s, 2 s and so on, and ends the looking after `clicks` if the rules allow."""
+    """Clicks along a diagonal, one a second, and ends the looking after `clicks` if the rules allow."""
     stored = person.trial
     rules, number = Rules.from_json(stored["rules"]), stored["number"]
     made = 0

@@ -53,7 +53,7 @@ def test_peoples_wrong_answers_count_and_a_condition_without_people_is_still_pla
     assert evaluate("baseline", experiment.folder, condition=other.condition).condition == other.condition
     with pytest.raises(UserError, match="several conditions"):
         evaluate("baseline", experiment.folder)
-    with pytest.raises(UserError, match="no condition 'patch=tiny'. It has patch="):
+    with pytest.raises(UserError, match=r"no condition 'patch=tiny'\. It has patch="):
         evaluate("baseline", experiment.folder, condition="patch=tiny")
 
 
