@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.scratch_database import empty_database
-from benchmarks.stimuli import COMMAND, HEADING, measure
+from benchmarks.whole_commands import COMMAND, HEADING, measure
 
 MOST_SERVING_MB = 300
 
@@ -75,7 +74,7 @@ def main() -> None:
         print(HEADING)
         measure("`init --pictures`", "init", study, "--pictures", pictures)
         settings = study / "study.toml"
-        settings.write_text(settings.read_text().replace("\ntrials = 30\n", "\ntrials = 8\n"))
+        settings.write_text(settings.read_text().replace("\ntrials = 30\n", "\ntrials = 3\n"))
         served_mb = serving_mb(study, options.participants)
         print(f"| `serve`, all its processes | | | {served_mb:.0f} |")
         measure("`stimuli review`", "stimuli", "review", "--study", study)
@@ -84,6 +83,8 @@ def main() -> None:
         measure("`backup`", "backup", study, "--out", copy)
         measure("`restore`", "restore", study, copy)
         if options.postgresql:
+            from benchmarks.scratch_database import empty_database
+
             with empty_database(options.postgresql) as url:
                 measure("`move-database` to PostgreSQL", "move-database", study, url)
                 measure("`doctor` there", "doctor", study)

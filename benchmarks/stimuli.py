@@ -1,10 +1,8 @@
 """Times the `stimuli` commands, with MNIST and EMNIST from ATTENTION_MNIST_DATA or ../shared/data."""
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,31 +11,15 @@ from PIL import Image, ImageDraw
 from attention_mnist.core.stimuli.idx import BYCLASS_TEST, MNIST_PARTS
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
 from attention_mnist.core.study import Study
+from benchmarks.whole_commands import HEADING, measure
 
 DATA = Path(os.environ.get("ATTENTION_MNIST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
-COMMAND = [sys.executable, "-m", "attention_mnist.cli"]
-HEADING = "| Command | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|"
 FOLDERS = [
     (300, (200, 150), "png"),
     (3_000, (200, 150), "png"),
     (30_000, (28, 28), "png"),
     (100, (4000, 3000), "jpg"),
 ]
-
-
-def measure(title: str, *arguments: str | Path) -> None:
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
-        assert process.stderr
-        complaints = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{title} failed. {complaints}")
-    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    cpu_s = usage.ru_utime + usage.ru_stime
-    print(f"| {title} | {time.perf_counter() - start:.1f} | {cpu_s:.1f} | {peak_mb:.0f} |", flush=True)
 
 
 def measure_in(title: str, study: Path, *arguments: str | Path) -> None:

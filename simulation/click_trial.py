@@ -21,7 +21,7 @@ ObserverMaker = Callable[[Board, Rules], Observer]
 _USUAL_EPISODE_S = 6.0  # the published trials take about this long from click to click
 _USUAL_LOOK_S = 0.7  # the same where nothing is chosen between clicks
 _HASTE = 8  # of the careless
-_DESCRIPTION = "(simulated)"
+_MARK = "(simulated)"
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,7 @@ class ClickTrial:
             case "choose":
                 return "choose", self._choice(trial)
             case "describe":
-                times = self._rules.least_characters // len(_DESCRIPTION) + 1
-                return "describe", {"description": " ".join([_DESCRIPTION] * times)}
+                return "describe", {"description": self._description()}
             case "rate":
                 return "rate", {"confidence": self._confidence()}
             case _:
@@ -124,6 +123,14 @@ class ClickTrial:
         if self._rules.ending == "when_sure" and (is_sure := getattr(self._observer, "is_sure", None)):
             body["sure"] = self._is_sure = bool(is_sure(view))
         return body
+
+    def _description(self) -> str:
+        """Made-up words, which the careless do not trouble to vary."""
+        text = _MARK
+        while len(text) < max(self._rules.least_characters, 30):
+            word = "".join(self._rng.choice("bdklmnrst") + self._rng.choice("aeiou") for _ in range(3))
+            text += f" {_MARK if self._manner.careless else word}"
+        return text
 
     def _confidence(self) -> int:
         """In the upper half of the scale for someone who has settled on one class."""

@@ -13,6 +13,7 @@ _PIXEL_NOISE = 110.0  # generous, since neighbouring cells are far from independ
 _DOUBT = 0.15
 _SURE = 0.9
 _PLACES = 32  # along a picture's longer side, among which the next look is drawn
+_SPREAD = 0.18  # of looks about the middle, as a share of each side
 _BLUR_WORTH = 0.02  # of a blurred place as evidence, beside a glimpsed one
 
 _Values = NDArray[np.float32]
@@ -78,7 +79,7 @@ class PictureViewer(Attentive):
         down, across = np.ogrid[0:rows:step, 0:cols:step]
         contrast = np.square(colours - colours.mean(axis=(0, 1))).sum(axis=2) + 100
         off_centre = ((down + step / 2) / rows - 0.5) ** 2 + ((across + step / 2) / cols - 0.5) ** 2
-        pull = contrast**2 * np.exp(-12 * off_centre)
+        pull = contrast * np.exp(-off_centre / (2 * _SPREAD**2))
         for row, col in view.clicks[-8:]:
             pull[(down - row) ** 2 + (across - col) ** 2 <= view.rules.radius_px**2] *= 0.05
         row, col = (

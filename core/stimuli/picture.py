@@ -2,11 +2,14 @@
 
 import hashlib
 import io
+import os
 import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -24,7 +27,8 @@ from attention_mnist.core.stimuli.picture_files import (
 from attention_mnist.core.task import Image
 
 MAX_SIDE_PX = 4096
-CACHE_BYTES = 80 * 2**20  # of decoded pixels, in each process
+CACHE_BYTES = 48 * 2**20  # of decoded pixels, in each process
+LEAST_CACHED, MOST_CACHE_BYTES = 20, 256 * 2**20  # large pictures get more room, being slow to decode again
 JPEG_QUALITY = 95
 OVERSIZED = f"more than {MAX_SIDE_PX:,} px a side"
 
@@ -98,7 +102,7 @@ def digest_of(content: bytes) -> str:
 
 
 class _Cache:
-    """The pictures that were last used, within CACHE_BYTES."""
+    """The pictures that were last used."""
 
     def __init__(self) -> None:
         self._pixels: OrderedDict[str, Image] = OrderedDict()
@@ -109,16 +113,29 @@ class _Cache:
             if picture.digest in self._pixels:
                 self._pixels.move_to_end(picture.digest)
                 return self._pixels[picture.digest]
-        pixels = np.asarray(_decoded(picture.content()))
+        pixels = _decoder(os.getpid()).submit(_pixels_in, picture.content()).result()
         with self._lock:
             self._pixels[picture.digest] = pixels
-            excess = sum(each.nbytes for each in self._pixels.values()) - CACHE_BYTES
-            while excess > 0:
-                excess -= self._pixels.popitem(last=False)[1].nbytes
+            held = sum(each.nbytes for each in self._pixels.values())
+            while held > (CACHE_BYTES if len(self._pixels) > LEAST_CACHED else MOST_CACHE_BYTES):
+                held -= self._pixels.popitem(last=False)[1].nbytes
         return pixels
 
 
 _CACHE = _Cache()
+
+
+@cache
+def _decoder(_process: int) -> ThreadPoolExecutor:
+    """One thread decodes, since what a thread frees is kept for it, and a server's many would each hoard.
+
+    A forked process needs its own, since it inherits no threads.
+    """
+    return ThreadPoolExecutor(1, "decoder")
+
+
+def _pixels_in(content: bytes) -> Image:
+    return np.asarray(_decoded(content))
 
 
 def _decoded(content: bytes, longest_px: int | None = None) -> Pillow.Image:

@@ -9,17 +9,12 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.move import move_database
 from attention_mnist.core.picture_study import create_picture_study
 from attention_mnist.core.restore import restore
-from attention_mnist.core.stimuli import picture
 from attention_mnist.core.stimuli.study_sets import StudySets
 from attention_mnist.core.store.stimuli import sets_in_use
 from attention_mnist.core.study import Study
-from support.pictures import photograph, picture_study, write_photographs
+from support.pictures import no_picture_cache, photograph, picture_study, write_photographs  # noqa: F401
 
-
-@pytest.fixture(autouse=True)
-def no_cache(monkeypatch):
-    monkeypatch.setattr(picture, "CACHE_BYTES", 0)
-    monkeypatch.setattr(picture, "_CACHE", picture._Cache())
+pytestmark = pytest.mark.usefixtures("no_picture_cache")
 
 
 def assert_serves_its_pictures(folder):

@@ -9,13 +9,9 @@ from attention_mnist.core.stimuli import picture
 from attention_mnist.core.stimuli.exclusions import with_exclusions
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.store.stimuli import sets_in_use
-from support.pictures import photo_set, photograph, picture_study
+from support.pictures import no_picture_cache, photo_set, photograph, picture_study  # noqa: F401
 
-
-@pytest.fixture(autouse=True)
-def no_cache(monkeypatch):
-    monkeypatch.setattr(picture, "CACHE_BYTES", 0)
-    monkeypatch.setattr(picture, "_CACHE", picture._Cache())
+pytestmark = pytest.mark.usefixtures("no_picture_cache")
 
 
 def stored(study):
@@ -62,8 +58,11 @@ def test_a_damaged_picture_is_never_shown(tmp_path):
         _ = StimulusSet.load(path).items[0].image
 
 
-def test_the_cache_keeps_the_last_pictures_that_fit(monkeypatch):
-    monkeypatch.setattr(picture, "CACHE_BYTES", 2 * 160 * 120 * 3)
+@pytest.mark.parametrize(("room", "least", "most_room"), [(2, 1, 9), (0, 2, 9), (0, 9, 2)])
+def test_the_cache_keeps_the_last_two_pictures_where_two_fit(monkeypatch, room, least, most_room):
+    monkeypatch.setattr(picture, "CACHE_BYTES", room * 160 * 120 * 3)
+    monkeypatch.setattr(picture, "LEAST_CACHED", least)
+    monkeypatch.setattr(picture, "MOST_CACHE_BYTES", most_room * 160 * 120 * 3)
     one, two, three, *_ = photo_set(sizes=[(160, 120)]).items
     first, second = one.image, two.image
 

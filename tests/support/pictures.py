@@ -3,9 +3,10 @@
 import struct
 
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 
-from attention_mnist.core.stimuli.picture import Picture
+from attention_mnist.core.stimuli.picture import Picture, _Cache
 from attention_mnist.core.stimuli.picture_set import picture_set
 from attention_mnist.core.stimuli.stimulus_set import PictureItem, Provenance
 
@@ -70,6 +71,13 @@ def photo_set(count=4, classes=(), sizes=((160, 120), (100, 140)), name="photos"
         for number, label in enumerate([*labels, labels[0]])
     ]
     return picture_set(name, items, Provenance("Made for a test", "All of them.", seed, ""), classes=classes)
+
+
+@pytest.fixture
+def no_picture_cache(monkeypatch):
+    """Every look at a picture reads it from where it is kept."""
+    monkeypatch.setattr("attention_mnist.core.stimuli.picture.MOST_CACHE_BYTES", 0)
+    monkeypatch.setattr("attention_mnist.core.stimuli.picture._CACHE", _Cache())
 
 
 FREE_VIEWING = {"background": "blur", "aperture": "round", "glimpses": "vanish", "response": "none"}
