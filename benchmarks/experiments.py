@@ -6,17 +6,19 @@ python -m benchmarks.experiments [--published mnist.json] [--seed N]
 import argparse
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from attention_mnist.analysis import load, plan
-from attention_mnist.analysis.experiments.contrasts import ALPHA, contrasts
+from attention_mnist.analysis.experiments.comparisons import Arranged, main_comparisons
+from attention_mnist.analysis.experiments.contrasts import ALPHA, contrasts, estimate
 from attention_mnist.analysis.experiments.experiment import experiments_in
 from attention_mnist.analysis.experiments.layout import Layout
 from attention_mnist.core.study import Study
 from benchmarks.calibration import REPORTED_SEED
-from benchmarks.made_experiment import EPISODES, GROUP, PATCH, as_dataset, laid_out
+from benchmarks.made_experiment import GROUP, PATCH, as_dataset, laid_out, true_difference, with_measures
 
 DESIGNS = {"between": [GROUP], "within": [PATCH], "mixed": [GROUP, PATCH]}
 EFFECTS = {"group": -0.6, "patch": -0.35}
@@ -34,15 +36,10 @@ def make_study(folder, factors):
     return folder
 
 
-def with_measures(trials):
-    return trials.assign(
-        samples_to_recognise=trials["needed"].clip(upper=EPISODES), accuracy=trials["needed"] <= EPISODES
-    )
-
-
 def is_found(trials, factors, measure):
     """Whether the first factor's contrast is significant."""
-    return contrasts(trials, factors, [measure])["p"].iloc[0] < ALPHA
+    arranged = Arranged(trials, factors, main_comparisons(factors)[0])
+    return estimate(arranged, trials[measure].to_numpy(float)).p < ALPHA
 
 
 def delivered_from_pilots(study, factors, measure, seed, pilots=PILOTS, experiments=EXPERIMENTS):
@@ -51,14 +48,11 @@ def delivered_from_pilots(study, factors, measure, seed, pilots=PILOTS, experime
     def run(participants, *key):
         return with_measures(laid_out(factors, participants, **SESSION, seed=[seed, *key], effects=EFFECTS))
 
-    name, _, (a, b) = factors[0]
-    means = np.mean(
-        [run(400, 0, n).groupby(name, observed=True)[measure].mean()[[a, b]] for n in range(40)], axis=0
-    )
+    name, effect = factors[0].name, true_difference(factors, EFFECTS, measure)
     sizes, found = [], []
     for pilot in range(pilots):
         source = as_dataset(run(PILOT_PARTICIPANTS, 1, pilot), factors)
-        sizes.append(plan(study, means[1] - means[0], source, measure=measure, factor=name).participants)
+        sizes.append(plan(study, effect, source, measure=measure, factor=name).participants)
         found += [
             is_found(run(sizes[-1], 2, pilot, n), factors, measure) for n in range(experiments // pilots)
         ]
@@ -66,7 +60,7 @@ def delivered_from_pilots(study, factors, measure, seed, pilots=PILOTS, experime
 
 
 def delivered_from_published(study, factors, source, seed, effect=0.75):
-    """The published files have no participants, so these experiments vary just as the plan says it assumes."""
+    """The published files have no participants, so these experiments vary as the plan assumes."""
     name, _, (_, b) = factors[0]
     planned, rng = plan(study, effect, source, factor=name).summary(), np.random.default_rng(seed)
     sd, samples = (
@@ -119,33 +113,28 @@ def speeds(studies):
     )
 
 
+def delivered(studies, design, case, seed):
+    """`case` is a measure to plan for from pilots, or a published file."""
+    if isinstance(case, Path):
+        share, sizes = delivered_from_published(studies[design], DESIGNS[design], load(case), seed)
+    else:
+        share, sizes = delivered_from_pilots(studies[design], DESIGNS[design], case, seed)
+    name = f"{design}, {getattr(case, 'name', case)}"
+    return f"{name:<32}80% promised, {share:.1%} delivered by {min(sizes)} to {max(sizes)} participants"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--published", type=Path, help="Also plan from this file.")
     parser.add_argument("--seed", type=int, default=REPORTED_SEED)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    cases = [(name, "samples_to_recognise") for name in DESIGNS] + [("within", "accuracy")]
+    cases += [(name, options.published) for name in ("between", "within") if options.published]
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
         studies = {name: make_study(Path(scratch) / name, factors) for name, factors in DESIGNS.items()}
         speeds(studies)
-        cases = [(name, "samples_to_recognise") for name in DESIGNS] + [("within", "accuracy")]
-        for name, measure in cases:
-            report(
-                f"{name}, {measure}, from pilots",
-                *delivered_from_pilots(studies[name], DESIGNS[name], measure, options.seed),
-            )
-        for name in ("between", "within") if options.published else ():
-            source = load(options.published)
-            report(
-                f"{name}, from {source.name}",
-                *delivered_from_published(studies[name], DESIGNS[name], source, options.seed),
-            )
-
-
-def report(case, delivered, sizes):
-    print(
-        f"{case:<46}80% promised, {delivered:.1%} delivered by {min(sizes)} to {max(sizes)} participants",
-        flush=True,
-    )
+        for job in [pool.submit(delivered, studies, *case, options.seed) for case in cases]:
+            print(job.result(), flush=True)
 
 
 if __name__ == "__main__":

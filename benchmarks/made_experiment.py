@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from attention_mnist.analysis import Dataset
 from attention_mnist.analysis.experiments.layout import Layout
@@ -15,6 +16,7 @@ from attention_mnist.core.task import Rules
 PATCH = Factor("patch", "within", ("small", "large"))
 GROUP = Factor("group", "between", ("none", "NA"))
 EPISODES = 6
+MEAN, SD_OF_MEANS, SD_OF_EFFECTS = 4.5, 0.8, 0.5  # in episodes; the noise has a standard deviation of 1
 DIGITS = StimulusSet.load(SHIPPED_DIGITS)
 NOON_S = 1_800_014_400  # on 15 January 2027, UTC
 
@@ -31,11 +33,27 @@ def laid_out(factors, participants=24, each=12, images=40, seed=0, effects=(("pa
     def of_units(sd):
         return sum(rng.normal(0, sd, unit.max() + 1)[unit] for unit in units)
 
-    needed = 4.5 + rng.normal(size=len(trials)) + of_units(0.8)
+    needed = MEAN + rng.normal(size=len(trials)) + of_units(SD_OF_MEANS)
     for factor in factors:
         code = (trials[factor.name] == factor.levels[-1]).to_numpy() - 0.5
-        needed += code * (planted.get(factor.name, 0) + of_units(0.5))
+        needed += code * (planted.get(factor.name, 0) + of_units(SD_OF_EFFECTS))
     return trials.assign(needed=needed.round().clip(1).astype(int), status="complete")
+
+
+def with_measures(trials):
+    needed = trials["needed"]
+    return trials.assign(samples_to_recognise=needed.clip(upper=EPISODES), accuracy=needed <= EPISODES)
+
+
+def true_difference(factors, effects, measure):
+    """The first factor's, over all people and images. Each factor has two levels."""
+    sd = np.sqrt(1 + 2 * SD_OF_MEANS**2 + 2 * len(factors) * (SD_OF_EFFECTS / 2) ** 2)
+    scatter, difference = sd * special.ndtri((np.arange(20_000) + 0.5) / 20_000), 0
+    for codes in product((-0.5, 0.5), repeat=len(factors)):
+        needed = MEAN + scatter + np.dot(codes, [effects[each.name] for each in factors])
+        mean = with_measures(pd.DataFrame({"needed": needed.round().clip(1)}))[measure].mean()
+        difference += np.sign(codes[0]) * mean / 2 ** (len(factors) - 1)
+    return difference
 
 
 def as_dataset(trials, factors, sessions=(), images=DIGITS, name="made"):

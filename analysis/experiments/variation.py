@@ -100,8 +100,8 @@ class Pilot:
             )
         if alike := [UNITS[name] for name in UNITS if name not in unknown and not found[f"{name} effect"]]:
             assumed.append(
-                f"The effect of {factor} is the same for all {listed(alike)}. The source shows no more, "
-                "but may be too small to (--effect-sd)."
+                f"The effect of {factor} is the same for all {listed(alike)}. So it is in the source, "
+                "which may be too small to show otherwise (--effect-sd)."
             )
         return Variation(found, assumed)
 

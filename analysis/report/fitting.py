@@ -31,5 +31,5 @@ def bands(table: pd.DataFrame) -> list[pd.DataFrame]:
 
 def cell_classes(text: str) -> str:
     """`short` stays on one line on a screen. Only `breakable` may be split inside a word, so no number is."""
-    is_breakable = any(len(word) > LONGEST_WORD for word in re.split(r"[\s_]", text))
+    is_breakable = any(len(word) > LONGEST_WORD for word in re.split(r"[\s_|]", text))
     return " ".join(["short"] * (len(text) < _ONE_LINE) + ["breakable"] * is_breakable)

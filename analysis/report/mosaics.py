@@ -12,7 +12,15 @@ from matplotlib.ticker import PercentFormatter
 
 from attention_mnist.analysis.measures.maps import ratio, smooth
 from attention_mnist.analysis.measures.summary import Measures
-from attention_mnist.analysis.report.style import HEAT, NARROW_IN, TALLEST_IN, WIDTH_IN, new_figure, short
+from attention_mnist.analysis.report.style import (
+    HEAT,
+    NARROW_IN,
+    TALLEST_IN,
+    WIDTH_IN,
+    new_figure,
+    short,
+    source_label,
+)
 from attention_mnist.analysis.sets import SetInfo
 
 MOST_COLUMNS = 13
@@ -36,7 +44,7 @@ def before_and_after(part: Measures) -> Figure:
 
 def maps_by_class(title: str, info: SetInfo, rows: Sequence[tuple[str, np.ndarray]]) -> Figure:
     """A column for each class, and a row for its mean image and for each named stack of click counts."""
-    names = [fill(short(name, 45), 16) for name, _ in rows]
+    names = [fill(source_label(name, 62).replace("|", ", "), 16) for name, _ in rows]
     tiles = [_heat(counts) for _, counts in rows]
     if info.class_means is not None:
         names, tiles = ["Mean image", *names], [_grey(info.class_means), *tiles]

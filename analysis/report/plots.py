@@ -10,7 +10,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.measures.summary import EFFICIENCY, Measures
-from attention_mnist.analysis.report.style import COLOURS, NARROW_IN, WIDTH_IN, look, new_figure, short
+from attention_mnist.analysis.report.style import (
+    COLOURS,
+    NARROW_IN,
+    WIDTH_IN,
+    look,
+    new_figure,
+    short,
+    source_label,
+)
 from attention_mnist.analysis.wording import interval
 
 _CURVES = {
@@ -24,7 +32,7 @@ _PAPER_LINE = Line2D([], [], color="0.4", linestyle="--", linewidth=0.8, label="
 
 
 def by_episode(family: Sequence[Measures]) -> Figure:
-    figure = new_figure("Recognition, episode by episode", 2.3 + 0.16 * -(-len(family) // 3))
+    figure = new_figure("Recognition, episode by episode", 2.3 + _legend_height_in(family))
     names = [name for name in _CURVES if name != "duration_s" or _is_timed(family)]
     for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
         title, unit = _CURVES[name]
@@ -47,7 +55,9 @@ def by_class(family: Sequence[Measures]) -> Figure:
     theirs = {paper.figures_for(part.data.set, part.data.rules) for part in family}
     known = theirs.pop() if len(theirs) == 1 else None
     names = [name for name in EFFICIENCY if name != "seconds_to_recognise" or _is_timed(family)]
-    figure = new_figure("What it takes to recognise each class", 0.9 + 1.1 * len(names))
+    figure = new_figure(
+        "What it takes to recognise each class", 0.75 + 1.1 * len(names) + _legend_height_in(family)
+    )
     all_axes = figure.subplots(len(names), sharex=True)
     for axes, name in zip(all_axes, names, strict=True):
         for index, part in enumerate(family):
@@ -129,7 +139,18 @@ def _class_ticks(axes: Axes, classes: Sequence[str], title: str) -> None:
     axes.set_xlabel(title)
 
 
+def _legend_columns(family: Sequence[Measures]) -> int:
+    return 3 if all(len(part.data.name) <= 38 for part in family) else 2
+
+
+def _legend_height_in(family: Sequence[Measures]) -> float:
+    return 0.16 * -(-len(family) // _legend_columns(family))
+
+
 def _legend(figure: Figure, family: Sequence[Measures], more: Sequence[Line2D] = ()) -> None:
     lines = [Line2D([], [], **look(index)) for index in range(len(family))]
-    names = [*(short(part.data.name, 42) for part in family), *(str(line.get_label()) for line in more)]
-    figure.legend([*lines, *more], names, loc="outside lower left", ncols=3)
+    names = [
+        *(source_label(part.data.name, 62) for part in family),
+        *(str(line.get_label()) for line in more),
+    ]
+    figure.legend([*lines, *more], names, loc="outside lower left", ncols=_legend_columns(family))

@@ -54,5 +54,11 @@ def look(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
+def source_label(name: str, length: int) -> str:
+    """Cut in the middle, since the end of a name says which condition it is, and whether it is simulated."""
+    start = length // 5
+    return name if len(name) <= length else f"{name[:start]}…{name[start + 1 - length :]}"
+
+
 def short(name: str, length: int = 12) -> str:
     return name if len(name) <= length else name[: length - 1] + "…"
