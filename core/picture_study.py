@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,8 +81,6 @@ def create_picture_study(
     require_empty(folder)
     if not pictures.is_dir():
         raise UserError(f"{pictures} is not a folder. Give the folder that holds the pictures.")
-    if folder.resolve().is_relative_to(pictures.resolve()):
-        raise UserError(f"{folder} lies within {pictures}, and would be taken for a class. Put it elsewhere.")
     built = build_folder_set(
         pictures,
         name=usable_name(pictures.resolve().name),
@@ -98,7 +97,12 @@ def create_picture_study(
             "study.toml. For drawn characters, `stimuli build` makes a grid, which suits them better."
         )
     documents = {} if board.classes else {"debrief.md": read_text(DEFAULTS / "debrief_free_viewing.md")}
-    return Study.create(folder, stimulus_set=built, settings=settings, documents=documents)
+    try:
+        return Study.create(folder, stimulus_set=built, settings=settings, documents=documents)
+    except BaseException:  # a long save may be interrupted, and what it left would block a second try
+        with suppress(OSError):
+            (folder / "stimuli").rmdir()
+        raise
 
 
 def _settings_for(built: StimulusSet) -> Settings:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from attention_mnist.core.wording import counted
 if TYPE_CHECKING:
     from attention_mnist.core.stimuli.stimulus_set import StimulusSet
     from attention_mnist.core.stimuli.study_sets import Change
+    from attention_mnist.core.task import Rules
 
 study_option = click.option(
     "--study", required=True, type=click.Path(file_okay=False, path_type=Path), help="The study's folder."
@@ -77,7 +78,7 @@ def build(source: str, study: Path, as_json: bool, **options: Any) -> None:
     from attention_mnist.core.stimuli.study_sets import StudySets
 
     sets = StudySets(study)
-    before, notes = sets.files(), list[str]()
+    before, notes, rules = sets.files(), list[str](), _rules_of(study)
     try:
         with ExitStack() as stack:
             if is_standard(source):
@@ -88,7 +89,7 @@ def build(source: str, study: Path, as_json: bool, **options: Any) -> None:
     finally:
         for note in notes:
             click.echo(note, err=True)
-    if misfit := _misfit(built, study):
+    if rules and (misfit := _misfit(built, rules)):
         click.echo(misfit, err=True)
     summary, files = built.summary(), sets.files()
     if as_json:
@@ -197,22 +198,30 @@ def download(source: str, data: Path | None, as_json: bool) -> None:
         click.echo(f"{source.upper()} is in {root}.")
 
 
-def _misfit(built: StimulusSet, study: Path) -> str | None:
-    """What to change where the study's rules do not suit a set of full-size pictures."""
-    if not built.board.is_picture:
-        return None
+def _rules_of(study: Path) -> Rules | None:
+    """None if the settings are faulty, which the next command that opens the study will say."""
     from attention_mnist.core.settings.read import read_settings
 
-    with suppress(UserError):  # the set is built, and the next command will name a fault of the settings
-        rules = read_settings(study / "study.toml").task
-        if not built.board.classes and (rules.has_right_answer or rules.background == "class_mean"):
-            return (
-                f'{built.name} has no classes, so [task] in study.toml needs response = "none" or '
-                '"description", and background = "blur" or "none".'
-                " `init STUDY --pictures FOLDER` writes a study that fits."
-            )
-        if rules.background == "class_mean":
-            return 'A class mean says little of a photograph. Consider background = "blur" in study.toml.'
+    try:
+        settings = read_settings(study / "study.toml")
+    except UserError:
+        return None
+    if settings.exam:
+        raise UserError(
+            f"{study} is an exam, which shows only its own scenes. Build the set in another study."
+        )
+    return settings.task
+
+
+def _misfit(built: StimulusSet, rules: Rules) -> str | None:
+    """What to change where the study's rules do not suit a set of full-size pictures."""
+    if not built.board.classes and (rules.has_right_answer or rules.background == "class_mean"):
+        return (
+            f'{built.name} has no classes, so [task] in study.toml needs response = "none" or "description", '
+            'and background = "blur" or "none". `init STUDY --pictures FOLDER` writes a study that fits.'
+        )
+    if built.board.is_picture and rules.background == "class_mean":
+        return 'A class mean says little of a photograph. Consider background = "blur" in study.toml.'
     return None
 
 

@@ -63,7 +63,7 @@ def drawn_lot(seed: int, name: str) -> bytes:
 
 def _class_folders(folder: Path) -> dict[str, Path]:
     entries = _visible(folder)
-    folders = [path for path in entries if path.is_dir()]
+    folders = [path for path in entries if path.is_dir() and not (path / "study.toml").exists()]
     filled = [path for path in folders if any(map(_is_image, _visible(path)))]
     if len(filled) < 2 and any(map(_is_image, entries)):
         return {}

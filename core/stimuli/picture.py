@@ -59,6 +59,7 @@ class Picture:
                 content = _without_metadata(path.read_bytes())
                 _decoded(content, longest_px=1)  # quick, and yet it finds a file that is cut short
                 return cls._holding(content, opened.size, "jpg")
+            opened.draft(None, (longest_px, longest_px))  # a huge JPEG is never held whole
             seen = as_seen(opened)
             seen.thumbnail((longest_px, longest_px), Pillow.Resampling.LANCZOS)
             return cls._encoding(seen, "jpg" if is_jpeg else "png")

@@ -9,6 +9,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.move import move_database
 from attention_mnist.core.picture_study import create_picture_study
 from attention_mnist.core.restore import restore
+from attention_mnist.core.stimuli.build import build_set
 from attention_mnist.core.stimuli.study_sets import StudySets
 from attention_mnist.core.store.stimuli import sets_in_use
 from attention_mnist.core.study import Study
@@ -52,7 +53,8 @@ def test_a_flat_folder_gives_free_viewing_as_in_bubbleview(tmp_path):
 def test_class_folders_give_recognition_of_every_picture(tmp_path):
     pictures = write_photographs(tmp_path / "pets", 3, ("cat", "dog"), sizes=[(450, 300)])
 
-    with Study.open(create_picture_study(tmp_path / "study", pictures)) as study:
+    with Study.open(create_picture_study(pictures / "study", pictures)) as study:
+        assert build_set(pictures, study.folder).content_hash == study.sets[0].content_hash
         rules = study.settings.task
         assert (rules.response, rules.background, rules.radius_px) == ("classes", "blur", 30)
         assert len(study.sets[0].stimuli) == study.settings.session.trials == 6
@@ -60,8 +62,6 @@ def test_class_folders_give_recognition_of_every_picture(tmp_path):
 
 def test_a_refusal_leaves_no_study(tmp_path):
     pictures = write_photographs(tmp_path / "photos")
-    with pytest.raises(UserError, match="lies within"):
-        create_picture_study(pictures / "study", pictures)
     (pictures / "notes.jpg").write_text("no picture")
 
     with pytest.raises(UserError, match=r"notes\.jpg is not a readable image"):
@@ -101,3 +101,15 @@ def test_a_damaged_picture_is_found_and_not_backed_up(make_study, damage):
     assert "is damaged (its picture" in faults(study.folder)
     with pytest.raises(UserError, match="No backup was made"):
         backup(study)
+
+
+def test_an_interrupted_save_does_not_block_a_second_try(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    pictures = write_photographs(tmp_path / "photos")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("attention_mnist.core.stimuli.stimulus_set.append_pictures", interrupt)
+        create_picture_study(tmp_path / "study", pictures)
+
+    assert not faults(create_picture_study(tmp_path / "study", pictures))

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image, ImageDraw
 
+from attention_mnist.cli.main import main
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.folder import build_folder_set
 from attention_mnist.core.stimuli.study_sets import StudySets
@@ -152,3 +154,11 @@ def test_the_contact_sheet_shows_each_picture_in_colour_and_proportion(stimuli, 
         assert sheet.mode == "RGB"
     monkeypatch.setattr("attention_mnist.core.stimuli.review.MOST_PICTURES_IN_PNG", 3)
     assert "Write an .html" in stimuli("review", "--out", tmp_path / "sheet.png", fails=True)
+
+
+def test_build_says_when_the_study_does_not_suit_the_set(stimuli, study_folder, flat):
+    result = CliRunner().invoke(main, ["stimuli", "build", str(flat), "--study", str(study_folder)])
+    assert 'needs response = "none"' in result.stderr and "4 stimuli without classes" in result.stdout
+
+    (study_folder / "study.toml").write_text("[exam]\n")
+    assert "is an exam" in stimuli("build", flat, fails=True)
