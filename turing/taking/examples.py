@@ -44,8 +44,11 @@ class Examples:
             return self._of_relation(name)
         if table == "types":
             return [self._example([each], True) for each in _best(self._facts.of_type(name), self._clutter)]
-        has, measure = self._facts.having(name), self._facts.vocabulary.attributes[name].measure
-        allowed = [self._facts.of_type(each) for each in self._facts.vocabulary.attributes[name].types]
+        return self._of_attribute(name)
+
+    def _of_attribute(self, name: str) -> list[Example]:
+        has, attribute = self._facts.having(name), self._facts.vocabulary.attributes[name]
+        allowed = [self._facts.of_type(each) for each in attribute.types]
         fits = np.any(allowed, axis=0) if allowed else self._types >= 0
         # Of the type that has most to show on both sides, so that the two differ in little else.
         kinds = np.unique(self._types[fits])
@@ -54,8 +57,11 @@ class Examples:
         for truth in (True, False):
             side = fits & (has == truth)
             side, cost = side & alike if (side & alike).any() else side, self._clutter.copy()
-            if measure:  # neither a borderline case nor a freak
-                cost[side] += 4 * abs(_ranks(MEASURES[measure](self._facts.boxes)[side]) - 0.5)
+            if attribute.measure:  # neither a borderline case nor a freak
+                values = MEASURES[attribute.measure](self._facts.boxes)[side]
+                limits = [each for each in (attribute.above, attribute.below) if each is not None]
+                margins = np.min([abs(values - limit) for limit in limits], axis=0)
+                cost[side] += 4 * abs(_ranks(margins) - 0.85)
             found += [self._example([each], truth) for each in _best(side, cost)]
         return found
 
@@ -67,8 +73,12 @@ class Examples:
             self._types[first], self._types[second]
         ]
         holds = self._facts.related(name, first, second)
-        apart = np.hypot(boxes.left[first] - boxes.left[second], boxes.top[first] - boxes.top[second])
-        cost = self._clutter[first] + self._clutter[second] + 4 * apart / boxes.image_width[first]
+        across = (boxes.left + boxes.right)[first] - (boxes.left + boxes.right)[second]
+        down = (boxes.top + boxes.bottom)[first] - (boxes.top + boxes.bottom)[second]
+        cost = self._clutter[first] + self._clutter[second]
+        # Close together, but side by side, so that it is plain which number is whose.
+        cost += 2 * np.hypot(across, down) / boxes.image_width[first]
+        cost += 3 * (abs(across) < 0.6 * (boxes.width[first] + boxes.width[second]))
         if relation.geometry:
             cost += 10 * self._is_borderline(relation.geometry)
         return [
@@ -94,6 +104,7 @@ class Examples:
         return flips
 
     def _example(self, objects: Sequence[int], truth: bool) -> Example:
+        self._clutter[list(objects)] += 0.1  # so that the next example shows another, if one is as plain
         scene = int(self._scene_of[objects[0]])
         return Example(scene, tuple(int(each - self._facts.starts[scene]) for each in objects), truth)
 

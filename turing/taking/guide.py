@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from attention_mnist.core.errors import UserError
 from attention_mnist.core.sessions.task import State
 from attention_mnist.core.stimuli.fonts import font_of
 from attention_mnist.core.stimuli.picture import Picture
@@ -47,6 +48,10 @@ def practice_item(exam: Exam, train: Path) -> PictureItem:
         ((interrogate(engine, each[0]), each) for each in shown[:_PRACTICE_CANDIDATES]),
         key=lambda found: (len({step.question.kind for step in found[0]}), len(found[0])),
     )
+    if not steps:
+        raise UserError(
+            f"No question can be asked from the scenes in {train}. Give the exam's own as --train."
+        )
     picture = (
         Picture.from_file(path, LONGEST_SIDE_PX) if path else Picture.from_pixels(np.array(_sketch(scene)))
     )

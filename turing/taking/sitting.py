@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import Batch, create_batch, list_batches
 from attention_mnist.core.sessions.coverage import stimulus_coverage
 from attention_mnist.core.sessions.flow import end_early
@@ -60,8 +61,9 @@ def open_sittings(file: Path, exam: Exam, scenes: int, train: Path | None) -> St
     with_questions = [each for each in exam.sequences if each.steps]
     items = list(scene_items(exam, with_questions[:scenes]))
     if not {(item.name, item.digest) for item in items} <= {(item.name, item.digest) for item in held}:
-        train = train or exam.training
-        examples = [practice_item(exam, train)] if train.exists() else []  # a person can do without
+        examples = []
+        with suppress(UserError):  # a person can do without the training scenes
+            examples.append(practice_item(exam, train or exam.training))
         names = {item.name for item in items}
         # Someone in another terminal may be on their way to these.
         others = [item for item in held if item.name not in names and isinstance(item, PictureItem)]

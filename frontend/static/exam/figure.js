@@ -23,14 +23,14 @@ export class Figure {
 /** A bar as long as the share, at the corner of what is asked about; or a line that far down the image. */
 function yardstick(measure, share, [left, top], index) {
   const from = (edge) => Math.max(0, Math.min(edge, 1 - share));
-  const step = 0.015 + 0.07 * index;
-  const [x, y] = [Math.min(left + step, 0.9), Math.min(top + step, 0.9)];
+  const step = 0.07 * index;
+  const [x, y] = [Math.min(left + step, 0.98), Math.min(top + step, 0.98)];
   const edges = {
     height: [x, from(top), x, from(top) + share],
     width: [from(left), y, from(left) + share, y],
     bottom: [0, share, 1, share],
   }[measure];
-  const bar = box(edges, "yardstick", measure);
+  const bar = box(edges, "yardstick", measure, edges[measure === "height" ? 3 : 2] > 0.85 && "at-end");
   bar.append(el("span", {}, `${Math.round(share * 1000) / 10}%`));
   return bar;
 }

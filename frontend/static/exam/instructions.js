@@ -19,7 +19,7 @@ export function termList(terms) {
   const entry = ({ name, text: words, shares, examples }) => {
     const isType = name.startsWith("types.");
     const figures = examples.map((each) => pictured(each, shares, !isType && yesOrNo(each.truth)));
-    return el("li", { class: isType && "type" }, el("p", {}, words), el("div", { class: "pair" }, figures));
+    return el("li", { class: isType ? "type" : shares.length > 0 && "whole" }, el("p", {}, words), el("div", { class: "pair" }, figures));
   };
   return el("ul", { class: "terms" }, terms.map(entry));
 }

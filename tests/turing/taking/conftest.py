@@ -1,0 +1,32 @@
+import shutil
+
+import pytest
+
+from attention_mnist.core.study import Study
+from attention_mnist.turing.characters.compose import compose_scenes
+from attention_mnist.turing.engine import Settings
+from attention_mnist.turing.generate import generate
+from attention_mnist.turing.taking.starter import create_exam_study
+from support.exams import rewrite
+
+
+@pytest.fixture(scope="session")
+def made(tmp_path_factory):
+    """An exam of seven scenes with six questions each, and a study of it."""
+    scenes = compose_scenes(tmp_path_factory.mktemp("small"), train_scenes=330, test_scenes=7, seed=3)
+    file = scenes.train.parent / "exam.json"
+    generate(scenes.train, scenes.test, file, settings=Settings(max_questions=6))
+    create_exam_study(file.with_name("study"), file)
+    return file
+
+
+@pytest.fixture
+def exam_file(made, tmp_path):
+    """A copy that nobody has taken."""
+    return rewrite(made, list, tmp_path / "exam.json")
+
+
+@pytest.fixture
+def study(made, tmp_path):
+    with Study.open(shutil.copytree(made.with_name("study"), tmp_path / "study")) as opened:
+        yield opened

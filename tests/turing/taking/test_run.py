@@ -1,0 +1,177 @@
+"""`turing run`: people in the study beside an exam, and stored runs of systems."""
+
+import json
+import shutil
+import signal
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from queue import SimpleQueue
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from attention_mnist.cli import sitting as sittings
+from attention_mnist.core.errors import UserError
+from attention_mnist.turing.exam import Exam
+from attention_mnist.turing.run import run_system
+from attention_mnist.turing.taking.reading import exam_answers, has_been_taken
+from attention_mnist.turing.taking.takers import takers_folder
+from support.exams import Browser, answer_on_page, begun, rewrite, sitting, truths
+from support.stored import command
+
+
+class Yes:
+    def answer(self, question):
+        return True
+
+
+def read_back(file, name, *options):
+    return command("turing", "run", file, "--name", name, "--no-browser", "--json", *options)
+
+
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@contextmanager
+def served(file, monkeypatch, **options):
+    """`take_exam` in a thread, which ends by itself once everyone has finished."""
+    monkeypatch.setattr(sittings, "LINGER_S", 0)
+    said, results = SimpleQueue(), []
+    options |= {"browser": False, "say": said.put, "warn": said.put, "report": results.append}
+    (thread := threading.Thread(target=sittings.take_exam, args=[file], kwargs=options, daemon=True)).start()
+    url = said.get(timeout=120).split()[-1]
+    with httpx.Client(base_url=url.partition("/join")[0]) as client:
+        yield lambda: Browser(client, url), results
+    thread.join(60)
+    assert not thread.is_alive()
+
+
+def test_a_person_on_a_phone_sees_every_truth_and_can_reload_the_scores(new_page, exam_file):
+    steps = Exam.load(exam_file).sequences[0].steps
+    with sitting(exam_file, "--scenes", 1) as (process, url):
+        page = new_page(viewport={"width": 360, "height": 560})
+        page.goto(url)
+        for position, step in enumerate(steps[:5], 1):
+            right = position > 2
+            assert answer_on_page(page, position, step.answer == right, by_key=right) == step.question.text
+            expect(page.locator("#feedback")).to_contain_text(
+                f"question {position}, {'which is right' if right else 'but the truth is'}"
+            )
+            expect(page.get_by_role("button", name="No", exact=True)).to_be_in_viewport(ratio=1)
+            if position == 3:
+                page.reload()
+        page.get_by_text("Examples of these words").click()
+        expect(page.locator(".terms img").first).to_be_visible()
+        page.get_by_role("button", name="No" if steps[5].answer else "Yes", exact=True).dblclick()
+        assert json.loads(process.stdout.readline() + "".join(iter(process.stdout.readline, "}\n")) + "}")[
+            "accuracy"
+        ] == pytest.approx(0.5)
+        page.reload()
+        expect(page.locator("#feedback")).to_contain_text("question 6, but the truth is")
+        expect(page.locator("#scores tr").last).to_contain_text("All650%")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+    timed = [row.position for row in exam_answers(exam_file) if row.seconds is not None]
+    assert timed == [1, 2, 3, 5, 6]  # nobody knows when question 4 was first seen
+
+
+def test_a_score_reads_back_the_same_whatever_scenes_says(exam_file, monkeypatch):
+    with served(exam_file, monkeypatch, name="Zoë", scenes=7) as (open_page, results):
+        person = open_page()
+        for number, answers in enumerate(truths(exam_file).values()):
+            person.answer(*(truth == (number < 5) for truth in answers))
+    assert (results[0].scenes, results[0].accuracy) == (7, pytest.approx(5 / 7))
+    before = files_of(exam_file.parent)
+    for options in ((), ("--scenes", 2), ("--scenes", 99)):
+        assert read_back(exam_file, "Zoë", *options)["accuracy"] == results[0].accuracy
+    assert files_of(exam_file.parent) == before
+
+
+def test_two_people_at_one_address_keep_their_own_answers(exam_file, monkeypatch):
+    answers = next(iter(truths(exam_file).values()))
+    with served(exam_file, monkeypatch, scenes=1) as (open_page, results):
+        _idle, second, first = open_page(), open_page(), open_page()
+        for truth in answers:
+            first.answer(truth)
+            second.answer(not truth)
+    assert results[0].accuracy == 1
+    [other] = {row.taker for row in exam_answers(exam_file)} - {"person"}
+    assert read_back(exam_file, other, "--scenes", 1)["accuracy"] == 0
+
+
+def test_without_a_name_each_run_is_a_new_person_and_a_name_resumes(exam_file):
+    first, second = list(truths(exam_file).values())[:2]
+    with begun(exam_file, None) as (one, person), begun(exam_file, None) as (two, other):
+        assert (one.name, two.name) == ("person", "person-2")
+        person.answer(*first, *second[:2])
+        other.answer(not first[0])
+    with begun(exam_file, None) as (three, _):
+        assert three.name == "person-3"
+    with begun(exam_file, "person") as (again, person):
+        trial = person.state["trial"]
+        assert (trial["question"]["position"], [each["truth"] for each in trial["history"]]) == (
+            3,
+            second[:2],
+        )
+        person.answer(*second[2:])
+        assert again.takers() == {"person": True}
+        assert (again.scores("person").questions, again.scores("person").accuracy) == (12, 1)
+        assert again.scores("person-2").accuracy == 0
+
+
+def test_answers_belong_to_a_scenes_questions_and_not_to_the_file(exam_file):
+    first, second, third = Exam.load(exam_file).sequences[:3]
+    rewrite(exam_file, lambda _: [first.model_copy(update={"steps": first.steps[:4]}), second])
+    assert not has_been_taken(exam_file)
+    with begun(exam_file, "ann") as (_, person):
+        person.answer(*[True] * 10)
+    run_system(exam_file, Yes)
+    assert has_been_taken(exam_file)
+
+    def counted(file):
+        rows = exam_answers(file)
+        [people, systems] = ([row[6:13] for row in rows if row.is_system == each] for each in (False, True))
+        assert people == systems
+        return [(row.scene, row.position) for row in rows if row.is_system]
+
+    before = counted(exam_file)
+    rewrite(exam_file, lambda _: [third, first, second])  # a new photograph, and more questions on an old one
+    assert counted(exam_file) == before
+    assert len(before) == 10
+    assert counted(shutil.move(exam_file, renamed := exam_file.with_name("final.json"))) == before
+    with begun(renamed, "ann") as (_, person):
+        assert person.answer(*[True] * 6)["trial"]["question"]["position"] == 5
+
+    corrected = [*second.steps[:5], replace(second.steps[5], answer=not second.steps[5].answer)]
+    rewrite(renamed, lambda _: [first, second.model_copy(update={"steps": corrected})])
+    assert counted(renamed) == before[:4]
+
+
+def test_a_systems_runs_add_up_unless_they_disagree(exam_file):
+    class No:
+        def answer(self, question):
+            return False
+
+    notes = []
+    run_system(exam_file, Yes, name="mine", say=notes.append)
+    run_system(exam_file, Yes, name="mine", scenes=1, say=notes.append)
+    assert notes == []
+    run_system(exam_file, No, name="mine", scenes=2, say=notes.append)
+    assert "stored as 'mine (2)'" in notes[0]
+    rows = [(row.taker, row.answer) for row in exam_answers(exam_file)]
+    assert sorted(rows) == [("mine", True)] * 42 + [("mine (2)", False)] * 12
+    assert not has_been_taken(exam_file)
+
+    next(takers_folder(exam_file).rglob("*.json")).write_text("{")
+    with pytest.raises(UserError, match="is not a stored run"):
+        exam_answers(exam_file)
+
+
+def test_a_run_that_cannot_be_stored_is_still_scored(exam_file):
+    takers_folder(exam_file).touch()
+    notes = []
+    assert run_system(exam_file, Yes, say=notes.append).questions == 42
+    assert "is not stored" in notes[0]
