@@ -8,8 +8,7 @@ from typing import NamedTuple
 from attention_mnist.core.study import Study
 from attention_mnist.turing.scores import blind_answer
 from attention_mnist.turing.taking.answers import RUN, Answer
-from attention_mnist.turing.taking.reading import exam_answers, exam_of, study_answers
-from attention_mnist.turing.taking.takers import studies_of
+from attention_mnist.turing.taking.reading import exam_answers, exam_of, studies_of, study_answers
 
 _ORDER = ("live", RUN, "pilot", "rehearsal", "simulated")  # the first group is compared with every other
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.turing.estimators import Estimators, Pruning
-from attention_mnist.turing.folders import Pixels, find_images, read_scenes
+from attention_mnist.turing.folders import Pixels, read_scenes
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.scenes import Scene
 from attention_mnist.turing.vocabulary import Vocabulary
@@ -28,10 +28,7 @@ class Briefing:
         return [scene for scene in read_scenes(self.training) if scene.name not in self.withheld]
 
     def training_images(self, at_most: int | None = None) -> list[tuple[Scene, Path]]:
-        paths = find_images(self.training_scenes, self.training)
-        return [(scene, path) for scene, path in zip(self.training_scenes, paths, strict=True) if path][
-            :at_most
-        ]
+        return [(scene, scene.image) for scene in self.training_scenes if scene.image][:at_most]
 
 
 class System:

@@ -24,6 +24,10 @@ def truths(file):
     return {each.scene: [step.answer for step in each.steps] for each in Exam.load(file).sequences}
 
 
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 class Taker(Person):
     """Only `truth` peeks at the study, so that tests can be right or wrong."""
 

@@ -7,7 +7,7 @@ from attention_mnist.core.store.exam_answers import StoredAnswer
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.turing.questions import History
-from attention_mnist.turing.taking.scenes import keys_of
+from attention_mnist.turing.taking.scenes import key_of
 
 RUN = "run"  # the kind of session of whoever took the exam through `turing run`
 
@@ -61,7 +61,7 @@ def answers_in_order(
     taker: str, scene: str, steps: History, given: Iterable[bool], *, is_system: bool
 ) -> list[Answer]:
     """For what `turing run` was told about a scene's first questions."""
-    *_, scene_key = keys_of(scene, steps)
+    scene_key = key_of(scene, steps)
     return [
         Answer(
             taker=taker,

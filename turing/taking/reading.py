@@ -18,8 +18,8 @@ from attention_mnist.core.study import Study, require_study
 from attention_mnist.turing.exam import Exam, SceneSequence
 from attention_mnist.turing.questions import Question
 from attention_mnist.turing.taking.answers import RUN, Answer, answers_in_order, as_answers
-from attention_mnist.turing.taking.scenes import keys_of
-from attention_mnist.turing.taking.takers import SITTINGS, names_of, studies_of, system_runs, takers_folder
+from attention_mnist.turing.taking.scenes import key_of, keys_of
+from attention_mnist.turing.taking.takers import SITTINGS, names_of, noted_studies, system_runs, takers_folder
 from attention_mnist.turing.taking.task import rules_of
 
 EXAM_COPY = Path("stimuli", "exam.json")  # in a study; a backup takes it along with the set
@@ -46,7 +46,7 @@ def exam_answers(exam_file: Path, exam: Exam | None = None) -> list[Answer]:
     Only answers to scenes that `exam` still asks in the same way are given. By default that is the file's.
     """
     exam = exam or Exam.load(exam_file)
-    by_key = {key: each for each in exam.sequences for key in keys_of(each.scene, each.steps)}
+    by_key = _by_key(exam)
     found: dict[tuple[str, bool, str, int], Answer] = {}
     for name in names_of(exam_file):
         for each in (*_old(name, exam), *_sittings(name, by_key), *_systems(name, by_key)):
@@ -54,12 +54,24 @@ def exam_answers(exam_file: Path, exam: Exam | None = None) -> list[Answer]:
     return list(found.values())
 
 
+def studies_of(exam_file: Path) -> list[Path]:
+    """The studies that were made from it, also under a name that it had before."""
+    studies = noted_studies(exam_file)
+    if others := [each for name in names_of(exam_file)[1:] for each in noted_studies(name)]:
+        keys = _by_key(Exam.load(exam_file)).keys()
+        copies = {each: each / EXAM_COPY for each in others if each not in studies}
+        studies += [
+            each for each, copy in copies.items() if copy.is_file() and _scene_keys(Exam.load(copy)) & keys
+        ]
+    return studies
+
+
 def has_been_taken(exam_file: Path) -> bool:
     """Whether anyone has answered in the browser or in a study of it. A system can simply be run again."""
     studies = (takers_folder(exam_file) / SITTINGS, *studies_of(exam_file))
-    return bool(old_sittings(exam_file, "taker")) or any(
-        study_answers(folder) for folder in studies if folder.exists()
-    )
+    if old_sittings(exam_file, "taker") or any(study_answers(each) for each in studies if each.exists()):
+        return True
+    return len(names_of(exam_file)) > 1 and not all(each.is_system for each in exam_answers(exam_file))
 
 
 def sitting_names(tx: Transaction, stored: list[StoredAnswer]) -> dict[int, str]:
@@ -70,6 +82,14 @@ def sitting_names(tx: Transaction, stored: list[StoredAnswer]) -> dict[int, str]
         if row.session_id not in names:
             names[row.session_id] = unclaimed.pop(row.batch_id, None) or row.pseudonym
     return names
+
+
+def _by_key(exam: Exam) -> dict[str, SceneSequence]:
+    return {key: each for each in exam.sequences for key in keys_of(each.scene, each.steps)}
+
+
+def _scene_keys(exam: Exam) -> set[str]:
+    return {key_of(each.scene, each.steps) for each in exam.sequences if each.steps}
 
 
 @contextmanager
@@ -100,7 +120,7 @@ def _sittings(exam_file: Path, by_key: dict[str, SceneSequence]) -> Iterator[Ans
             *_, last = rows = list(of_trial)
             key = questions_in(study.stored_set(tx, last.set_id), last.stimulus)[last.position - 1]["key"]
             if sequence := by_key.get(key):
-                *_, scene_key = keys_of(sequence.scene, sequence.steps)
+                scene_key = key_of(sequence.scene, sequence.steps)
                 for each in as_answers(study, tx, rows):
                     yield each._replace(taker=names[last.session_id], session_kind=RUN, scene_key=scene_key)
 

@@ -25,6 +25,11 @@ def keys_of(scene: str, steps: History) -> Iterator[str]:
         yield digest.hexdigest()[:16]
 
 
+def key_of(scene: str, steps: History) -> str:
+    """Of a whole scene."""
+    return list(keys_of(scene, steps))[-1]
+
+
 def terms_of(question: Question) -> list[tuple[str, str]]:
     """Each term's table in the vocabulary, and its name."""
     terms = [("types", question.type), *(("attributes", name) for name in question.attributes)]

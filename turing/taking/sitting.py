@@ -25,7 +25,7 @@ from attention_mnist.turing.scores import Scores, score
 from attention_mnist.turing.taking.answers import Answer
 from attention_mnist.turing.taking.guide import practice_item
 from attention_mnist.turing.taking.reading import EXAM_COPY, exam_answers, sitting_names
-from attention_mnist.turing.taking.scenes import keys_of
+from attention_mnist.turing.taking.scenes import key_of
 from attention_mnist.turing.taking.starter import SET_NAME, exam_set, scene_items, write_study
 from attention_mnist.turing.taking.takers import SITTINGS, takers_folder
 from attention_mnist.turing.taking.task import ExamRules, rules_of
@@ -49,7 +49,7 @@ def scenes_left(sequences: Sequence[SceneSequence], answers: Sequence[Answer]) -
     reached: dict[str, int] = defaultdict(int)
     for each in answers:
         reached[each.scene_key] = max(reached[each.scene_key], each.position)
-    done = (reached[list(keys_of(each.scene, each.steps))[-1]] for each in sequences)
+    done = (reached[key_of(each.scene, each.steps)] for each in sequences)
     return {place: number for place, number in enumerate(done) if number < len(sequences[place].steps)}
 
 

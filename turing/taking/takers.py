@@ -47,7 +47,7 @@ def note_study(exam_file: Path, study: Path) -> None:
         studies.write(f"{path_from(exam_file.parent, study)}\n")
 
 
-def studies_of(exam_file: Path) -> list[Path]:
+def noted_studies(exam_file: Path) -> list[Path]:
     """The studies that were made from it, and are still where they were made."""
     path = takers_folder(exam_file) / _STUDIES
     lines = path.read_text(encoding="utf-8-sig").splitlines() if path.is_file() else []

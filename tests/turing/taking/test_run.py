@@ -1,7 +1,6 @@
 """`turing run`: people in the study beside an exam, and stored runs of systems."""
 
 import json
-import shutil
 import signal
 import threading
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from attention_mnist.turing.exam import Exam
 from attention_mnist.turing.run import run_system
 from attention_mnist.turing.taking.reading import exam_answers, has_been_taken
 from attention_mnist.turing.taking.takers import takers_folder
-from support.exams import Browser, answer_on_page, begun, rewrite, sitting, truths
+from support.exams import Browser, answer_on_page, begun, files_of, rewrite, sitting, truths
 from support.stored import command
 
 
@@ -29,10 +28,6 @@ class Yes:
 
 def read_back(file, name, *options):
     return command("turing", "run", file, "--name", name, "--no-browser", "--json", *options)
-
-
-def files_of(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @contextmanager
@@ -66,9 +61,7 @@ def test_a_person_on_a_phone_sees_every_truth_and_can_reload_the_scores(new_page
         page.get_by_text("Examples of these words").click()
         expect(page.locator(".terms img").first).to_be_visible()
         page.get_by_role("button", name="No" if steps[5].answer else "Yes", exact=True).dblclick()
-        assert json.loads(process.stdout.readline() + "".join(iter(process.stdout.readline, "}\n")) + "}")[
-            "accuracy"
-        ] == pytest.approx(0.5)
+        assert json.loads(process.stdout.readline())["accuracy"] == 0.5
         page.reload()
         expect(page.locator("#feedback")).to_contain_text("question 6, but the truth is")
         expect(page.locator("#scores tr").last).to_contain_text("All650%")
@@ -141,7 +134,9 @@ def test_answers_belong_to_a_scenes_questions_and_not_to_the_file(exam_file):
     rewrite(exam_file, lambda _: [third, first, second])  # a new photograph, and more questions on an old one
     assert counted(exam_file) == before
     assert len(before) == 10
-    assert counted(shutil.move(exam_file, renamed := exam_file.with_name("final.json"))) == before
+    renamed = exam_file.rename(exam_file.with_name("final.json"))
+    assert counted(renamed) == before
+    assert has_been_taken(renamed)
     with begun(renamed, "ann") as (_, person):
         assert person.answer(*[True] * 6)["trial"]["question"]["position"] == 5
 

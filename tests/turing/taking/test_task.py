@@ -24,7 +24,7 @@ from attention_mnist.turing.facts import AnnotationOperator
 from attention_mnist.turing.folders import read_image, read_scenes
 from attention_mnist.turing.questions import Question
 from attention_mnist.turing.taking.examples import Examples
-from attention_mnist.turing.taking.reading import exam_of, study_answers
+from attention_mnist.turing.taking.reading import exam_of, studies_of, study_answers
 from attention_mnist.turing.taking.starter import create_exam_study
 from support.exams import Taker, rewrite, truths
 from support.researcher import Researcher
@@ -214,3 +214,5 @@ def test_a_study_needs_the_images_and_the_training_scenes_but_not_theirs(made, t
     with Study.open(create_exam_study(folder, file, images=images, train=boxes)) as study:
         assert Taker(study, study.open_batch("pilot", 1)).finish()["score"] == 12
         assert exam_of(study)[1] == file
+    assert studies_of(file.rename(tmp_path / "final.json")) == [folder]
+    assert studies_of(rewrite(made, lambda sequences: sequences[2:], tmp_path / "another.json")) == []
