@@ -22,7 +22,7 @@ from attention_mnist.turing.taking.opening import on_stderr, open_exam, require_
 from attention_mnist.turing.taking.sitting import USUAL_NAME, Sitting, open_sittings, people_of, scenes_left
 
 DEFAULT_SCENES = 5
-LINGER_S = 5  # an open page of scores asks for them more often than this, and so keeps the server up
+LINGER_S = 10  # an open page of scores asks for them more often than this, and so keeps the server up
 _LOOK_S = 0.25
 
 
@@ -59,7 +59,7 @@ def take_exam(
         with suppress(KeyboardInterrupt), on_loopback(visit.app, port) as origin:
             say(f"Open {origin}{sitting.batch.path}")
             if name is None and sitting.name != USUAL_NAME:
-                say(f"Someone has begun as {USUAL_NAME!r}, so this is a new person, {sitting.name!r}.")
+                say(f"This is a new person, {sitting.name!r}. For the first one, give --name {USUAL_NAME}.")
             resume = f"--name {shlex.quote(sitting.name)}"
             say(f"Each answer is stored at once. Ctrl+C stops, and the same command with {resume} resumes.")
             if browser:
@@ -79,6 +79,7 @@ class _Visit:
         self._heard_at_s = 0.0
         self.app: Flask = create_app(sitting.study, link_recruiters())
         self.app.add_url_rule("/sitting/scores", view_func=self._own_scores)
+        self.app.before_request(self._hear)
 
     def wait(self, warn: Callable[[str], None]) -> None:
         while True:
@@ -88,7 +89,7 @@ class _Visit:
                 self.final_scores()
                 warn("Close the page or press Ctrl+C to end.")
             if not (finished and all(finished.values())):
-                self._heard_at_s = time.monotonic()
+                self._hear()
             elif time.monotonic() > self._heard_at_s + LINGER_S:
                 return
 
@@ -100,11 +101,13 @@ class _Visit:
             self._report(scores)
         return self._scores
 
+    def _hear(self) -> None:
+        self._heard_at_s = time.monotonic()
+
     def _own_scores(self) -> State:
         try:
             name = self._sitting.taker_with(request.headers.get("Authorization", "").removeprefix("Bearer "))
         except UnknownToken:
             abort(401)
-        self._heard_at_s = time.monotonic()
         scores = self._sitting.scores(name)
         return {"name": name, "scores": scores and asdict(scores)}

@@ -114,7 +114,7 @@ def test_blood_cells_from_annotations_to_people_beside_a_system(blood_cells, ser
     expected = {
         "crowd": 1 - 1 / QUESTIONS,
         "crowd (rehearsal)": right / len(rows),
-        "blind": system["accuracy"],
+        "system blind": system["accuracy"],
         "blind guesser": system["accuracy"],
     }
     assert accuracies(results) == pytest.approx(expected)
