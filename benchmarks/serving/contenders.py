@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -44,13 +45,14 @@ def _column(location: Path | str, sql: str) -> list:
         database.close()
 
 
-def _click(number: int, episode: int) -> dict:
+def click_body(number: int, episode: int) -> dict:
     """All that the page sends with a click."""
     return {
         "trial": episode // EPISODES_PER_TRIAL + 1,
         "episode": episode % EPISODES_PER_TRIAL + 1,
         "x_px": (number * 53 + episode * 71) % 270 + 0.25,
         "y_px": (number * 29 + episode * 97) % 250 + 0.25,
+        "time_s": 1.9 + 4.2 * (episode % EPISODES_PER_TRIAL),
         "duration_s": 4.2,
         "time_to_click_s": 1.9,
         "wait_s": 0.02,
@@ -75,22 +77,27 @@ def _choice(number: int, episode: int) -> dict:
 class Ours:
     """`attention-mnist serve`. An episode is a click and a choice; every twelfth also asks for an image."""
 
+    stored_in = "choices"
+
     def __init__(self, folder: Path, database: str = "sqlite", *, filled: Path | None = None) -> None:
-        self.folder = folder
         shutil.copytree(filled, folder) if filled else Study.create(folder)
         (folder / "study.toml").write_text(
             "check = []\n[session]\npractice = false\n"
             f"[coverage]\ntarget = 1000000\n[server]\ndatabase = '{database}'"
         )
+        self.open_batch(folder)
+
+    def open_batch(self, folder: Path) -> None:
+        self.folder = folder
         with Study.open(folder) as study:
             self._batch = study.open_batch("simulated", 1_000_000)
-            self._location = study.database.path or database
+            self._location = study.database.path or study.settings.server.database
 
     def start(self, port: int) -> subprocess.Popen[bytes]:
         command = [sys.executable, "-m", "attention_mnist.cli", "serve", ".", "--port", str(port)]
         return _spawn(command, self.folder, dict(os.environ))
 
-    async def join(self, connection: Connection, number: int) -> PlayEpisode:
+    async def consent(self, connection: Connection) -> Callable[[str, dict], Awaitable[bytes]]:
         async def post(name: str, body: dict) -> bytes:
             return await connection.send("POST", f"/api/{name}", orjson.dumps(body))
 
@@ -100,12 +107,16 @@ class Ours:
         connection.headers += (
             f"Authorization: Bearer {orjson.loads(await post('consent', consent))['token']}\r\n"
         )
+        return post
+
+    async def join(self, connection: Connection, number: int) -> PlayEpisode:
+        post = await self.consent(connection)
 
         async def play(episode: int) -> None:
             if episode % EPISODES_PER_TRIAL == 0:
                 stage = "rest" if episode else "instructions"
                 await post("advance", {"stage": stage, "trials_done": episode // EPISODES_PER_TRIAL})
-            await post("click", _click(number, episode))
+            await post("click", click_body(number, episode))
             await post("choose", _choice(number, episode))
 
         return play
@@ -114,7 +125,7 @@ class Ours:
         return _column(
             self._location,
             "SELECT count(*) FROM sessions s JOIN trials t ON t.session_id = s.id"
-            f" JOIN choices c ON c.trial_id = t.id WHERE s.batch_id = {self._batch.id}",
+            f" JOIN {self.stored_in} c ON c.trial_id = t.id WHERE s.batch_id = {self._batch.id}",
         )[0]
 
 
@@ -132,7 +143,7 @@ class MinimalFlask:
 
     async def join(self, connection: Connection, number: int) -> PlayEpisode:
         async def play(episode: int) -> None:
-            for step in (_click, _choice):
+            for step in (click_body, _choice):
                 await connection.send("POST", "/step", orjson.dumps(step(number, episode)))
 
         return play
@@ -198,7 +209,7 @@ class PsiTurk:
         records: list[dict] = []
 
         async def play(episode: int) -> None:
-            click = _click(number, episode)
+            click = click_body(number, episode)
             # Only the essentials, since every save carries all the earlier records again.
             data = {key: click[key] for key in ("trial", "episode", "x_px", "y_px", "duration_s")}
             data["classes"] = _choice(number, episode)["classes"]

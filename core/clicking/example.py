@@ -7,7 +7,7 @@ import numpy as np
 from attention_mnist.core.clicking.pixels import encoded, png_of
 from attention_mnist.core.clicking.views import drawing, geometry
 from attention_mnist.core.sessions.task import State
-from attention_mnist.core.stimuli.stimulus_set import StimulusSet
+from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
 from attention_mnist.core.task import (
     Board,
     Cell,
@@ -39,7 +39,7 @@ def example(stimulus_set: StimulusSet, rules: Rules) -> State:
     cells = _telling_cells(board, image, rules)
 
     def sketch(clicks: list[Cell], choice: tuple[str, ...]) -> State:
-        drawn = drawing(rules, board, image, Progress(tuple(clicks), (choice,)))
+        drawn = drawing(rules, board, Item("", label, "practice", image), Progress(tuple(clicks), (choice,)))
         if board.is_picture:
             drawn["background"] = encoded(png_of(coarse_background(rules, board, image, choice)))
         return drawn | {"clicks": [list(cell) for cell in clicks]}

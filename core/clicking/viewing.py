@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from attention_mnist.core.sessions.task import Trial
+from attention_mnist.core.stimuli.stimulus_set import Item
 from attention_mnist.core.store.episodes import read_progress, with_closing
 from attention_mnist.core.store.trials import update_trial
-from attention_mnist.core.task import Board, Image, Progress, Rules
+from attention_mnist.core.task import Board, Progress, Rules
 
 _GRACE_S = 1  # the page keeps the exact time, and a click may travel more slowly than the news of the paint
 
@@ -27,8 +28,8 @@ class Viewing(NamedTuple):
         return Viewing(self.trial, self.rules, self.board, progress)
 
     @property
-    def image(self) -> Image:
-        return self.trial.stimulus_set.by_name[self.trial.stimulus].image
+    def item(self) -> Item:
+        return self.trial.stimulus_set.by_name[self.trial.stimulus]
 
     @property
     def is_hidden(self) -> bool:

@@ -1,6 +1,7 @@
 """What the page is sent to draw. Of a running trial's image, that is its background and its glimpses."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ import numpy as np
 from attention_mnist.core.clicking.pixels import encoded, glimpse_png, png_of
 from attention_mnist.core.clicking.viewing import Viewing
 from attention_mnist.core.sessions.task import State, Trial
+from attention_mnist.core.stimuli.stimulus_set import Item
 from attention_mnist.core.task import (
     Board,
     Cell,
@@ -28,6 +30,8 @@ from attention_mnist.core.task import (
 Box = tuple[int, int, int, int]  # the top, left, bottom and right edges, in cells
 
 _BLANK = Rules(background="none")
+# Each thread that has blurred a picture keeps that much memory, so only these two do it.
+_PAINTERS = ThreadPoolExecutor(2, "painter")
 
 
 def view_at(viewing: Viewing, *, known_clicks: int = 0) -> State:
@@ -62,20 +66,21 @@ def _unchanging(board: Board, rules_json: str) -> State:
     }
 
 
-def _scene(viewing: Viewing, *, hidden: bool) -> tuple[Rules, Board, Image, Progress]:
+def _scene(viewing: Viewing, *, hidden: bool) -> tuple[Rules, Board, Item, Progress]:
     """What is drawn. Once the image is hidden, that is an empty canvas."""
     if hidden:
-        return _BLANK, viewing.board, viewing.image, Progress()
-    return viewing.rules, viewing.board, viewing.image, viewing.progress
+        return _BLANK, viewing.board, viewing.item, Progress()
+    return viewing.rules, viewing.board, viewing.item, viewing.progress
 
 
-def drawing(rules: Rules, board: Board, image: Image, progress: Progress, *, known_clicks: int = 0) -> State:
+def drawing(rules: Rules, board: Board, item: Item, progress: Progress, *, known_clicks: int = 0) -> State:
     """A grid is sent whole each time. Of a picture, only the new glimpses are, to lay over its background."""
     shown = patches(board, rules, showing(rules, progress.clicks))
     if not board.is_picture:
-        return {"patches": shown, "canvas": encoded(view_of(rules, board, image, progress).canvas.tobytes())}
-    new = showing(rules, progress.clicks[known_clicks:])
-    return {"patches": shown, "glimpses": [glimpse_png(rules, board, image, cell) for cell in new]}
+        canvas = view_of(rules, board, item.image, progress).canvas
+        return {"patches": shown, "canvas": encoded(canvas.tobytes())}
+    new = showing(rules, progress.clicks[known_clicks:])  # with none, the picture is not even decoded
+    return {"patches": shown, "glimpses": [glimpse_png(rules, board, item.image, cell) for cell in new]}
 
 
 def answer(viewing: Viewing) -> State:
@@ -91,32 +96,31 @@ def answer(viewing: Viewing) -> State:
     }
     if board.is_picture:
         return shown
-    whole = {"image": encoded(viewing.image.tobytes()), "patches": patches(board, rules, clicks)}
+    whole = {"image": encoded(viewing.item.image.tobytes()), "patches": patches(board, rules, clicks)}
     return shown | whole | geometry(board, rules)
 
 
 def canvas_png(trial: Trial) -> Callable[[], bytes]:
     """All that shows now, at the canvas's size."""
     viewing = Viewing.of(trial)
-    hidden, cell_px = viewing.is_hidden, viewing.board.cell_px
+    rules, board, item, progress = _scene(viewing, hidden=viewing.is_hidden)
 
-    def draw() -> bytes:
-        cells = view_of(*_scene(viewing, hidden=hidden)).canvas
-        return png_of(cells.repeat(cell_px, axis=0).repeat(cell_px, axis=1))
+    def draw() -> Image:
+        cells = view_of(rules, board, item.image, progress).canvas
+        return cells.repeat(board.cell_px, axis=0).repeat(board.cell_px, axis=1)
 
-    return draw
+    return _later(draw)
 
 
 def background_png(trial: Trial) -> Callable[[], bytes]:
     """It is fetched apart from the steps, which would all wait while a picture is decoded and blurred."""
     viewing = Viewing.of(trial)
-    hidden = viewing.is_hidden
+    rules, board, item, progress = _scene(viewing, hidden=viewing.is_hidden)
+    return _later(lambda: coarse_background(rules, board, item.image, progress.last_choice))
 
-    def draw() -> bytes:
-        rules, board, image, progress = _scene(viewing, hidden=hidden)
-        return png_of(coarse_background(rules, board, image, progress.last_choice))
 
-    return draw
+def _later(draw: Callable[[], Image]) -> Callable[[], bytes]:
+    return lambda: _PAINTERS.submit(lambda: png_of(draw())).result()
 
 
 def geometry(board: Board, rules: Rules) -> State:

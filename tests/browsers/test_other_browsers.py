@@ -15,6 +15,8 @@ from attention_mnist.cli.recruiters import recruiters_for
 from attention_mnist.core.settings.model import default_texts
 from attention_mnist.server.app import create_app
 from attention_mnist.server.dashboard.logins import login_link
+from support.glimpses import assert_on_screen, assert_painted
+from support.pictures import photo_set, picture_study
 from support.scenes import Scene, enlarged
 from support.studies import Person
 
@@ -109,6 +111,34 @@ def test_a_whole_session_is_stored_as_it_was_done(visitor, scene):
     assert (episodes["duration_s"].dropna() > 0).tolist() == [
         True
     ] * 3  # none for first clicks and the reload
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_the_painted_pixels_of_a_picture_are_the_expected_ones(visitor, make_study, host, request, narrow):
+    rules = {"episodes": 3, "glimpses": "stay" if narrow else "vanish", "limit": "time", "viewing_s": 300}
+    study = picture_study(make_study, stimulus_set=photo_set(1, sizes=[(640, 300)]), task=rules)
+    server = SimpleNamespace(url=host(create_app(study, recruiters_for(study))))
+    scene = Scene(study, server, study.open_batch("pilot", 1, trials_only=True))
+    if narrow:  # or as near to a phone's width as this browser lets its window get
+        visitor.driver.set_window_size(360, 700)
+        request.addfinalizer(lambda: visitor.driver.set_window_size(1100, 900))
+        visitor.until(lambda: visitor.run("return innerWidth") <= 600, "the window stayed wide")
+    visitor.driver.get(scene.url)
+    canvas, image = visitor.find(".task[data-step=click] canvas"), scene.item.image
+    aimed = [(10, 10), (150, 300), (290, 630)]
+    for episode, (row, col) in enumerate(aimed, 2):
+        visitor.click_at(canvas, col / 640, row / 300)
+        visitor.find(f".task[data-episode='{episode}']")
+        stored = [(click["row"], click["col"]) for click in scene.rows("clicks")]
+        cells = stored if narrow else stored[-1:]
+        assert_painted(visitor.colours("canvas"), image, cells)
+    assert_on_screen(visitor.screenshot(canvas), visitor.colours("canvas"), cells)
+    [width_px] = set(scene.column("clicks", "shown_width_px"))
+    assert width_px < 600 if narrow else width_px == 640
+    assert np.abs(np.subtract(stored, aimed)).max() <= 2 * 640 / width_px
+    visitor.driver.refresh()
+    visitor.find(".task[data-step=click]")
+    assert_painted(visitor.colours("canvas"), image, cells)
 
 
 def test_every_page_of_the_dashboard_and_a_replay(visitor, scene):

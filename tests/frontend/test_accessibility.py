@@ -1,16 +1,12 @@
 """axe-core on every page that a participant can meet."""
 
-from importlib.resources import files
-
 from playwright.sync_api import expect
 
 from attention_mnist.core.recruiting.recruiter import Arrival, Completion, OpenLink, Refusal
+from support.accessibility import SMALL_WINDOW, audit
 from support.player import Player, let_pass
-from support.scenes import PHONE
 from support.studies import Clock
 
-AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
-SMALL_WINDOW = PHONE | {"device_scale_factor": 1}
 QUESTIONS = [
     {"id": "hand", "question": "Which hand?", "options": ["Left", "Right"]},
     {"id": "year", "question": "Which year?", "options": [str(year) for year in range(1990, 2010)]},
@@ -26,14 +22,6 @@ class AnyWelcome(OpenLink):
 
     def completion(self, batch, arrival, outcome, session_code):
         return Completion(session_code, "http://localhost/complete")
-
-
-def audit(page):
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(AXE)
-    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(result => result.violations)")
-    assert [(each["id"], each["impact"], each["nodes"][0]["html"]) for each in violations] == []
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_no_findings_in_a_session(live, new_page):

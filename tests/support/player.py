@@ -5,13 +5,8 @@ player.play_trial("3")            # one trial of a quick pilot
 player.play_session()             # or everything from here to the last page
 """
 
-import base64
-import io
-
-import numpy as np
-from PIL import Image
-
 from attention_mnist.core.sessions.expiry import end_expired
+from support.glimpses import decoded
 from support.studies import pass_time
 
 
@@ -67,10 +62,13 @@ class Player:
     def code(self):
         return self.view.input_value("#code")
 
+    def colours(self):
+        """The canvas of a trial or its review, as rows of RGB values."""
+        return decoded(self.view.eval_on_selector(".picture canvas", "canvas => canvas.toDataURL()"))
+
     def pixels(self):
-        """The canvas of a trial or its review, as rows of grey values."""
-        url = self.view.eval_on_selector(".picture canvas", "canvas => canvas.toDataURL()")
-        colours = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB"))
+        """The same as grey values."""
+        colours = self.colours()
         assert (colours == colours[..., :1]).all()
         return colours[..., 0]
 
@@ -95,9 +93,10 @@ class Player:
 
     def click(self, x_px, y_px, *, touch=False):
         self.wait_for_step("click")
-        point = self.on_screen(x_px, y_px)
+        point, episode = self.on_screen(x_px, y_px), self.position[1]
         (self.page.touchscreen.tap if touch else self.page.mouse.click)(*point)
-        self.wait_for_step("choose")
+        # Without classes, the next episode follows at once.
+        self.view.wait_for_selector(f'.task:is([data-step=choose], :not([data-episode="{episode}"]))')
 
     def select(self, *classes):
         """Leaves exactly these classes selected."""

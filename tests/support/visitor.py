@@ -1,14 +1,11 @@
 """Uses a page through Selenium as a person does: by its words, with real clicks and keys."""
 
-import base64
-import io
-
-import numpy as np
-from PIL import Image
 from selenium.common import ElementNotInteractableException, StaleElementReferenceException
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
+
+from support.glimpses import decoded
 
 PATIENCE_S = 60  # a busy machine is no failure
 
@@ -61,12 +58,21 @@ class Visitor:
         actions.w3c_actions.pointer_action.move_to_location(round(x), round(y)).click()
         actions.perform()
 
+    def colours(self, css):
+        """A canvas or an image with a data URL, as rows of RGB values."""
+        return decoded(self.run("return arguments[0].src ?? arguments[0].toDataURL()", self.find(css)))
+
     def pixels(self, css):
-        """A canvas or an image with a data URL, as rows of grey values."""
-        url = self.run("return arguments[0].src ?? arguments[0].toDataURL()", self.find(css))
-        colours = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB"))
+        """The same as grey values."""
+        colours = self.colours(css)
         assert (colours == colours[..., :1]).all()
         return colours[..., 0]
+
+    def screenshot(self, element):
+        """Cut from that of the window, since WebKit's screenshot of a canvas alone is black."""
+        box = self.run("return arguments[0].getBoundingClientRect().toJSON()", element)
+        top, bottom, left, right = (round(box[edge]) for edge in ("top", "bottom", "left", "right"))
+        return decoded(self.driver.get_screenshot_as_png())[top:bottom, left:right]
 
     def all_images_load(self):
         loaded = "return [...document.images].every((image) => image.complete && image.naturalWidth > 0)"

@@ -25,16 +25,33 @@ export class Picture {
     this.sizeIn(this.element);
   }
 
-  /** Lets an element's style follow the canvas's size. */
-  sizeIn(element) {
-    element.style.setProperty("--width", `${this.canvas.width}px`);
-    element.style.setProperty("--aspect", this.cols / this.rows);
+  sizeIn({ style }) {
+    style.setProperty("--width", `${this.canvas.width}px`);
+    style.setProperty("--aspect", this.cols / this.rows);
   }
 
-  /** Takes a grid's grey `cells`, or a picture's `background` and `glimpses`, or nothing for an empty canvas. */
+  /** Widens the page for the picture, which shrinks only so far that its card, and `sparePx`, are in view. */
+  fitWindow(card, sparePx) {
+    const { body } = document;
+    this.sizeIn(body);
+    body.classList.add("with-picture");
+    const restPx = card.getBoundingClientRect().bottom - this.element.offsetHeight + sparePx;
+    body.style.setProperty("--rest", `${Math.ceil(restPx)}px`);
+  }
+
+  leaveWindow() {
+    document.body.classList.remove("with-picture");
+    document.body.style.removeProperty("--rest");
+  }
+
+  clear() {
+    this.context.clearRect(0, 0, this.canvas.width, this.canvas.height);
+    this.outline([]);
+  }
+
+  /** Takes a grid's grey `cells`, or a picture's `background` and `glimpses`. */
   draw({ cells, background, glimpses = [] }) {
     const { context, canvas, cols, cellPx } = this;
-    if (!cells && !background) context.clearRect(0, 0, canvas.width, canvas.height);
     cells?.forEach((grey, index) => {
       context.fillStyle = `rgb(${grey},${grey},${grey})`;
       context.fillRect((index % cols) * cellPx, Math.floor(index / cols) * cellPx, cellPx, cellPx);

@@ -14,6 +14,9 @@ import { Prompt } from "./prompt.js";
 import { Description, Rating } from "./responses.js";
 import { Stopwatch } from "./stopwatch.js";
 
+const BLANK_S = 0.6; // after the time is up, so that a last click does not land on the next page
+const RATING_PX = 50; // that a rating takes more than the classes or the description
+
 let pointerMoves = 0;
 
 addEventListener("pointermove", () => pointerMoves++);
@@ -25,16 +28,14 @@ export class TrialView {
     Object.assign(this, { trial, rules, unanswered: 0, stopwatch: new Stopwatch() });
     this.cursor = trial.clicks.at(-1) ?? [Math.floor(trial.rows / 2), Math.floor(trial.cols / 2)];
     this.element = el("div", { class: `card task ${guided ? "guided" : ""}` }, this.makeParts(guided));
-    this.picture.sizeIn(document.body);
-    document.body.classList.toggle("with-picture", trial.is_picture);
-    document.body.dataset.response = rules.response;
-    this.countdown = new Countdown(() => (this.isHidden ? undefined : this.viewingLeftS()));
+    this.countdown = new Countdown(() => (this.isHidden && !this.isLooking ? undefined : this.viewingLeftS()));
     const title = guided
       ? text("practice_title")
       : text("trial_title", { number: trials_done + 1, trials: trials_planned });
     const help = [text("keyboard_help"), this.foot.sureButton && [" ", text("keyboard_help_sure")]];
     const keys = el("p", { class: "keys-help muted small", id: "keys-help" }, help);
     showPage(stage, sessionBar(el("h1", {}, title), this.countdown.element), this.element, keys);
+    if (trial.is_picture) this.picture.fitWindow(this.element, this.rating ? RATING_PX : 0);
   }
 
   makeParts(guided) {
@@ -71,7 +72,7 @@ export class TrialView {
   }
 
   close() {
-    document.body.classList.remove("with-picture");
+    this.picture.leaveWindow();
     this.countdown.stop();
     clearTimeout(this.timer);
   }
@@ -108,18 +109,22 @@ export class TrialView {
     return this.rules.limit === "time" ? this.rules.viewing_s - this.stopwatch.sinceStart(at) : undefined;
   }
 
+  get isLooking() {
+    return ["click", "end"].includes(this.trial.step);
+  }
+
   /** Once the time is up, the image goes at once. The server hears of it after any clicks that wait. */
   watchTime() {
     const leftS = this.viewingLeftS();
+    const untilS = [leftS, leftS + BLANK_S].find((seconds) => seconds > 0);
     clearTimeout(this.timer);
+    if (untilS) this.timer = setTimeout(() => this.watchTime(), untilS * 1000);
     this.isHidden ||= this.trial.hidden || leftS <= 0;
-    if (this.isHidden) {
-      this.picture.draw({});
-      this.picture.outline([]);
-    } else if (leftS) this.timer = setTimeout(() => this.watchTime(), leftS * 1000);
+    if (this.isHidden) this.picture.clear();
     this.countdown.tick();
-    if (this.isHidden && !this.isWaiting && ["click", "end"].includes(this.trial.step)) this.stop();
-    else this.enter(this.isWaiting ? "wait" : this.trial.step);
+    const isOver = this.isHidden && this.isLooking;
+    this.enter(this.isWaiting || isOver ? "wait" : this.trial.step);
+    if (isOver && !this.isWaiting && !untilS) this.stop();
   }
 
   /** `step` is the server's, or "wait" while it answers. */

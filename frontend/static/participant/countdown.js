@@ -18,7 +18,7 @@ export class Countdown {
   tick() {
     const [leftS, soonerS] = [secondsLeft(), this.sooner()];
     if (leftS === Infinity) return;
-    const words = timeLeft(Math.min(leftS, Math.ceil(soonerS ?? leftS)));
+    const words = timeLeft(Math.min(leftS, Math.max(0, Math.ceil(soonerS ?? leftS))));
     if (this.element.textContent !== words) this.element.textContent = words;
     this.element.classList.toggle("hurry", soonerS === undefined && leftS <= HURRY_S);
     if (leftS === 0) refresh();
