@@ -53,11 +53,6 @@ class Proposal(NamedTuple):
     estimate: Estimate
 
 
-class _Opening(NamedTuple):
-    proposal: Proposal
-    leads_on: bool  # a uniqueness question could follow a yes
-
-
 class Engine:
     """Knows the training scenes, and of a test scene only its history."""
 
@@ -142,27 +137,28 @@ class Engine:
             return
         # Only the region's own objects matter, and without the others the same pool recurs often.
         pool = pool._replace(free=pool.free & estimators.visible_in(region))
-        if not (openings := self._openings(region, pool)):
+        # Without the filter every description will do, so none needs counting before it is drawn.
+        if not (openings := self._openings(region, pool) if self._filtering else self._descriptions[region]):
             return
-        likest = estimators.likest(searches, pool, _LIKEST_SCENES)
-        for proposal, leads_on in random.sample(openings, len(openings)):
-            found = estimators.matching(proposal.question.type, proposal.question.attributes, region)
+        likest = estimators.likest(searches, pool, _LIKEST_SCENES) if self._filtering else pool
+        for question in random.sample(openings, len(openings)):
+            found = estimators.matching(question.type, question.attributes, region)
             # Pruning forgets that the scene is crowded or empty elsewhere. The scenes most like it do not.
             if self._is_unpredictable(estimators.count(found, likest, unique=False)):
-                if leads_on:
-                    yield proposal
+                estimate = estimators.count(found, pool, unique=False)
+                then = Estimate(estimators.count(found, pool, unique=True).yes, estimate.yes)
+                if not self._filtering or self._is_unpredictable(then):
+                    yield Proposal(question, estimate)
                 else:
-                    dead_ends.append(proposal)
+                    dead_ends.append(Proposal(question, estimate))
 
-    def _find_openings(self, region: Region, pool: ScenePool) -> list[_Opening]:
-        openings = []
-        for question in self._descriptions[region]:
-            found = self.estimators.matching(question.type, question.attributes, region)
-            if self._is_unpredictable(estimate := self.estimators.count(found, pool, unique=False)):
-                then = Estimate(self.estimators.count(found, pool, unique=True).yes, estimate.yes)
-                leads_on = not self._filtering or self._is_unpredictable(then)
-                openings.append(_Opening(Proposal(question, estimate), leads_on))
-        return openings
+    def _find_openings(self, region: Region, pool: ScenePool) -> list[Question]:
+        matching, count = self.estimators.matching, self.estimators.count
+        return [
+            each
+            for each in self._descriptions[region]
+            if self._is_unpredictable(count(matching(each.type, each.attributes, region), pool, unique=False))
+        ]
 
     def _attribute_questions(
         self, history: History, number: int, form: _Form, random: Random

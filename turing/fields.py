@@ -108,14 +108,18 @@ def box_around(field: str, coordinates: Sequence[object]) -> Box:
 
 def attributes_in(stated: Stated) -> frozenset[str]:
     """`parked: yes` gives `parked`, `colour: red` gives `colour=red`, and `parked: no` gives nothing."""
-    found = set()
-    for name, given in stated:
-        for value in given if isinstance(given, list) else [given]:
-            spelled = re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())  # CVAT writes 2 as 2.0 in some exports
-            if name in _BOOKKEEPING or spelled.casefold() in _NO or _is_angle(name, value):
-                continue
-            found.add(name if spelled.casefold() in _YES else term(f"{name}={spelled}"))
-    return frozenset(found)
+    values = (
+        (name, each) for name, given in stated for each in (given if isinstance(given, list) else [given])
+    )
+    return frozenset(filter(None, (_attribute(name, str(value)) for name, value in values)))
+
+
+@lru_cache(maxsize=4096)
+def _attribute(name: str, value: str) -> str | None:
+    spelled = re.sub(r"^(\d+)\.0$", r"\1", value.strip())  # a number reads the same from XML and JSON
+    if name in _BOOKKEEPING or spelled.casefold() in _NO or _is_angle(name, value):
+        return None
+    return name if spelled.casefold() in _YES else term(f"{name}={spelled}")
 
 
 def first_problem(error: ValidationError) -> str:

@@ -64,8 +64,7 @@ function label(object, place) {
 function leaders(objects, places) {
   const drawing = shape("svg", { "aria-hidden": "true" });
   objects.forEach(({ box: [left, top, right], asked }, index) => {
-    const margin = (right - left) / 8;
-    const x = `${Math.min(Math.max(places[index], left + margin), right - margin) * 100}%`;
+    const x = `${(left + right) * 50}%`;
     const y = `${top * 100}%`;
     const ends = { x1: `${places[index] * 100}%`, y1: -4, x2: x, y2: y };
     const leader = drawing.appendChild(shape("g", { class: asked ? "asked" : "" }));
