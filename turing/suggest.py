@@ -26,6 +26,7 @@ _BOX_ATTRIBUTES = (
     ("low", "bottom", "above", 0.6, "reaches more than {:.0%} of the way down the image"),
     ("high", "bottom", "below", 0.4, "ends less than {:.0%} of the way down the image"),
 )
+_SHAPES = {"above": "is wider than it is tall", "below": "is taller than it is wide"}  # at an aspect of 1
 
 BOX_RELATIONS = {
     "left_of": Relation(group="box", geometry="left_of", says="is centred to the left of"),
@@ -66,7 +67,8 @@ def _box_attributes(scenes: Sequence[Scene]) -> dict[str, Attribute]:
         threshold = round(
             float(np.quantile(MEASURES[measure](boxes), quantile)), 1 if measure == "aspect" else 2
         )
-        entry = {"group": "box", "measure": measure, side: threshold, "says": says.format(threshold)}
+        wording = _SHAPES[side] if measure == "aspect" and threshold == 1 else says.format(threshold)
+        entry = {"group": "box", "measure": measure, side: threshold, "says": wording}
         attributes[name] = Attribute.model_validate(entry)
     return attributes
 

@@ -3,7 +3,7 @@
 import json
 import tomllib
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -95,6 +95,12 @@ class Vocabulary(_Entry):
     @property
     def annotated_relations(self) -> list[str]:
         return [name for name, entry in self.relations.items() if not entry.geometry]
+
+    @property
+    def meanings(self) -> dict[str, Any]:
+        """All but the English, which may be reworded without changing an answer."""
+        english = {"types": "noun", "attributes": "says", "relations": "says"}
+        return self.model_dump(exclude={table: {"__all__": {key}} for table, key in english.items()})
 
     def attributes_of(self, type_name: str) -> list[str]:
         return [

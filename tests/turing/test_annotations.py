@@ -139,6 +139,16 @@ def test_what_the_files_state_wins_over_geometry(tmp_path):
     assert operator.holds(Question("attribute", attributes=("colour=red", "short")), [0])
 
 
+def test_an_aspect_of_one_is_worded_plainly_and_wording_is_no_part_of_the_meaning(tmp_path):
+    square = re.sub(r"<ymax>[\d.]+<", "<ymax>30<", VOC).replace("<xmax>210<", "<xmax>160<")
+    vocabulary = suggest_vocabulary(read(tmp_path, "street.xml", square))
+    assert vocabulary.attributes["broad"].says == "is wider than it is tall"
+    assert vocabulary.attributes["slim"].says == "is taller than it is wide"
+    text = vocabulary.model_dump_json()
+    assert Vocabulary.model_validate_json(text.replace("wider than", "over")).meanings == vocabulary.meanings
+    assert Vocabulary.model_validate_json(text.replace('"aspect"', '"width"')).meanings != vocabulary.meanings
+
+
 def test_images_are_found_in_the_usual_voc_layout(tmp_path):
     for name in ("Annotations", "JPEGImages", "SegmentationClass"):
         (tmp_path / name).mkdir()

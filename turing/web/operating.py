@@ -220,7 +220,7 @@ def _images_by_name(folder: Path) -> dict[str, Path]:
 
 def _changed(exam: Exam, engine: Engine) -> str:
     """What the exam was begun with, where that differs from now."""
-    if exam.vocabulary != engine.vocabulary:
+    if exam.vocabulary.meanings != engine.vocabulary.meanings:
         return "another vocabulary or other training scenes"
     earlier = {
         name: value for name, value in vars(exam.settings).items() if value != getattr(engine.settings, name)
