@@ -5,11 +5,14 @@ are for making choices, and the last 2,241 are for the figures alone. So are cha
 """
 
 import os
+import shutil
 import sys
 import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 from typing import TypeVar
 from unittest.mock import patch
@@ -19,6 +22,7 @@ import numpy as np
 from attention_mnist.turing import engine as engine_module
 from attention_mnist.turing.characters.compose import compose_scenes
 from attention_mnist.turing.engine import MIN_POOL, Engine, Settings
+from attention_mnist.turing.exam import Exam, SceneSequence
 from attention_mnist.turing.facts import AnnotationOperator
 from attention_mnist.turing.folders import read_scenes
 from attention_mnist.turing.generate import Summary, generate, interrogate, summarise
@@ -27,6 +31,7 @@ from attention_mnist.turing.run import run_system
 from attention_mnist.turing.scenes import Scene
 from attention_mnist.turing.suggest import vocabulary_for
 from attention_mnist.turing.vocabulary import Group, Vocabulary
+from attention_mnist.turing.web.operating import Action, Operating
 
 DATA = Path(os.environ.get("ATTENTION_MNIST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 KITTI_PARTS = {"train": slice(3240), "validation": slice(3240, 4240), "test": slice(4240, None)}
@@ -77,12 +82,26 @@ def time_questions(title: str, training: list[Scene], vocabulary: Vocabulary, te
         row(f"Next question, {size:,} {title} scenes", f"{spread}, after {start_s:.1f} s to start")
 
 
+def time_operating(train: Path, exam: Exam, folder: Path, images: int = 1000) -> None:
+    """The exam's scenes are repeated, and stand for the work done so far. One image is left."""
+    folder.mkdir()
+    sequences = []
+    for number, sequence in zip(range(images), cycle(exam.sequences)):
+        image = Path(shutil.copy(str(sequence.image), folder / f"{number}.png"))
+        sequences.append(SceneSequence(scene=image.name, image=image, steps=sequence.steps))
+    exam.model_copy(update={"operator": "person", "sequences": sequences[:-1]}).save(folder / "exam.json")
+    with closing(Operating(train, folder, folder / "exam.json")) as operating:
+        action = Action(turn=operating.view()["turn"], do="no")
+        timed(f"Storing an operator's answer, {images:,} images in", lambda: operating.act(action))
+
+
 def timings(kitti: Path, scratch: Path) -> None:
     row("Task", "CPU time")
     made = timed("`turing scenes`", lambda: compose_scenes(scratch))
     exam = scratch / "exam.json"
     timed("`turing generate`, 200 character scenes", lambda: generate(made.train, made.test, exam))
     timed("`turing run --system pixels` on those", lambda: run_system(exam, "pixels"))
+    time_operating(made.train, Exam.load(exam), scratch / "operated")
     timed("`turing generate`, 2,241 KITTI scenes", lambda: generate(kitti / "train", kitti / "test", exam))
     for title, train, test in (
         ("KITTI", kitti / "train", kitti / "validation"),

@@ -42,6 +42,7 @@ class _Image:
     objects: list[SceneObject] = field(default_factory=list)
     crowds: list[SceneObject] = field(default_factory=list)
     links: set[Link] = field(default_factory=set)
+    polygons: set[int] = field(default_factory=set)  # places in `objects`
 
 
 def coverage_of(document: Entry, path: Path) -> Coverage:
@@ -61,6 +62,10 @@ def read_coco(document: Entry, path: Path) -> list[Scene]:
     places = _add_objects(document, images)
     if "relations" in document:
         _add_links(document, places)
+    # It shows a picture upright, but states the size as stored, and scales polygons (not boxes) to that.
+    is_label_studio = (
+        isinstance(info := document.get("info"), dict) and info.get("contributor") == "Label Studio"
+    )
     return [
         Scene(
             stated_path(image.file_name).stem or key,
@@ -71,6 +76,8 @@ def read_coco(document: Entry, path: Path) -> list[Scene]:
             image.file_name,
             path,
             crowds=tuple(image.crowds),
+            is_drawn_upright=is_label_studio,
+            scaled_to_size=frozenset(image.polygons if is_label_studio else ()),
         )
         for key, image in images.items()
     ]
@@ -130,6 +137,8 @@ def _add_objects(document: Entry, images: dict[str, _Image]) -> dict[str, tuple[
             continue
         if document.get("relations"):
             _register(places, where, entry, (image, len(image.objects)))
+        if entry.get("segmentation"):
+            image.polygons.add(len(image.objects))
         image.objects.append(item)
     return places
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from attention_mnist.core.stimuli.names import some_of
 from attention_mnist.core.wording import counted
+from attention_mnist.turing.images import stated_path
 from attention_mnist.turing.scenes import Scene, stated_types
 
 
@@ -32,6 +33,11 @@ def doubts_about(scenes: Sequence[Scene], training: Sequence[Scene]) -> Iterator
             "They are never asked about, so correct them if they are misspelt.",
         ),
         (
+            _names_another_image,
+            "one image of its own name and another of the name that its file states",
+            "The first is shown, so rename the file if it is about the second.",
+        ),
+        (
             lambda scene: has_images and not scene.image,
             "no image",
             "Nobody can take those, so add the images or name their folder with --images.",
@@ -41,3 +47,12 @@ def doubts_about(scenes: Sequence[Scene], training: Sequence[Scene]) -> Iterator
         if found := list(filter(applies, scenes)):
             count = counted(len(found), "test scene has", "test scenes have")
             yield f"{count} {what} (first {found[0].name} in {found[0].source}). {remedy}"
+
+
+def _names_another_image(scene: Scene) -> bool:
+    """Old versions of labelImg saved the boxes of `a.b.jpg` as `a.xml`."""
+    stated = stated_path(scene.image_name)
+    if not (scene.image and stated.name) or stated.stem == scene.image.stem:
+        return False
+    named = scene.image.parent / stated.name
+    return named.is_file() and not named.samefile(scene.image)

@@ -72,7 +72,7 @@ def read_truths(
         placed.append(_placed(scene, frame, drawn_on, usual))
         if frame:
             frames.check_fit(placed[-1], frame)
-        if placed[-1].objects != scene.objects:
+        if placed[-1].objects != scene.objects and not scene.is_drawn_upright:
             turned.append(scene.name)
     kept = _named_apart(_each_once(list(map(frames.clipped, placed)), by_any_name=True), folder)
     notes = []

@@ -5,6 +5,7 @@ that and some do not, and none records which it did.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -19,6 +20,8 @@ _SLACK = 0.02  # as a share of a length: for rounding when a picture is scaled, 
 
 def drawn_on(scene: Scene, frame: Frame) -> DrawnOn | None:
     """None where the stated size and the boxes would suit both, as when the picture is upside down."""
+    if scene.is_drawn_upright:
+        return "upright"
     upright = frame.width_px, frame.height_px
     if frame.orientation < 5 or _alike(upright, upright[::-1]):
         return None
@@ -44,6 +47,8 @@ def on_picture(scene: Scene, frame: Frame, drawn: DrawnOn) -> Scene:
         stated = scene.width_px, scene.height_px
         is_swapped = frame.orientation >= 5 and not _alike(stated, size) and _alike(stated[::-1], size)
         size = stated[::-1] if is_swapped else stated
+        if is_swapped:
+            scene = replace(scene, objects=tuple(_rescaled(scene)))
     if drawn == "upright" or frame.orientation == 1:
         return replace(scene, width_px=size[0], height_px=size[1])
 
@@ -103,6 +108,15 @@ def _alike(one: tuple[float, float], other: tuple[float, float]) -> bool:
 def _holds(scene: Scene, size: tuple[float, float]) -> bool:
     right, bottom = (length * (1 + _SLACK) + 1 for length in size)
     return all(item.box.right <= right and item.box.bottom <= bottom for item in scene.objects)
+
+
+def _rescaled(scene: Scene) -> Iterator[SceneObject]:
+    """From the stated size to the same with width and height exchanged."""
+    across = scene.height_px / scene.width_px
+    for place, item in enumerate(scene.objects):
+        left, top, right, bottom = item.box
+        box = Box(left * across, top / across, right * across, bottom / across)
+        yield item._replace(box=box) if place in scene.scaled_to_size else item
 
 
 def _turned(box: Box, stored: tuple[float, float], orientation: int) -> Box:

@@ -42,6 +42,8 @@ class Scene:
     source: Path | None = None  # the annotation's file
     image: Path | None = None  # if it was found
     crowds: tuple[SceneObject, ...] = ()  # areas with many objects of a type, which nobody labelled singly
+    is_drawn_upright: bool = False  # known from the tool, whatever size it states
+    scaled_to_size: frozenset[int] = frozenset()  # objects that the tool scaled to that size, even if wrong
 
     @property
     def has_size(self) -> bool:

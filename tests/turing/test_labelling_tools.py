@@ -199,6 +199,18 @@ def test_the_size_and_the_other_files_show_how_boxes_were_drawn(tmp_path):
         read_truths(tmp_path)
 
 
+def test_label_studio_draws_upright_and_states_the_size_as_stored(tmp_path):
+    photo(tmp_path / "a.jpg", orientation=6)
+    quarter = shape(bbox=[0, 0, 32, 24], segmentation=[[0, 0, 32, 0, 32, 24]])
+    put(
+        tmp_path / "result.json",
+        coco(shape(segmentation=[]), quarter) | {"info": {"contributor": "Label Studio"}},
+    )
+    (scene,), notes = read_truths(tmp_path)
+    assert (scene.width_px, scene.height_px, notes) == (48, 64, [])
+    assert [item.box for item in scene.objects] == [BOX, (0, 0, 24, 32)]
+
+
 @pytest.mark.parametrize("size", [(0, 0), ("", ""), None])
 def test_a_missing_size_is_the_pictures(tmp_path, size):
     photo(tmp_path / "JPEGImages/a.png")
@@ -344,13 +356,44 @@ def test_a_folder_without_scenes_says_what_to_do_with_what_it_has(tmp_path, name
         read_scenes(tmp_path)
 
 
+@given(
+    st.data(), st.sampled_from([None, True, -1, "", "x", [], [[]], [[1, "x"]], {}, {"": {}}, [{}], [1, 2]])
+)
+def test_any_wrong_value_of_a_shape_or_segment_is_read_or_explained(tmp_path, data, value):
+    circle = {
+        "label": "ball",
+        "shape_type": "circle",
+        "points": [[9, 9], [9, 12]],
+        "flags": {},
+        "group_id": 1,
+    }
+    labelme = {"shapes": [circle], "imagePath": "a.jpg", "imageWidth": 64, "imageHeight": 48}
+    segment = shape(segmentation=[[8, 8, 9, 9]], iscrowd=0, attributes={"rotation": 9})
+    panoptic = coco(whole := {"image_id": 0, "segments_info": [segment]}) | {"info": {}}
+    parts = [
+        (labelme, labelme),
+        (labelme, circle),
+        (panoptic, panoptic),
+        (panoptic, whole),
+        (panoptic, segment),
+    ]
+    document, entry = data.draw(st.sampled_from(parts))
+    entry[data.draw(st.sampled_from(list(entry)))] = value
+    try:
+        outcome = str(only(put(tmp_path / "a.json", document)).source)
+    except UserError as error:
+        outcome = str(error)
+    assert "a.json" in outcome
+
+
 def test_likely_slips_are_told_and_left_as_they_are(tmp_path):
     files = {"bare": voc(), "copied": voc(BOX, BOX), "dot": voc((9, 9, 9, 9)), "typo": voc(BOX, name="cra")}
+    files["twofold"] = voc(BOX, image="dot.jpg")
     for name, content in files.items():
         put(tmp_path / f"{name}.xml", content), photo(tmp_path / f"{name}.jpg")
     put(tmp_path / "unseen.xml", voc(BOX))
     scenes, _ = read_truths(tmp_path)
     doubts = list(doubts_about(scenes, scenes[-1:]))
     assert [re.search(r"(\w+)\.xml", doubt)[1] for doubt in doubts] == [*files, "unseen"]
-    assert [len(scene.objects) for scene in scenes] == [0, 2, 1, 1, 1]
+    assert [len(scene.objects) for scene in scenes] == [0, 2, 1, 1, 1, 1]
     assert not list(doubts_about(scenes[-1:], scenes))
