@@ -17,10 +17,10 @@ _NEWEST = (230, 159, 0)
 
 
 def replays_of(part: Dataset, count: int) -> Replays:
-    """Complete trials from few clicks to many, usable ones if there are any."""
+    """Complete trials of different pictures, from few clicks to many: usable ones if there are any."""
     trials = part.trials[(part.trials["status"] == "complete") & (part.trials["clicks"] > 0)]
     trials = trials[trials["usable"]] if trials["usable"].any() else trials
-    ranked = trials.sort_values("clicks", kind="stable")["trial"].tolist()
+    ranked = trials.drop_duplicates("stimulus").sort_values("clicks", kind="stable")["trial"].tolist()
     picked = dict.fromkeys(ranked[int((n + 0.5) / count * len(ranked))] for n in range(count) if ranked)
     played = [_replay(part.select(part.trials["trial"] == trial)) for trial in picked]
     return Replays([each for each in played if each], smooth=True)

@@ -127,9 +127,7 @@ def _gallery(part: Measured, parts: Sequence[Measured]) -> Iterator[Block]:
 
 def _tile(part: Measured, name: str) -> Picture:
     viewed, other = part.points.viewed[name], part.shared.get(name)
-    # Tiles are of one width, so a tall picture needs a longer side.
-    tallness = min(max(viewed.size.height_px / viewed.size.width_px, 1), 2)
-    picture = part.points.pictures[name].thumbnail(round(MAP_PX * tallness))
+    picture = part.points.pictures[name].thumbnail(MAP_PX)
     drawn = [np.asarray(overlay(picture, each.coarse_map(part.sigma_px))) for each in (viewed, other) if each]
     facts = [counted(viewed.viewers, "viewer")] * part.points.has_viewers + [
         counted(len(viewed.pixels), "point")

@@ -28,7 +28,7 @@ _TABLES_OF_EXPORTS = (
 )
 
 
-def is_table_of_points(source: str | Path, images: object = None) -> bool:
+def is_table_of_points(source: str | Path) -> bool:
     """An export's own table stands for the whole export, which knows kinds, conditions and what is usable."""
     path = Path(source).expanduser()
     is_exported = path.stem in _TABLES_OF_EXPORTS and path.with_name(MANIFEST).is_file()

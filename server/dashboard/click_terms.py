@@ -23,8 +23,6 @@ class Terms(NamedTuple):
 
 def terms_of(study: Study, tx: Transaction, groups: Sequence[list[Row]]) -> list[tuple[Terms, list[Row]]]:
     """Each group with its terms, and conditions in the order of their design."""
-    designs = [batch.terms.design for batch in list_batches(tx)]
-    declared = ["", *(each.name for design in designs if design for each in design.conditions)]
     settings = [asdict(Rules.from_json(first.rules)) for first, *_ in groups]
     found = []
     for group, own in zip(groups, settings, strict=True):
@@ -32,7 +30,12 @@ def terms_of(study: Study, tx: Transaction, groups: Sequence[list[Row]]) -> list
         differing = [key for key in own if any(other[key] != own[key] for other in settings)]
         differences = ", ".join(f"{key} = {own[key]}" for key in differing)
         found.append((Terms(group[0].condition, rules, rules_in_words(rules, board), differences), group))
+    declared = _conditions(tx)
     return sorted(found, key=lambda pair: declared.index(pair[0].condition))
+
+
+def _conditions(tx: Transaction) -> list[str]:
+    return [each.name for batch in list_batches(tx) for each in batch.terms.conditions]
 
 
 def rules_in_words(rules: Rules, board: Board) -> str:
