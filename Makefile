@@ -8,7 +8,7 @@ PACKAGES := analysis cli core frontend mturk prolific server simulation turing
 # Without torch, mypy cannot know its types. CI has it.
 WITHOUT_TORCH := --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators --no-warn-return-any
 
-.PHONY: pilot test lint links torch chromium bench bench-commands crowd drills rehearsals models-table
+.PHONY: pilot test lint links torch chromium bench bench-commands bench-pictures calibration crowd drills rehearsals models-table
 
 pilot: $(VENV)/installed
 	@$(BIN)/attention-mnist pilot $(ARGS)
@@ -38,6 +38,16 @@ bench: $(VENV)/installed-dev chromium
 
 bench-commands: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.commands
+
+bench-pictures: $(VENV)/installed-dev chromium
+	$(BIN)/python -m benchmarks.glimpses
+	$(BIN)/python -m benchmarks.pictures
+	$(BIN)/python -m benchmarks.maps
+
+calibration: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.experiments $(if $(PUBLISHED),--published $(PUBLISHED))
+	$(BIN)/python -m benchmarks.conditions
 
 crowd: $(VENV)/installed-torch
 	$(BIN)/python -m benchmarks.crowd
