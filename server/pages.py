@@ -57,6 +57,7 @@ def pages(study: Study, recruiters: Recruiters, home: str | None) -> Blueprint:
             page(
                 "participant.html",
                 link=batch.link_code,
+                parameters=study.settings.links.parameters,
                 page=task.page,
                 modules=participant_modules(task.page),
                 names_nobody=batch.recruiter == "link" and not batch.trials_only,

@@ -9,6 +9,7 @@ from attention_mnist.core.recruiting.recruiter import Arrival
 from attention_mnist.core.sessions.assignment import assign
 from attention_mnist.core.sessions.documents import filled_document, version_of
 from attention_mnist.core.sessions.eligibility import may_repeat
+from attention_mnist.core.sessions.link_parameters import kept_parameters
 from attention_mnist.core.sessions.requests import Consent
 from attention_mnist.core.sessions.session import lock_session
 from attention_mnist.core.sessions.trials import start_trial
@@ -55,6 +56,9 @@ def enrol(
         score=0.0,
         webdriver=int(request.webdriver),
         provisional=int(arrival.provisional),
+        parameters=kept_parameters(
+            study.settings.links.parameters, request.query, [arrival.worker_id or "", arrival.assignment_id]
+        ),
         started_at_s=now_s,
         expires_at_s=now_s + study.settings.session.idle_limit_s,
     )

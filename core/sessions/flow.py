@@ -100,7 +100,7 @@ def withdraw(session: Session) -> None:
     """Takes the session's data out of coverage and of every export. What is owed stays owed."""
     end_early(session)
     if session.withdrawn_at_s is None:
-        session.update(withdrawn_at_s=session.now_s, answers=None, feedback=None)
+        session.update(withdrawn_at_s=session.now_s, answers=None, feedback=None, parameters=None)
         session.task.erase_words(session.tx, session.id)
         restate_coverage(session.tx, session.id)
 

@@ -20,8 +20,8 @@ _SHAPED_LIKE_AN_ID = re.compile(
 )
 
 
-def redactor(ids: Iterable[str]) -> Callable[[str], str]:
-    """Removes these ids from a text, in either letter case, and whatever is shaped like one."""
+def redactor(ids: Iterable[str], *, by_shape: bool = True) -> Callable[[str], str]:
+    """Removes these ids from a text, in either letter case, and by default whatever is shaped like one."""
     by_start = defaultdict(list)
     for each in ids:
         if len(each) >= SHORTEST_ID:
@@ -34,7 +34,7 @@ def redactor(ids: Iterable[str]) -> Callable[[str], str]:
         if found:
             longest_first = sorted(found, key=len, reverse=True)
             text = re.sub("|".join(map(_pattern, longest_first)), REDACTED, text, flags=re.IGNORECASE)
-        return _SHAPED_LIKE_AN_ID.sub(REDACTED, text)
+        return _SHAPED_LIKE_AN_ID.sub(REDACTED, text) if by_shape else text
 
     return redact
 

@@ -13,7 +13,7 @@ from attention_mnist.core.errors import suggestion
 from attention_mnist.core.settings.fields import fields_of, what_is_wrong
 from attention_mnist.core.settings.questions import CheckQuestion
 from attention_mnist.core.settings.section import Section
-from attention_mnist.core.settings.taken_names import ANSWER_PREFIXES, TAKEN_NAMES
+from attention_mnist.core.settings.taken_names import require_column_name
 from attention_mnist.core.settings.texts import OwnTexts
 from attention_mnist.core.task import Rules
 
@@ -75,12 +75,7 @@ class FactorSettings(Section):
     @field_validator("name")
     @classmethod
     def _can_name_a_column(cls, name: str) -> str:
-        if not re.fullmatch("[a-z][a-z0-9_]{0,39}", name):
-            raise ValueError(
-                f"{name!r} cannot name a column. Use up to 40 of a-z, 0-9 and _, starting with a letter."
-            )
-        if name in TAKEN_NAMES or name.startswith(ANSWER_PREFIXES):
-            raise ValueError(f"exports already use the name {name!r}. Call the factor 'which_{name}'.")
+        require_column_name(name, "factor")
         return name
 
     @field_validator("levels")

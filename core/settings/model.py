@@ -133,6 +133,14 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _parameters_are_no_factors(self) -> Self:
+        for name in (factor.name for factor in self.factor if factor.name in self.links.parameters):
+            raise ValueError(
+                f"{name!r} is both a factor and in links.parameters, and each needs a column. Rename one."
+            )
+        return self
+
+    @model_validator(mode="after")
     def _design_is_possible(self) -> Self:
         if self.factor and self.exam:
             raise ValueError("an exam is the same for everyone, so it cannot have a [[factor]]. Delete it.")

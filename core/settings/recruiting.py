@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from attention_mnist.core.settings.addresses import is_secure
 from attention_mnist.core.settings.section import Section
+from attention_mnist.core.settings.taken_names import identifies, require_column_name
 
 MAX_BUDGET_CENTS = 1_000_000_000
 
@@ -135,6 +136,12 @@ class ProlificSettings(MarketplaceSettings):
 class LinkSettings(Section):
     """Plain links, SONA and CloudResearch Connect."""
 
+    parameters: list[str] = Field(
+        [],
+        max_length=20,
+        description='Parameters of any recruiter\'s link to keep as columns of sessions: ["group"] keeps '
+        "?group=a. All others are dropped.",
+    )
     sona_credit_url: Address = Field("", description="SONA's client-side completion URL, pasted whole.")
     connect_return_url: Address = Field("", description="Connect's redirect URL for people who finish.")
     connect_completion_code: str = Field(
@@ -150,6 +157,17 @@ class LinkSettings(Section):
     connect_fee_percent: float = Field(
         40, ge=0, le=100, description="Connect's fee: 25 for academic accounts, and 40 for others."
     )
+
+    @field_validator("parameters")
+    @classmethod
+    def _can_be_columns(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if identifies(name):
+                raise ValueError(
+                    f"{name!r} says who a person is, which must stay out of the data. Delete it."
+                )
+            require_column_name(name, "parameter")
+        return list(dict.fromkeys(names))
 
     @field_validator("sona_credit_url")
     @classmethod

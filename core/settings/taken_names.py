@@ -1,4 +1,6 @@
-"""The names that no factor may have, since its column lies beside these in exports."""
+"""The names that no factor or link parameter may have, since its column lies beside these in exports."""
+
+import re
 
 ANSWER_PREFIXES = ("answer_", "text_answer_")
 _NAMES = """
@@ -12,4 +14,24 @@ shown_width_px software_version started_at_s status stimulus sure time_s time_to
 trial trials_done trials_planned trusted usable viewed_s wait_s width_px x_px y_px
 base_pay_cents currency design earned_cents stopped trials_finished
 """
-TAKEN_NAMES = frozenset(_NAMES.split())
+TAKEN_NAMES = frozenset([*_NAMES.split(), "parameters"])
+
+# In small letters and without punctuation: what recruiters, and other panels, put in a link about a person.
+_IDENTIFYING = (
+    "(prolific|mturk|sona|connect|session|study|worker|assignment|hit|project|participant|subject|respondent"
+    "|student|user)?[pu]?id|(survey|completion)code|turksubmitto|ticket|token"
+    "|(first|last|full|sur|user)?name|e?mail(address)?|studentnumber"
+)
+
+
+def require_column_name(name: str, what: str) -> None:
+    if not re.fullmatch("[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError(
+            f"{name!r} cannot name a column. Use up to 40 of a-z, 0-9 and _, starting with a letter."
+        )
+    if name in TAKEN_NAMES or name.startswith(ANSWER_PREFIXES):
+        raise ValueError(f"exports already use the name {name!r}. Call the {what} 'which_{name}'.")
+
+
+def identifies(name: str) -> bool:
+    return bool(re.fullmatch(_IDENTIFYING, re.sub(r"[\W_]", "", name.lower())))

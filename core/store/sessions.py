@@ -79,6 +79,7 @@ _OF_WORKER = (
         identities.c.worker_id == sa.bindparam("worker_id"),
         sessions.c.kind == sa.bindparam("kind"),
     )
+    .order_by(sessions.c.provisional, sessions.c.id)  # the first gives a person their pseudonym
 )
 _OVERDUE = sa.union(
     sa.select(trials.c.session_id).where(

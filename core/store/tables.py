@@ -148,6 +148,7 @@ sessions = _table(
     _name("between_levels"),  # its group, such as "mask=none"
     counter("block_order"),  # which of the counterbalanced orders it has
     text("schedule", optional=True),  # JSON: the condition of each trial
+    text("parameters", optional=True),  # JSON: the values of the link parameters that the study names
     sa.Index("sessions_by_outcome", "outcome", "kind"),
     sa.Index("sessions_by_batch", "batch_id", "outcome"),
     sa.Index("sessions_by_participant", "participant_id"),
@@ -167,6 +168,21 @@ identities = _table(
     text("details"),  # JSON: what the way back to the recruiter needs
     sa.Index("identities_by_worker", "recruiter", "worker_id"),
     keyed_by="session_id",
+)
+roster = _table(
+    "roster",  # the only table with names: the researcher's list of who gets which single-use link
+    reference("batch_id", "batches"),
+    integer("number"),  # of their link
+    integer("mailing"),  # 1 for the first list, and one more for each that added someone
+    text("worker_id"),  # random, and the same for a person in every batch
+    text("name"),
+    text("first_name"),
+    text("last_name"),
+    text("email"),
+    text("student_id"),
+    text("parameters"),  # JSON, from the columns that are named as link parameters
+    sa.UniqueConstraint("worker_id", "batch_id"),
+    keyed_by="batch_id number",
 )
 events = _table(
     "events",
