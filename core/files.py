@@ -1,5 +1,6 @@
 """Where files go, and how they get there whole."""
 
+import logging
 import os
 import secrets
 import sys
@@ -7,9 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from attention_mnist.core.errors import UserError
+
+log = logging.getLogger("attention_mnist")
 
 
 def cache_folder() -> Path:
@@ -33,6 +37,28 @@ def replacing(path: Path) -> Iterator[Path]:
         write_through(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def taking_turn(folder: Path, name: str) -> Iterator[None]:
+    """A lock on one part of a study, which dies with its process."""
+    path = folder / f".{name}.lock"
+    lock = FileLock(path, is_singleton=True)  # so a thread can take it twice
+    try:
+        held = lock.acquire(timeout=2)
+    except Timeout:
+        log.warning("Waiting for another command that is busy with this study's %s.", name)
+        held = lock.acquire()
+    with held:
+        if is_root():  # the folder's owner, who may be a service, could not open a lock of root's
+            owner = folder.stat()
+            with suppress(OSError):  # some network disks have no owners
+                os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+        yield
+
+
+def is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
 
 
 def write_through(path: Path) -> None:

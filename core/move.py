@@ -4,21 +4,17 @@ The copy is committed as retired, then the original is retired, and only then is
 Wherever that is interrupted, at most one of them takes writes, and running it again finishes it.
 """
 
-import json
-import re
 import secrets
-import shutil
-import tomllib
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from attention_mnist.core.backup import set_database_aside
+from attention_mnist.core.backup import set_database_aside, upgrade
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.files import read_text, replacing
+from attention_mnist.core.settings.edit import rewrite_settings, with_server_setting
 from attention_mnist.core.settings.model import ServerSettings
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.store.database import Database
@@ -51,11 +47,12 @@ def move_database(folder: str | Path, to: str | None = None) -> Moved:
 
 
 def _move(folder: Path, to: str | None) -> Moved:
-    setting = read_settings(folder / "study.toml").server.database
+    settings = folder / "study.toml"
+    setting = read_settings(settings).server.database
     source = _where_the_data_is(folder, setting)
     successor = look_at(folder, source).successor
     target = _checked(to) if to else successor or setting
-    settings_text = _with_database(folder / "study.toml", target) if setting != target else None
+    settings_text = with_server_setting(settings, "database", target) if setting != target else None
     if successor not in (None, target):
         raise UserError(
             f"A move to {successor} has begun. Finish it with `attention-mnist move-database {folder}` first."
@@ -68,9 +65,7 @@ def _move(folder: Path, to: str | None) -> Moved:
     if source != target:
         _hand_over(folder, source, target)
     if settings_text:
-        with replacing(folder / "study.toml") as scratch:
-            scratch.write_text(settings_text, encoding="utf-8")
-            shutil.copymode(folder / "study.toml", scratch)
+        rewrite_settings(settings, settings_text)
     if study_id := look_at(folder, target).study_id:
         note_home(folder, target, study_id)
     if look_at(folder, SQLITE).successor:
@@ -91,28 +86,12 @@ def _checked(database: str) -> str:
         raise UserError(f"The database to move to {error.errors()[0]['ctx']['error']}.") from None
 
 
-def _with_database(path: Path, database: str) -> str:
-    """The text of study.toml with this one setting changed, and the comments as they were."""
-    text, line = read_text(path), f"database = {json.dumps(database, ensure_ascii=False)}"
-    wanted = tomllib.loads(text)
-    wanted.setdefault("server", {})["database"] = database
-    for edited in (
-        re.sub(r"""\bdatabase\s*=\s*("[^"\n]*"|'[^'\n]*')""", lambda _: line, text),
-        re.sub(r"(?m)^\[server\].*", lambda header: f"{header[0]}\n{line}", text),
-        f"{text}\n[server]\n{line}\n",
-    ):
-        with suppress(tomllib.TOMLDecodeError):
-            if tomllib.loads(edited) == wanted:
-                return edited
-    raise UserError(f"Cannot edit {path}. Write {line} under [server] yourself, and run this again.")
-
-
 def _copy(folder: Path, source: str, target: str) -> Moved:
     tables = study_tables()
     names = [table.name for table in tables]
     with closing(Database(locate(folder, source))) as old, closing(Database(locate(folder, target))) as new:
         look_at(folder, target)  # one that is out of reach must hold up no step
-        migrate(old)
+        upgrade(folder, old)
         require_whole(old)
         try:
             with old.write() as original:

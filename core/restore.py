@@ -4,13 +4,17 @@ The backup is checked, upgraded and amended in a scratch folder, and takes the s
 ready. What it replaces is kept among the backups.
 """
 
-import shutil
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from attention_mnist.core.backup import copy_missing_files, set_database_aside, time_in_name
+from attention_mnist.core.backup import (
+    copy_database_files,
+    copy_missing_files,
+    set_database_aside,
+    time_in_name,
+)
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import write_through
 from attention_mnist.core.restored_erasures import Repeated, read_wishes, repeat_wishes
@@ -78,8 +82,8 @@ def restore(folder: str | Path, backup: str | Path) -> Restored:
     beside = folder if folder.exists() else next(filter(Path.exists, folder.absolute().parents))
     with tempfile.TemporaryDirectory(dir=beside, prefix=".partial-") as scratch:
         staged, replaced = Path(scratch) / "staged", Path(scratch) / "replaced"
-        _copy_database(source, staged)
-        _copy_database(folder / DATABASE_FILE, replaced)
+        copy_database_files(source, staged)
+        copy_database_files(folder / DATABASE_FILE, replaced)
         backup_at_s = _make_ready(staged / DATABASE_FILE, source)
         for files in (folder, source.parent):
             copy_missing_files(files, staged)
@@ -166,15 +170,6 @@ def _idle_state(folder: Path) -> tuple[int, int] | None:
             f"{path} is in use, so nothing was restored. Stop `serve` and whatever else has the study open."
         )
     return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
-
-
-def _copy_database(source: Path, into: Path) -> None:
-    """Byte for byte, which works however damaged it is. A folder copied by hand may have a log too."""
-    into.mkdir()
-    for file in files_of(source):
-        copy = into / (DATABASE_FILE + file.name.removeprefix(source.name))
-        copy.touch(mode=0o600)
-        shutil.copyfile(file, copy)
 
 
 def _upgrade(database: Database) -> None:

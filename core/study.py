@@ -1,5 +1,6 @@
 """A study: its folder, settings, stimulus sets and database."""
 
+import copy
 import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -7,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from attention_mnist.core.backup import upgrade
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text
 from attention_mnist.core.recruiting.batches import Batch, Terms, create_batch, get_batch, terms_of
@@ -20,7 +22,6 @@ from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact
 from attention_mnist.core.store.integrity import load_stored_set, require_whole
 from attention_mnist.core.store.location import locate, note_home, require_home
-from attention_mnist.core.store.migrate import migrate
 from attention_mnist.core.store.stimulus_sets import publish_sets
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.task import RuleError, Rules
@@ -62,7 +63,7 @@ class Study:
         require_study(folder)
         study = cls(folder, clock)
         try:
-            migrate(study.database)
+            upgrade(folder, study.database)
             study.refresh()
             note_home(folder, study.settings.server.database, study.id)
         except BaseException as error:
@@ -95,6 +96,12 @@ class Study:
             ignored.write(_GITIGNORE)
         (folder / "study.toml").write_text(settings_file(settings), encoding="utf-8")
         return folder
+
+    def on(self, database: Database) -> Self:
+        """The same files with another copy of the data, such as a backup's."""
+        other = copy.copy(self)
+        other.database, other._stored_sets, other._batch_tasks = database, {}, {}
+        return other
 
     def close(self) -> None:
         self.database.close()

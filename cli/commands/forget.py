@@ -4,8 +4,9 @@ import click
 
 from attention_mnist.cli.options import json_option, study_argument
 from attention_mnist.cli.output import print_json
+from attention_mnist.core.wording import counted
 
-REMINDER = "Backups and exports made earlier are not changed."
+REMINDER = "Exports, and copies outside the study's backups folder, are not changed."
 ON_POSTGRESQL = "PostgreSQL's own files and logs hold the old rows until it reuses their space."
 
 
@@ -20,6 +21,7 @@ def command(study: Path, who: str | None, identities: bool, yes: bool, as_json: 
 
     WHO is a pseudonym, a completion code or a recruiter's id.
     """
+    from attention_mnist.core.backup_edits import kept_databases
     from attention_mnist.core.forget import (
         find_participant,
         finish_erasing,
@@ -41,6 +43,8 @@ def command(study: Path, who: str | None, identities: bool, yes: bool, as_json: 
                     print_json({"sessions": 0, "awaiting_pay": 0})
                 return
         reminder = REMINDER if opened.database.path else f"{REMINDER} {ON_POSTGRESQL}"
+        if backups := len(kept_databases(study)):
+            reminder = f"That includes {counted(backups, 'backup')}. {reminder}"
         subject = f"everything about {find_participant(opened, who)}" if who else "every recruiter's id"
         if not yes:
             click.confirm(f"Erase {subject}? This cannot be undone.", abort=True, err=True)

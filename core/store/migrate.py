@@ -13,11 +13,14 @@ STUDY_VERSIONS = _ENVIRONMENT / "versions"
 
 
 def migrate(
-    database: Database, versions: Path = STUDY_VERSIONS, version_table: str = "alembic_version"
+    database: Database,
+    versions: Path = STUDY_VERSIONS,
+    version_table: str = "alembic_version",
+    *,
+    up_to: str | None = None,
 ) -> None:
     """Applies the revisions in `versions`, each a file named `NNNN_what.py` after its revision id."""
-    known = sorted(path.name.partition("_")[0] for path in versions.glob("[0-9]*.py"))
-    current = _current_revision(database, version_table)
+    known, current = _revisions(versions), current_revision(database, version_table)
     if current == known[-1]:
         return  # the usual case, which spares every command Alembic's import
     if current is not None and current not in known:
@@ -38,7 +41,7 @@ def migrate(
                 "BEGIN IMMEDIATE" if database.path else f"{on_postgresql}; SELECT pg_advisory_xact_lock(1)"
             )
             config.attributes.update(connection=connection, version_table=version_table)
-            command.upgrade(config, "head")
+            command.upgrade(config, up_to or "head")
             connection.commit()
     except sa.exc.DBAPIError as error:
         cause = error.orig or error
@@ -47,7 +50,16 @@ def migrate(
         ) from error
 
 
-def _current_revision(database: Database, version_table: str) -> str | None:
+def is_outdated(database: Database) -> bool:
+    """Whether an older version wrote it."""
+    return current_revision(database) in _revisions(STUDY_VERSIONS)[:-1]
+
+
+def _revisions(versions: Path) -> list[str]:
+    return sorted(path.name.partition("_")[0] for path in versions.glob("[0-9]*.py"))
+
+
+def current_revision(database: Database, version_table: str = "alembic_version") -> str | None:
     with database.read() as tx:
         if version_table not in tx.tables():
             return None

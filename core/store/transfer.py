@@ -1,12 +1,16 @@
 """Copies a study's tables from one database to another, of either kind."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.store.columns import text
+from attention_mnist.core.store.database import Database
+from attention_mnist.core.store.migrate import current_revision, migrate
 from attention_mnist.core.store.pictures import content_of, stored_digests
 from attention_mnist.core.store.tables import SCHEMA, pictures
 from attention_mnist.core.store.transaction import Transaction
@@ -18,6 +22,27 @@ _REVISION = sa.Table("alembic_version", sa.MetaData(), text("version_num"))
 def study_tables() -> list[sa.Table]:
     """Parents first. A real database may also hold other people's tables."""
     return [_REVISION, *SCHEMA.sorted_tables]
+
+
+def copy_into_file(database: Database, path: Path) -> None:
+    """Writes one snapshot to a new SQLite file, in the schema that it has, and holds up no writer."""
+    if database.path:
+        database.copy_to(path)
+        return
+    with closing(Database(path)) as copy:
+        migrate(copy, up_to=current_revision(database))
+        (schema := sa.MetaData()).reflect(copy.engine)
+        tables = [pictures if table.name == pictures.name else table for table in schema.sorted_tables]
+        with database.read() as source, copy.write() as target:
+            copy_tables(source, target, tables)
+
+
+def size_in_bytes(database: Database) -> int:
+    with database.read() as tx:
+        if not tx.is_postgresql:
+            return int(tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size"))
+        ours = tx.tables() & set(SCHEMA.tables)
+        return sum(tx.value("SELECT pg_total_relation_size(:name)", name=name) for name in ours)
 
 
 def hold_writers(tx: Transaction, tables: Sequence[sa.Table]) -> None:
@@ -54,7 +79,7 @@ def copy_tables(source: Transaction, target: Transaction, tables: Sequence[sa.Ta
     for table in tables:
         count, _ = summary = _summary(source, table)
         if _summary(target, table) != summary:
-            raise UserError(f"The copy of the table {table.name} differs from it, so nothing was moved.")
+            raise UserError(f"The copy of the table {table.name} differs from it, so it was not kept.")
         total += count
     return total
 

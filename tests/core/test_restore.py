@@ -136,11 +136,11 @@ def test_an_unmarked_backup_is_dated_by_its_name_or_its_last_sign_of_life(backed
     assert ("backup_at_s", f"{at_s}.0") in rows_of(folder)["facts"]
 
 
-def test_withdrawals_and_erasures_are_made_again(make_study):
+def test_withdrawals_and_erasures_are_made_again(make_study, tmp_path):
     with make_study(**SHORT) as study:
         batch = study.open_batch("simulated", 5)
         _, withdrawing, _ = (worker(study, batch, name) for name in ("STAYING", "WITHDRAWING", "ERASEDONE"))
-        copy = backup(study)
+        copy = backup(study, tmp_path / "elsewhere")  # where `forget` does not reach it
         withdrawing.do("withdraw")
         forget_participant(study, "ERASEDONE")
         worker(study, batch, "LATECOMER").do("withdraw")
@@ -154,10 +154,10 @@ def test_withdrawals_and_erasures_are_made_again(make_study):
 
 
 @pytest.mark.parametrize("kind", ["simulated", "live"])
-def test_identities_are_erased_again(make_study, kind):
+def test_identities_are_erased_again(make_study, kind, tmp_path):
     with make_study(**SHORT, pay={"base_pay_cents": 0, "bonus_cents_per_point": 0}) as study:
         worker(study, study.open_batch(kind, 5), "WORKERONE")
-        copy = backup(study)
+        copy = backup(study, tmp_path / "elsewhere")  # where `forget` does not reach it
         with study.database.write() as tx:
             tx.update("batches", 1, status="closed")
         forget_identities(study)

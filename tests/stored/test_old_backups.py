@@ -1,0 +1,22 @@
+"""The backup that is made when version 0.1.0's study is first opened."""
+
+import pytest
+
+from support.stored import command, connect, rows_of
+
+
+@pytest.mark.parametrize("way", ["opened", "begun_on_postgresql"])
+def test_it_has_the_old_data_and_forget_reaches_it(study, old):
+    command("status", study)
+    [copy] = study.glob("backups/*-upgrade")
+    with connect(copy) as kept, connect(old / "study") as original:
+        for table in ("alembic_version", "clicks", "ledger", "identities"):
+            assert rows_of(kept, table) == rows_of(original, table)
+        session, pseudonym = kept.execute(
+            "SELECT session_id, pseudonym FROM trials JOIN sessions s ON s.id = session_id"
+            " JOIN participants p ON p.id = participant_id WHERE s.kind = 'simulated'"
+        ).fetchone()
+    command("forget", study, pseudonym, "--yes")
+    assert pseudonym.encode() not in (copy / "study.db").read_bytes()
+    with connect(copy) as kept:
+        assert not kept.execute("SELECT 1 FROM trials WHERE session_id = ?", [session]).fetchall()
