@@ -54,7 +54,9 @@ def save_maps(data: Dataset, folder: Path) -> pd.DataFrame:
         (protocol,) = part.numbered_rules
         place = conditions.index((part.condition, protocol)) + 1
         inside = (
-            f"{place}-{file_stem(part.condition) or f'protocol{protocol}'}/" if len(conditions) > 1 else ""
+            f"{place}-{file_stem(part.condition) or f'protocol{protocol}'}/"
+            if part.condition or len(conditions) > 1
+            else ""
         )
         for stimulus, viewed in points_of(part).viewed.items():
             image = names.get((part.set.name, stimulus)) or file_stem(stimulus)

@@ -40,7 +40,8 @@ class Model(NamedTuple):
             )
         if not self.observes and not training.rules.has_right_answer:
             raise UserError(
-                f"{self.name} predicts trials with choices of classes, and these rules ask for none."
+                f"{self.name} predicts trials with choices of classes, and these rules ask for none. "
+                "In an experiment, pick the conditions that do with --condition."
             )
 
 

@@ -56,7 +56,7 @@ def test_trials_may_be_interleaved(own_training, own_set):
     images = [own_set.stimuli[0].image, own_set.stimuli[-1].image]
     alone = [play(observer, rules, board, image) for image in images]
     for done in range(1, rules.episodes):
-        for image, (clicks, choices) in zip(images, alone, strict=True):
+        for image, (clicks, choices, *_) in zip(images, alone, strict=True):
             view = view_of(rules, board, image, Progress(clicks[:done], choices[:done]))
             assert observer.click(view) == clicks[done]
 
