@@ -51,7 +51,7 @@ class Exam(BaseModel):
         for place, sequence in enumerate(self.sequences):
             found = 0
             for number, step in enumerate(sequence.steps):
-                if not _is_well_formed(step.question, found, self.vocabulary):
+                if not is_well_formed(step.question, found, self.vocabulary):
                     raise ValueError(
                         f"sequences.{place}.steps.{number}: the question does not fit its kind, "
                         "the vocabulary or the objects found so far"
@@ -118,7 +118,7 @@ def _relative(path: Path, folder: Path) -> Path:
     return Path(os.path.relpath(whole, folder)) if whole.drive == folder.drive else whole
 
 
-def _is_well_formed(question: Question, objects_found: int, vocabulary: Vocabulary) -> bool:
+def is_well_formed(question: Question, objects_found: int, vocabulary: Vocabulary) -> bool:
     objects = {"attribute": 1, "relation": 2}.get(question.kind, 0)
     return (
         len(question.objects) == objects

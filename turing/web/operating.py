@@ -12,8 +12,8 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.names import natural_order, normalised
 from attention_mnist.core.stimuli.picture_files import SUFFIXES
 from attention_mnist.turing.alone import alone
-from attention_mnist.turing.engine import Engine, Proposal, Settings
-from attention_mnist.turing.exam import Deed, Exam, SceneSequence
+from attention_mnist.turing.engine import MAX_QUESTIONS, Engine, Proposal, Settings
+from attention_mnist.turing.exam import Deed, Exam, SceneSequence, is_well_formed
 from attention_mnist.turing.folders import read_scenes
 from attention_mnist.turing.images import check_name, files_under
 from attention_mnist.turing.questions import Step
@@ -130,7 +130,7 @@ class Operating:
             raise UserError(f"{self.out} holds other work, which stays as it is. Choose another --out.")
         journal = Journal.of(exam, self.out)
         answered = set(filter(journal.history, journal.scenes))
-        if exam and answered and (changed := _changed(exam, self.engine)):
+        if answered and (changed := _changed(exam, journal, self.engine)):
             raise UserError(
                 f"The answers in {self.out} were given with {changed}. "
                 "Go back to that, or choose another --out."
@@ -218,8 +218,12 @@ def _images_by_name(folder: Path) -> dict[str, Path]:
     return {name: paths[name] for name in sorted(paths, key=natural_order)}
 
 
-def _changed(exam: Exam, engine: Engine) -> str:
-    """What the exam was begun with, where that differs from now."""
+def _changed(exam: Exam | None, journal: Journal, engine: Engine) -> str:
+    """What the work was begun with, where that differs from now. An earlier version may have left no exam."""
+    if exam is None:
+        asked = (step.question for _, step in journal.entries if step)
+        fits = all(is_well_formed(each, MAX_QUESTIONS, engine.vocabulary) for each in asked)
+        return "" if fits else "another vocabulary"
     if exam.vocabulary.meanings != engine.vocabulary.meanings:
         return "another vocabulary or other training scenes"
     earlier = {
