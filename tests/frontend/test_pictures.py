@@ -9,7 +9,7 @@ from support.glimpses import assert_on_screen, assert_painted, decoded, inside
 from support.pictures import FREE_VIEWING, photo_set
 from support.player import Player
 from support.scenes import PHONE, noise_set
-from support.studies import Clock, pass_time
+from support.studies import Clock, Roster, pass_time
 
 # Long enough for a busy machine. The tests move the page's clock themselves.
 TIMED = FREE_VIEWING | {"limit": "time", "viewing_s": 300}
@@ -178,9 +178,11 @@ def test_a_change_of_rules_is_announced_and_its_wording_used(live, new_page):
         "fleeting": {"glimpses": "vanish", "text": {"prompt_click": "Glance"}},
     }
     factor = {"name": "memory", "vary": "within", "levels": levels}
-    scene = live(factor=[factor], session={"practice": False}, check=[])
+    scene = live(recruiter=Roster(), factor=[factor], session={"practice": False}, check=[])
     page = new_page(**SMALL_WINDOW)
-    player = Player(page).open(scene.url).play_session(until="instructions")
+    player = Player(page).open(scene.url + "?worker=W1&preview")
+    assert "uncover hidden images" in page.inner_text("main") and page.locator("canvas").count() == 0
+    player.open(scene.url + "?worker=W1").play_session(until="instructions")
     assert "Some of them change later" in page.inner_text("main") and page.locator("canvas").count() == 2
     player.advance()
     prompts = [page.inner_text(".prompt .due")]

@@ -37,6 +37,8 @@ function facts(terms) {
 /** A condition's example comes with the state. Without factors, the page has it from the start. */
 export function instructions({ terms, example }) {
   const drawn = example ?? JSON.parse(document.getElementById("example").textContent);
+  // The preview of an experiment: nobody has a condition yet, so there are no rules to tell.
+  if (!drawn) return el("p", {}, text("consent_task_varies"));
   const vary = terms.rules_vary && el("p", { class: "note vary" }, text("instructions_rules_vary"));
   return [task.howToPlay(terms, drawn), vary];
 }
