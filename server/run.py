@@ -62,6 +62,8 @@ def allow_many_connections() -> None:
 def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int = logging.INFO) -> None:
     """Serves until SIGINT or SIGTERM, then lets requests under way finish. `build` must be picklable."""
     allow_many_connections()
+    # The serving process inherits it. A heap for each thread, as is usual on Linux, costs 50 MB on pictures.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     server = Granian(
         "attention-mnist",
         address=host,

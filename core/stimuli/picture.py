@@ -2,14 +2,11 @@
 
 import hashlib
 import io
-import os
 import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -27,7 +24,7 @@ from attention_mnist.core.stimuli.picture_files import (
 from attention_mnist.core.task import Image
 
 MAX_SIDE_PX = 4096
-CACHE_BYTES = 48 * 2**20  # of decoded pixels, in each process
+CACHE_BYTES = 80 * 2**20  # of decoded pixels, in each process
 LEAST_CACHED, MOST_CACHE_BYTES = 20, 256 * 2**20  # large pictures get more room, being slow to decode again
 JPEG_QUALITY = 95
 OVERSIZED = f"more than {MAX_SIDE_PX:,} px a side"
@@ -107,14 +104,16 @@ class _Cache:
 
     def __init__(self) -> None:
         self._pixels: OrderedDict[str, Image] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock, self._decoding = threading.Lock(), threading.Lock()
 
     def pixels_of(self, picture: Picture) -> Image:
         with self._lock:
             if picture.digest in self._pixels:
                 self._pixels.move_to_end(picture.digest)
                 return self._pixels[picture.digest]
-        pixels = _decoder(os.getpid()).submit(_pixels_in, picture.content()).result()
+        content = picture.content()
+        with self._decoding:  # one at a time, since decoding takes three times a picture's own memory
+            pixels = np.asarray(_decoded(content))
         with self._lock:
             self._pixels[picture.digest] = pixels
             held = sum(each.nbytes for each in self._pixels.values())
@@ -124,19 +123,6 @@ class _Cache:
 
 
 _CACHE = _Cache()
-
-
-@cache
-def _decoder(_process: int) -> ThreadPoolExecutor:
-    """One thread decodes, since what a thread frees is kept for it, and a server's many would each hoard.
-
-    A forked process needs its own, since it inherits no threads.
-    """
-    return ThreadPoolExecutor(1, "decoder")
-
-
-def _pixels_in(content: bytes) -> Image:
-    return np.asarray(_decoded(content))
 
 
 def _decoded(content: bytes, longest_px: int | None = None) -> Pillow.Image:
