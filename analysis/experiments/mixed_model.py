@@ -1,7 +1,8 @@
 """A linear mixed model with two crossed groupings, fitted by REML, with Satterthwaite's degrees of freedom.
 
-It gives what R's lmerTest gives. docs/experiments.md says why no Python library is used instead.
-The fit follows the average-information algorithm on Henderson's mixed-model equations.
+The fit follows the average-information algorithm on Henderson's mixed-model equations. The degrees of freedom
+use that information too, where R's lmerTest takes the observed one, so they differ a little in small samples.
+docs/experiments.md says why no library does this for us.
 """
 
 from collections.abc import Sequence
