@@ -115,7 +115,7 @@ def _headline_lines(part: Headline) -> Iterator[str]:
     if is_own(data):
         kind, trials = "complete trial", part.complete
         columns["All complete trials"] = part.over_complete
-        if len(part.counted):
+        if len(part.counted) and (len(part.counted) < len(trials) or part.paper):
             columns[f"Usable trials only ({len(part.counted):,})"] = part.over_counted
     else:
         kind, trials = "trial" if data.kind == "model" else "usable trial", part.counted

@@ -76,7 +76,7 @@ def _results(
 def estimate(arranged: Arranged, values: Floats, *, is_share: bool = False) -> Result:
     """`values` are those of the arranged trials. They are 0 or 1 where their mean `is_share`."""
     if not len(values):
-        return Result(caution="A level has no complete trial with this measure.")
+        return Result(caution="A level has no complete trial to compare.")
     plain = Result(float(np.round(arranged.weights @ arranged.cell_means(values), 12)), trials=len(values))
     if not (arranged.units and arranged.has_two_of_each):
         return plain._replace(caution="An interval needs 2 participants and 2 stimuli in each condition.")

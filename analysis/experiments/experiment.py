@@ -11,6 +11,7 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.experiments.losses import losses_by_condition, uneven_losses
 from attention_mnist.analysis.headline import complete_trials, measures_of
+from attention_mnist.analysis.wording import TITLES
 from attention_mnist.core.task import Rules
 from attention_mnist.core.wording import counted
 
@@ -58,15 +59,13 @@ class Experiment:
 
     @cached_property
     def notes(self) -> list[str]:
-        cautions = pd.concat([table["caution"] for table in self._all_tables])
-        found = [sentence for caution in cautions for sentence in caution.splitlines()]
         alone = [
             f"Only one level of {each.name} has trials, so it has no contrast."
             for each in self.factors
             if len(each.levels) == 1
         ]
         losses = uneven_losses(self.data, self.factors)
-        return list(dict.fromkeys([*alone, *losses, *self._confounds(), *found]))
+        return [*alone, *losses, *self._confounds(), *self._cautions()]
 
     @cached_property
     def _all_tables(self) -> list[pd.DataFrame]:
@@ -78,10 +77,22 @@ class Experiment:
         adjusted = np.split(holm(np.concatenate([table["p"] for table in tables])), [len(tables[0])])
         return [table.assign(p_holm=p) for table, p in zip(tables, adjusted, strict=True)]
 
+    def _cautions(self) -> Iterator[str]:
+        """Each one once, after the measures that it is about."""
+        about: dict[str, set[str]] = {}
+        for measure, caution in pd.concat(
+            table[["measure", "caution"]] for table in self._all_tables
+        ).to_numpy():
+            for sentence in caution.splitlines():
+                about.setdefault(sentence, set()).add(measure)
+        for sentence, measures in about.items():
+            titles = ", ".join(TITLES[name] for name in self.measures if name in measures)
+            yield sentence if len(measures) == len(self.measures) else f"{titles}: {sentence}"
+
     def _confounds(self) -> Iterator[str]:
         rules = [self.data.numbered_rules[number] for number in self.data.trials["protocol"].unique()]
         for name, consequence in _BUILT_IN.items():
-            if len({getattr(each, name) for each in rules if _applies(name, each)}) > 1:
+            if len({_bearing(name, each) for each in rules} - {None}) > 1:
                 yield f"The conditions differ in {name}: {consequence} can differ for that reason alone."
         for factor in self.factors:
             sets = self.data.trials.groupby(factor.name, observed=True)["set"].unique()
@@ -92,10 +103,13 @@ class Experiment:
                 )
 
 
-def _applies(name: str, rules: Rules) -> bool:
+def _bearing(name: str, rules: Rules) -> object:
+    """The part of a rule that bears on the measures, or None if it has none here."""
+    if name == "response":
+        return rules.has_right_answer
     if name == "confidence_levels":
-        return rules.confidence_levels > 0
-    return rules.has_right_answer or name == "response"
+        return rules.confidence_levels or None
+    return getattr(rules, name) if rules.has_right_answer else None
 
 
 def experiments_in(data: Dataset) -> list[Experiment]:

@@ -11,7 +11,7 @@ from attention_mnist.analysis.experiments.comparisons import UNITS, Arranged, ma
 from attention_mnist.analysis.experiments.contrasts import FEW_EVENTS, FEW_UNITS
 from attention_mnist.analysis.experiments.experiment import experiments_in, with_distinct_stimuli
 from attention_mnist.analysis.experiments.mixed_model import MOST_EFFECTS, Grouping, MixedModel, TooLarge
-from attention_mnist.analysis.headline import complete_trials, counts
+from attention_mnist.analysis.headline import complete_trials, counts, measures_under
 from attention_mnist.analysis.measures.bootstrap import Indices
 from attention_mnist.analysis.measures.maps import Floats
 from attention_mnist.analysis.wording import TITLES, listed
@@ -39,15 +39,16 @@ class Pilot:
         self.experiment = next(iter(experiments_in(data)), None)
         self.data, self.measure = self.experiment.data if self.experiment else data, measure
         trials = with_distinct_stimuli(complete_trials(self.data))
-        self.trials = trials[trials[measure].notna()]
-        self.values = self.trials[measure].astype(float).to_numpy()
+        fitting = [key for key, rules in data.numbered_rules.items() if measure in measures_under(rules)]
+        self.trials = trials[trials[measure].notna() & trials["protocol"].isin(fitting)]
+        self.values: Floats = np.asarray(self.trials[measure].astype(float), dtype=np.float64)
         self.participants = self.trials["participant"].nunique()
         title, remedy = TITLES[measure].lower(), "Run a larger pilot, or choose another --from or --measure."
         if len(self.trials) < LEAST_TRIALS:
             held = counted(len(self.trials), "complete trial")
             raise UserError(f"{data.name} has {held} with {title}, and a plan needs {LEAST_TRIALS}. {remedy}")
         cells = self.trials.groupby(["condition", "protocol"], observed=True, dropna=False)
-        self.cell = cells.ngroup().to_numpy(np.int64)
+        self.cell: Indices = np.asarray(cells.ngroup(), dtype=np.int64)
         if (cells[measure].nunique() == 1).all():
             raise UserError(f"In {data.name}, {title} never varies inside a condition. {remedy}")
 

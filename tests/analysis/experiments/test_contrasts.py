@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from attention_mnist.analysis import analyze
+from attention_mnist.analysis import Dataset, analyze
 from attention_mnist.analysis.experiments import mixed_model
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.factors import Factor
 from attention_mnist.analysis.wording import terminal_lines
+from attention_mnist.core.task import Rules
 from benchmarks import calibration
 from benchmarks.made_experiment import GROUP, PATCH, as_dataset, laid_out
 
@@ -214,3 +216,32 @@ def test_a_pilot_of_one_condition_says_why_there_is_no_contrast(status):
     analysis = analyze(as_dataset(laid_out([GROUP], participants=1).assign(status=status), [GROUP]))
     assert analysis.summary()["contrasts"] == []
     assert "Only one level of group" in " ".join(terminal_lines(analysis))
+
+
+def test_a_note_names_the_rules_and_measures_that_it_is_about():
+    data = as_dataset(laid_out([PATCH]).assign(needed=lambda trials: trials["needed"].clip(upper=6)), [PATCH])
+    data = replace(data, numbered_rules={1: Rules(episodes=6), 2: Rules(episodes=6, ending="when_sure")})
+    differing, all_right = analyze(data).experiments.all[0].notes
+    assert differing.startswith("The conditions differ in ending")
+    assert all_right.startswith("Accuracy: Every trial had the same outcome")
+
+
+def test_trials_without_classes_are_compared_by_their_clicks_and_area():
+    data = as_dataset(laid_out([PATCH], participants=8), [PATCH])
+    rules = {key: replace(each, response="none") for key, each in data.numbered_rules.items()}
+    episodes = data.episodes[
+        (data.episodes["patch"] == "small") | (data.episodes["episode"] <= 3 + data.episodes["trial"] % 2)
+    ]
+    trials, episodes = data.trials.drop(columns="episodes_done"), episodes.assign(classes=None)
+    free = Dataset.build(
+        "free",
+        "simulated",
+        trials=trials,
+        episodes=episodes,
+        sets=data.sets,
+        numbered_rules=rules,
+        factors=[PATCH],
+    )
+    clicks, area = analyze(free).experiments.summary()["contrasts"]
+    assert (clicks["measure"], area["measure"]) == ("clicks", "area_seen")
+    assert clicks["low"] < -2.5 < clicks["high"] < 0 < area["low"]
