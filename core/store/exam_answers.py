@@ -61,6 +61,7 @@ class Votes(NamedTuple):
     position: int
     answers: int
     yeses: int
+    latest_trial: int
 
 
 _KIND = sa.bindparam("kind", type_=sa.Text)
@@ -81,6 +82,7 @@ _OF_SESSIONS = _STORED.where(present.c.id.in_(sa.bindparam("ids", expanding=True
 _QUESTION = (trials.c.stimulus_id, trials.c.set_id, trials.c.stimulus, answers.c.position)
 _VOTES = (
     _WITHOUT_PRACTICE.add_columns(*_QUESTION, sa.func.count(), sa.func.sum(answers.c.answer))
+    .add_columns(sa.func.max(trials.c.id))
     .where(present.c.kind == _KIND, trials.c.standing == "usable")
     .where(trials.c.stimulus_id == sa.func.coalesce(_STIMULUS, trials.c.stimulus_id))
     .group_by(*_QUESTION)

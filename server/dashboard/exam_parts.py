@@ -26,6 +26,7 @@ class QuestionTally(NamedTuple):
     asked: Asked
     answers: int
     right: int
+    latest_trial: int
 
 
 class ExamResults(NamedTuple):
@@ -64,10 +65,12 @@ def question_tallies(
     tallies: dict[tuple[int, int], QuestionTally] = {}
     for each in usable_votes(tx, kind, stimulus_id):
         asked = questions_in(study.stored_set(tx, each.set_id), each.stimulus)[each.position - 1]
-        none_yet = QuestionTally(each.stimulus_id, each.stimulus, each.position, asked, 0, 0)
+        none_yet = QuestionTally(each.stimulus_id, each.stimulus, each.position, asked, 0, 0, 0)
         so_far = tallies.get(key := (each.stimulus_id, each.position), none_yet)
         right = each.yeses if asked["truth"] else each.answers - each.yeses
-        tallies[key] = so_far._replace(answers=so_far.answers + each.answers, right=so_far.right + right)
+        tallies[key] = so_far._replace(
+            answers=so_far.answers + each.answers, right=so_far.right + right, latest_trial=each.latest_trial
+        )
     return list(tallies.values())
 
 

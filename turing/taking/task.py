@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
-from attention_mnist.core.recruiting.batches import Batch
+from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.sessions.requests import Amount, Count, StepRequest
 from attention_mnist.core.sessions.task import Start, State, Step, Task, Trial
 from attention_mnist.core.settings.exam import ExamSettings
@@ -72,8 +72,9 @@ class ExamTask(Task):
         given = trial_answers(trial.tx, trial.id)
         view = views.view_at(_questions(trial), _due(trial, given), given)
         view["picture"] = views.data_url(trial.stimulus_set.by_name[trial.stimulus].picture)
-        if rules_of(trial.rules).taker is not None:  # a sitting has no page of instructions
-            view["sitting"] = _guide(trial.stimulus_set)
+        view["sitting"] = rules_of(trial.rules).taker is not None
+        if get_batch(trial.tx, trial.batch_id).trials_only:  # its page comes without the instructions
+            view["guide"] = _guide(trial.stimulus_set)
         return view
 
     def result(self, trial: Trial, *, complete: bool) -> Result:

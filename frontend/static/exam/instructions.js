@@ -5,8 +5,8 @@ import { amounts, duration, hasBonus, text } from "../participant/texts.js";
 import { Figure } from "./figure.js";
 import { yesOrNo } from "./history.js";
 
-/** A quick pilot has none. */
-export const guide = JSON.parse(document.getElementById("example").textContent) ?? { terms: [] };
+/** Where a session has no instructions, each trial brings this instead. */
+export const guide = JSON.parse(document.getElementById("example").textContent);
 
 function pictured({ picture, boxes, region }, shares, caption) {
   const objects = boxes.map((box, index) => ({ number: index + 1, box, marked: true, asked: true }));

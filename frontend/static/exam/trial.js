@@ -42,7 +42,7 @@ class SceneView {
   constructor({ stage, trial, trials_done, trials_planned }) {
     this.number = trial.number;
     this.figure = new Figure(trial.picture);
-    this.terms = (trial.sitting ?? guide).terms;
+    this.terms = (trial.guide ?? guide).terms;
     latest = { number: this.number, figure: this.figure };
     const title =
       stage === "practice"
@@ -50,7 +50,7 @@ class SceneView {
         : text("trial_title", { number: trials_done + 1, trials: trials_planned });
     this.countdown = new Countdown();
     this.element = el("div", { class: "exam", "aria-busy": "true" }, this.figure.element, this.makeParts());
-    document.body.classList.toggle("sitting", Boolean(trial.sitting));
+    document.body.classList.toggle("sitting", trial.sitting);
     showPage(stage, sessionBar(el("h1", {}, title), this.countdown.element), this.element);
   }
 
