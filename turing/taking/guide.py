@@ -28,7 +28,9 @@ from attention_mnist.turing.vocabulary import Vocabulary
 from attention_mnist.turing.wording import describe, in_english
 
 PRACTICE_QUESTIONS = 8
-_PRACTICE_CANDIDATES = 30
+_PRACTICE_CANDIDATES = 15
+# In a smaller exam, which terms are asked could hint at a scene's later questions, so all are explained.
+_SCENES_TO_HIDE_AMONG = 20
 _EXAMPLE_PX = 320
 _SKETCH_PX = 800
 
@@ -69,7 +71,7 @@ def _guide(exam: Exam, shown: Sequence[Shown]) -> State:
         (table, name, examples.of(table, name))
         for table in ("types", "attributes", "relations")
         for name in getattr(vocabulary, table)
-        if (table, name) in asked
+        if (table, name) in asked or len(exam.sequences) < _SCENES_TO_HIDE_AMONG
     ]
     terms = [term for term in terms if term[2]]
     return {

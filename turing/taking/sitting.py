@@ -54,13 +54,13 @@ def scenes_left(sequences: Sequence[SceneSequence], answers: Sequence[Answer]) -
 
 
 def open_sittings(file: Path, exam: Exam, scenes: int, train: Path | None) -> Study:
-    """The study beside the exam, holding at least its first so many scenes."""
+    """The study beside the exam, whose set begins with the exam's first so many scenes, in order."""
     folder = takers_folder(file) / SITTINGS
     path = folder / "stimuli" / f"{SET_NAME}.npz"
     held = StimulusSet.load(path).stimuli if path.exists() else []
     with_questions = [each for each in exam.sequences if each.steps]
     items = list(scene_items(exam, with_questions[:scenes]))
-    if not {(item.name, item.digest) for item in items} <= {(item.name, item.digest) for item in held}:
+    if [(item.name, item.digest) for item in items] != [(item.name, item.digest) for item in held[:scenes]]:
         examples = []
         with suppress(UserError):  # a person can do without the training scenes
             examples.append(practice_item(exam, train or exam.training))

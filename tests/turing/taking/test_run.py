@@ -125,7 +125,7 @@ def test_answers_belong_to_a_scenes_questions_and_not_to_the_file(exam_file):
     assert has_been_taken(exam_file)
 
     def counted(file):
-        rows = exam_answers(file)
+        rows = [row for row in exam_answers(file) if row.taker != "bob"]
         [people, systems] = ([row[6:13] for row in rows if row.is_system == each] for each in (False, True))
         assert people == systems
         return [(row.scene, row.position) for row in rows if row.is_system]
@@ -139,6 +139,10 @@ def test_answers_belong_to_a_scenes_questions_and_not_to_the_file(exam_file):
     assert has_been_taken(renamed)
     with begun(renamed, "ann") as (_, person):
         assert person.answer(*[True] * 6)["trial"]["question"]["position"] == 5
+    rewrite(renamed, lambda _: [first, third])
+    with begun(renamed, "bob") as (opened, person):
+        person.answer(True)
+        assert [row.scene for row in exam_answers(renamed) if row.taker == opened.name] == [first.scene]
 
     corrected = [*second.steps[:5], replace(second.steps[5], answer=not second.steps[5].answer)]
     rewrite(renamed, lambda _: [first, second.model_copy(update={"steps": corrected})])

@@ -184,7 +184,7 @@ def test_every_term_that_is_asked_has_examples_of_which_it_is_true_and_false(stu
     asked = {
         term for item in study.sets[0].stimuli for each in item.details["questions"] for term in each["terms"]
     }
-    assert {each["name"] for each in guide["terms"]} == asked
+    assert {each["name"] for each in guide["terms"]} >= asked
     training = read_scenes(exam.training)
     examples = Examples(training, exam.vocabulary)
     questions = [Question("attribute", attributes=(name,)) for name in exam.vocabulary.attributes]

@@ -10,6 +10,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from attention_mnist.cli.sitting import take_exam
 from attention_mnist.core.study import Study
 from attention_mnist.turing.exam import Exam
 from support.commands import running
@@ -150,5 +151,6 @@ def test_an_operators_exam_is_taken_by_a_person(made, page, tmp_path):
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0
     assert accuracies(command("turing", "results", file, "--json"))["people"] == pytest.approx(2 / 3)
-    with running("turing", "run", file, "--name", "ann") as again:
-        assert "is unfinished" in again.stderr.read()
+    warnings = []
+    take_exam(file, name="ann", browser=False, warn=warnings.append)
+    assert "is unfinished" in warnings[0]
