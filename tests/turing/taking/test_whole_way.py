@@ -59,7 +59,7 @@ def test_blood_cells_from_annotations_to_people_beside_a_system(blood_cells, ser
         page.goto(server.url + study.open_batch("live", 1).path)
         page.get_by_role("checkbox").check()
         press(page, "I agree to take part")
-        expect(page.locator(".terms .type").first).to_contain_text("rbc")
+        expect(page.locator(".terms .type p")).to_have_text(["platelets", "rbc", "wbc"])
         expect(page.locator(".terms .whole .grid").first).to_be_visible()
         assert page.evaluate(
             "Promise.all([...document.images].map((each) => each.decode())).then(() => true)"
