@@ -99,6 +99,8 @@ def test_blood_cells_from_annotations_to_people_beside_a_system(blood_cells, ser
         press(page, "Forward")
         expect(page.locator(".frames figure:visible")).to_contain_text("Question 2: answered")
         assert page.locator(".frames img:visible").evaluate("(image) => image.decode().then(() => true)")
+        page.close()  # the dashboard would go on asking, and open the database again
+        server.stop()
 
     command("export", "crowd", "--kind", "rehearsal", "--format", "csv", "--out", "export")
     rows = csv_rows(blood_cells / "export" / "answers.csv")
