@@ -2,11 +2,12 @@
 
 import json
 import secrets
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 
 from attention_mnist.core.payments.sealing import seal
 from attention_mnist.core.recruiting.batches import list_batches
 from attention_mnist.core.recruiting.links import keep_link_used
+from attention_mnist.core.recruiting.roster import unlist
 from attention_mnist.core.sessions.flow import withdraw
 from attention_mnist.core.sessions.masking import redactor, study_redactor, without_own_id
 from attention_mnist.core.sessions.session import Session, open_session
@@ -25,6 +26,7 @@ from attention_mnist.core.store.erasing import (
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.store.flags import erase_derived
 from attention_mnist.core.store.people import Person, find_people
+from attention_mnist.core.store.roster import Listed, erase_listed
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 
@@ -57,6 +59,19 @@ def erase_participant(study: Study, pseudonym: str, is_owed: Callable[[Transacti
     return awaiting_pay
 
 
+def erase_from_rosters(study: Study, rows: Sequence[Listed]) -> None:
+    """Erase their sessions first. A name stays beside one that has kept its ids, for the payment list."""
+    if not rows:
+        return
+    _mask_typed(study, redactor(spelling for row in rows for spelling in row.spellings))
+    with study.database.write() as tx:
+        for row in rows:
+            if not find_people(tx, batch_id=row.batch_id, worker_id=row.worker_id):
+                unlist(tx, row)
+        log_action(tx, "forget", "a name on a roster")
+        note_remnants(tx)
+
+
 def erase_identities(study: Study, in_use: Container[str]) -> int:
     """Also seals the paid batches, but for those with these link codes. Returns how many ids there were."""
     with study.database.read() as tx:
@@ -74,13 +89,14 @@ def erase_identities(study: Study, in_use: Container[str]) -> int:
                 _erase_identity(tx, person)
             note_remnants(tx)
     with study.database.write() as tx:
+        erase_listed(tx)
         log_action(tx, "forget", "all identities")
         note_remnants(tx)
     return len(known)
 
 
 def _erase_data(session: Session) -> None:
-    withdraw(session)  # ends it, frees its slots, and clears answers and feedback
+    withdraw(session)  # ends it, frees its slots, and clears what they typed and what their link said
     tx = session.tx
     session.task.erase_steps(tx, session.id)
     erase_derived(tx, session.id)

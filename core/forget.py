@@ -1,18 +1,21 @@
 """Erases one participant on request, or every recruiter identity once a study is paid, backups included."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from attention_mnist.core.backup import holding_backups
 from attention_mnist.core.backup_edits import Edit, edit_backups
-from attention_mnist.core.erasures import erase_identities, erase_participant
+from attention_mnist.core.erasures import erase_from_rosters, erase_identities, erase_participant
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.claims import still_owed
 from attention_mnist.core.payments.sealing import open_claims
 from attention_mnist.core.recruiting.batches import list_batches
+from attention_mnist.core.recruiting.roster import one_listed
 from attention_mnist.core.store.claims import find_claim
 from attention_mnist.core.store.database import LOCK_WAIT_S
 from attention_mnist.core.store.erased_bytes import clear_remnants, rewrite_file
-from attention_mnist.core.store.people import find_people, people_called
+from attention_mnist.core.store.people import Person, find_people, people_called
+from attention_mnist.core.store.roster import Listed, find_listed, listed_called
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import people
@@ -23,42 +26,53 @@ class Forgotten(NamedTuple):
     awaiting_pay: int  # their data is gone, but their ids stay until they are paid
 
 
-def pseudonyms_of(study: Study, who: str) -> list[str]:
-    """Of whoever has this pseudonym, completion code or recruiter's id, in the study or else in a backup."""
-    found = _pseudonyms(study, [who])
+class Traces(NamedTuple):
+    """Of one person, who on a roster may have no session, or a pseudonym in each kind of session."""
+
+    sessions: list[Person]
+    listed: list[Listed]
+
+    @property
+    def pseudonyms(self) -> list[str]:
+        return sorted({each.pseudonym for each in self.sessions})
+
+
+def traces_of(study: Study, who: str) -> Traces:
+    """Of whoever goes by this in the study, or else in a backup."""
+    found = _traces(study, [who], by_name=True)
 
     def look(kept: Study) -> bool:
-        found.update(_pseudonyms(kept, [who]))
+        sessions, listed = _traces(kept, [who], by_name=True)
+        found.sessions.extend(sessions)
+        found.listed.extend(listed)
         return False
 
-    if not found:  # they were lost in a restore, or an earlier `forget` did not reach the backups
+    if not any(found):  # they were lost in a restore, or an earlier `forget` did not reach the backups
         edit_backups(study, look)
-    return sorted(found)
+    return found
 
 
 def find_participant(study: Study, who: str) -> str:
-    if not (found := pseudonyms_of(study, who)):
-        raise UserError("No participant has that pseudonym, completion code or recruiter's id.")
-    if len(found) > 1:
-        raise UserError(f"That fits {', '.join(found)}. Forget each by its pseudonym.")
-    return found[0]
+    """What to call them before erasing: their pseudonym or, if they are on a roster, their name."""
+    return _the_one(traces_of(study, who))
 
 
 def forget_participant(study: Study, who: str) -> Forgotten:
     """Erases their trials, answers and ids. What remains is a nameless row with the amounts in the ledger."""
     with holding_backups(study.folder):
-        pseudonym = find_participant(study, who)
+        _the_one(found := traces_of(study, who))
         with study.database.read() as tx:
-            sessions = find_people(tx, pseudonym=pseudonym)
-        awaiting_pay = erase_participant(study, pseudonym, still_owed) if sessions else 0
+            sessions = [each for name in found.pseudonyms for each in find_people(tx, pseudonym=name)]
+        # Someone who came again after a restore has another pseudonym in the replaced database.
+        listed_ids = [row.worker_id for row in found.listed]
+        ids = [*listed_ids, *filter(None, (each.worker_id for each in sessions))]
+        awaiting_pay = _erase(study, _traces(study, [*found.pseudonyms, *listed_ids]), still_owed)
 
         def erase(kept: Study) -> bool:
-            # Someone who came again after a restore has another pseudonym in the replaced database.
-            found = _pseudonyms(kept, [pseudonym, *filter(None, (each.worker_id for each in sessions))])
-            for each in found:
-                erase_participant(kept, each, lambda *_: awaiting_pay > 0)  # the study knows who is paid
+            there = _traces(kept, [*found.pseudonyms, *ids])
+            _erase(kept, there, lambda *_: awaiting_pay > 0)  # the study knows who is paid
             finish_erasing(kept)
-            return bool(found)
+            return any(there)
 
         _finish_everywhere(study, erase)
     return Forgotten(len(sessions), awaiting_pay)
@@ -101,9 +115,35 @@ def _finish_everywhere(study: Study, erase: Edit) -> None:
         )
 
 
-def _pseudonyms(study: Study, names: list[str]) -> set[str]:
+def _traces(study: Study, names: list[str], *, by_name: bool = False) -> Traces:
+    """A recruiter's id may be someone else's student id, so only what the researcher typed goes `by_name`."""
     with study.database.read() as tx:
-        return {person.pseudonym for name in names for person in people_called(tx, name)}
+        sessions = [person for name in names for person in people_called(tx, name)]
+        ids = {each.worker_id for each in sessions if each.name is not None}
+        for name in names:
+            rows = listed_called(tx, name) if by_name else find_listed(tx, worker_id=name)
+            ids |= {row.worker_id for row in rows}
+        sessions += [person for each in ids for person in find_people(tx, worker_id=each)]
+        return Traces(sessions, [row for each in ids for row in find_listed(tx, worker_id=each)])
+
+
+def _the_one(found: Traces) -> str:
+    listed = one_listed(found.listed)
+    own = {each.pseudonym for each in found.sessions if listed and each.worker_id == listed.worker_id}
+    names = [*([listed.label] if listed else []), *(each for each in found.pseudonyms if each not in own)]
+    if not names:
+        raise UserError(
+            "No participant has that pseudonym, completion code, recruiter's id, name or address."
+        )
+    if len(names) > 1:
+        raise UserError(f"That fits {', '.join(names)}. Forget each by its pseudonym.")
+    return names[0]
+
+
+def _erase(study: Study, found: Traces, is_owed: Callable[[Transaction, int], bool]) -> int:
+    awaiting_pay = sum(erase_participant(study, each, is_owed) for each in found.pseudonyms)
+    erase_from_rosters(study, found.listed)
+    return awaiting_pay
 
 
 def _require_all_settled(tx: Transaction) -> None:

@@ -1,7 +1,7 @@
 """Words that commands and pages share."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 _WORDS = {
     "unanswered": "without an answer",
@@ -18,6 +18,11 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 def people(count: int) -> str:
     return counted(count, "person", "people")
+
+
+def on_lines(numbers: Sequence[int], most: int = 10) -> str:
+    more = f" and {len(numbers) - most:,} more" if numbers[most:] else ""
+    return f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:most]))}{more}"
 
 
 def try_again_in(wait_s: float) -> str:

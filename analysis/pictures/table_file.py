@@ -3,7 +3,7 @@
 import csv
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -12,11 +12,19 @@ import numpy as np
 import pandas as pd
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.table_text import (
+    HEADER_SEARCH_LINES,
+    NO_VALUE,
+    SPREADSHEET_SUFFIXES,
+    candidates,
+    column_places,
+    fitted,
+    reading,
+    trimmed,
+)
 
 MOST_ROWS = 5_000_000
-HEADER_SEARCH_LINES = 100
 
-SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".parquet", *SPREADSHEET_SUFFIXES)
 COORDINATES = ("x_px", "y_px")
 
@@ -45,7 +53,7 @@ _NAMES = {
     "usable": ("usable",),
 }
 _NEEDED = ("image", *COORDINATES)
-_NO_VALUE = ("", ".", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none")
+_TOO_WIDE = "If the numbers have decimal commas, save the table with semicolons; otherwise name every column."
 _THOUSANDS_OR_DECIMALS = r"-?[1-9][.,]\d{3}"
 
 
@@ -54,14 +62,8 @@ def read_points(path: Path) -> pd.DataFrame:
 
     The index holds each row's line in the file.
     """
-    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
-        raise UserError(f"{path} is a spreadsheet. Save its table as “CSV UTF-8”, and give that file.")
-    try:
+    with reading(path):
         cells = _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_text(path)
-    except UnicodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it again as “CSV UTF-8”.") from error
-    except (csv.Error, ValueError) as error:
-        raise UserError(f"{path} is cut short or damaged: {' '.join(str(error).split())[:200]}") from error
     if len(cells) > MOST_ROWS:
         raise UserError(f"{path} has over {MOST_ROWS:,} rows. Split it by picture, or give fixations only.")
     table = pd.DataFrame({name: _trimmed(cells[name]) for name in cells if name not in COORDINATES})
@@ -87,20 +89,11 @@ def _read_text(path: Path) -> pd.DataFrame:
                 continue  # files that were joined repeat their headers
             line = above + 1 + reader.line_num
             if len(row) != len(header):
-                row = _fitted(path, line, row, len(header))
+                row = fitted(path, line, row, len(header), _TOO_WIDE)
             lines.append(line)
             for name, place in places.items():
                 columns[name].append(sys.intern(row[place]))  # most values come again and again
     return pd.DataFrame(columns, index=lines, dtype=object)
-
-
-def _fitted(path: Path, line: int, row: list[str], width: int) -> list[str]:
-    if any(cell.strip() for cell in row[width:]):
-        raise UserError(
-            f"{path}, line {line}: {len(row)} values under {width} column names. If the numbers have decimal "
-            "commas, save the table with semicolons; otherwise name every column."
-        )
-    return row + [""] * (width - len(row))
 
 
 def _find_header(path: Path, file: TextIO) -> tuple[int, str, list[str]]:
@@ -111,7 +104,7 @@ def _find_header(path: Path, file: TextIO) -> tuple[int, str, list[str]]:
             raise UnicodeError
         for delimiter in ",;\t| ":
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            found = sum(any(_candidates(name, header)) for name in _NEEDED)
+            found = sum(bool(candidates(_NAMES[name], header)) for name in _NEEDED)
             # Words are split at spaces too, so a title must not pass for a header.
             if found == len(_NEEDED) and (delimiter != " " or not re.search(r"[,;:\t|]", line)):
                 return above, delimiter, header
@@ -122,30 +115,15 @@ def _find_header(path: Path, file: TextIO) -> tuple[int, str, list[str]]:
     raise _lacking(path, best[1])
 
 
-def _candidates(name: str, header: Sequence[str]) -> Iterator[list[int]]:
-    squeezed = [re.sub(r"[\W_]", "", each[:60].casefold()) for each in header]
-    for pattern in _NAMES[name]:
-        yield [place for place, each in enumerate(squeezed) if re.fullmatch(pattern, each)]
-
-
 def _columns(path: Path, header: Sequence[str]) -> dict[str, int]:
-    places = {}
-    for name in _NAMES:
-        found = next(filter(None, _candidates(name, header)), [])
-        if len(found) > 1:
-            raise UserError(
-                f"{path}: both {header[found[0]]!r} and {header[found[1]]!r} could be the column {name}. "
-                f"Call the right one {name}, and no other."
-            )
-        if found:
-            places[name] = found[0]
-        elif name in _NEEDED:
-            raise _lacking(path, header)
+    places = column_places(path, _NAMES, header)
+    if not places.keys() >= set(_NEEDED):
+        raise _lacking(path, header)
     return places
 
 
 def _lacking(path: Path, header: Sequence[str]) -> UserError:
-    lacking = " or ".join(name for name in _NEEDED if not any(_candidates(name, header)))
+    lacking = " or ".join(name for name in _NEEDED if not candidates(_NAMES[name], header))
     return UserError(
         f"{path} has no column {lacking} among {', '.join(header)[:200]!r}. "
         "Give it a header row with image, x_px and y_px, and viewer if that is known."
@@ -153,8 +131,7 @@ def _lacking(path: Path, header: Sequence[str]) -> UserError:
 
 
 def _trimmed(column: "pd.Series") -> "pd.Series":
-    # Our own exports put an apostrophe before text that a spreadsheet would run.
-    distinct = {each: each.strip().removeprefix("'") for each in column.unique()}
+    distinct = {each: trimmed(each) for each in column.unique()}
     return column.map(distinct).astype("category")
 
 
@@ -179,5 +156,5 @@ def _coordinates(path: Path, cells: pd.DataFrame) -> np.ndarray:
             rf"^(-?\d{{1,3}})[{'.,'.replace(marks[0], '')}](\d{{3}})\b", r"\1\2", regex=True
         )
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    refuse(numbers.isna() & ~text.str.lower().isin(_NO_VALUE), "which is not a number of pixels. Correct it.")
+    refuse(numbers.isna() & ~text.str.lower().isin(NO_VALUE), "which is not a number of pixels. Correct it.")
     return np.asarray(numbers.to_numpy()[codes].reshape(-1, 2))

@@ -14,7 +14,8 @@ reason_option = click.option("--reason", required=True, help="The participant re
 def command() -> None:
     """Decide about one person's pay: approve, reject, compensate, settle.
 
-    WHO is a name such as claim-17 from `sync`, a completion code, a pseudonym or a worker id.
+    WHO is a name such as claim-17 from `sync`, a completion code, a pseudonym, a worker id,
+    or a name or address from a roster.
     The name of a problem, such as unconfirmed, means everyone who is listed with it.
     """
 

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from attention_mnist.cli.fieldwork import carry_out, dry_run_option, live_option, opened, yes_option
+from attention_mnist.cli.fieldwork import dry_run_option, live_option, opened, yes_option
+from attention_mnist.cli.launching import carry_out
 from attention_mnist.cli.options import json_option, study_argument
 
 

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 @click.command()
 @study_argument
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: print it.")
-@click.option("--with-ids", is_flag=True, help="Add completion codes and the recruiter's ids.")
+@click.option(
+    "--with-ids", is_flag=True, help="Add completion codes, the recruiter's ids and a roster's names."
+)
 @paid_kind_option
 @batch_option
 @json_option

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from attention_mnist.cli.fieldwork import (
+    CSV_FILE,
     batch_option,
     dry_run_option,
     fail_on,
     opened,
     paid_kind_option,
+    require_room_for_csv,
     show_attention,
     show_rows,
     write_csv,
@@ -40,7 +42,7 @@ _PURPOSES = {
 @click.option(
     "--csv",
     "csv_file",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    type=CSV_FILE,
     help="List whom you must pay yourself, because they came by a link. `-` prints the list.",
 )
 @click.option("--record-paid", is_flag=True, help="Record that you have paid everyone on a list.")
@@ -148,20 +150,21 @@ def _list(study: "Study", target: Path, kind: "Kind | None", batch_id: int | Non
     from attention_mnist.core.fieldwork import payment_list
     from attention_mnist.core.fieldwork.payment_lists import LIST_COLUMNS
 
-    if as_json and str(target) == "-":
-        raise click.UsageError("--json leaves no room for the list. Give --csv a file.")
+    require_room_for_csv(target, as_json)
     listed = payment_list(study, kind=kind, batch_id=batch_id)
     write_csv(listed.rows, LIST_COLUMNS, target)
     said = (
         f"List {listed.number} has {people(len(listed.to_pay))}."
         if listed.number
-        else "Nobody is on the list."
+        else ("Nobody is owed money." if listed.for_credit else "Nobody is on the list.")
     )
     if listed.repeated:
         said += " This is the SAME list as last time, which has not been recorded as paid."
     if listed.number:
         said += f" Once you have paid them, run `{_pay(study.folder)} --record-paid --list {listed.number}`."
-    if vanished := len(listed.rows) - len(listed.to_pay):
+    if listed.for_credit:
+        said += f" Listed for credit: {people(listed.for_credit)} who finished."
+    if vanished := len(listed.rows) - len(listed.to_pay) - listed.for_credit:
         said += f" Also shown, with nothing to pay until you decide: {vanished:,} who vanished."
     click.echo(said, err=True)
     if as_json:
@@ -169,6 +172,7 @@ def _list(study: "Study", target: Path, kind: "Kind | None", batch_id: int | Non
             {
                 "list": listed.number,
                 "people": len(listed.to_pay),
+                "for_credit": listed.for_credit,
                 "repeated": listed.repeated,
                 "errors": listed.errors,
             }
@@ -186,7 +190,8 @@ def _show_list(rows: list[dict[str, Any]], state: str, way_back: str, as_json: b
         [
             (
                 row["claim"],
-                f"batch {row['batch_id']}, {row['completion_code']}, {row['total']} {row['currency']}",
+                f"batch {row['batch_id']}, {row['completion_code']}, {row['total']} {row['currency']}"
+                + (f", {row['name']}" if row["name"] else ""),
             )
             for row in rows
         ]

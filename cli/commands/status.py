@@ -132,7 +132,8 @@ def _batch_rows(status: "KindStatus") -> list[tuple[str, str]]:
         (
             f"Batch {batch.id}",
             f"{batch.recruiter}, {counted(batch.places, 'place')}, {batch.sessions:,} taken, {batch.state}"
-            + ": its identities are erased, so nothing more can be paid" * (batch.state == "sealed"),
+            + ": its identities are erased, so nothing more can be paid" * (batch.state == "sealed")
+            + f"; {batch.unfinished} not finished, whom `roster --unfinished` names" * bool(batch.unfinished),
         )
         for batch in status.batches
         if status.money and (batch in recent or batch.state not in ("closed", "sealed"))

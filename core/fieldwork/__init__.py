@@ -13,6 +13,8 @@ from attention_mnist.core.fieldwork.launching import extend, launch, links_of
 from attention_mnist.core.fieldwork.ledger_export import ledger_rows, to_csv
 from attention_mnist.core.fieldwork.paying import pay, plan_payments
 from attention_mnist.core.fieldwork.payment_lists import payment_list, record_list_paid, undo_list_paid
+from attention_mnist.core.fieldwork.roster_file import read_roster
+from attention_mnist.core.fieldwork.rosters import personal_links, reissue, roster_rows
 from attention_mnist.core.fieldwork.status_report import status
 from attention_mnist.core.fieldwork.stopping import stop
 from attention_mnist.core.fieldwork.syncing import sync, watch
@@ -27,12 +29,16 @@ __all__ = [
     "notify",
     "pay",
     "payment_list",
+    "personal_links",
     "plan_extension",
     "plan_launch",
     "plan_payments",
+    "read_roster",
     "record_list_paid",
+    "reissue",
     "reject",
     "request_return",
+    "roster_rows",
     "settle",
     "status",
     "stop",

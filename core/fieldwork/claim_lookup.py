@@ -11,9 +11,11 @@ from attention_mnist.core.fieldwork.reconciling import Reconciler
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.problems import ADVICE, needing_attention
 from attention_mnist.core.recruiting.batches import get_batch
+from attention_mnist.core.recruiting.roster import one_listed
 from attention_mnist.core.store.batches import PAID_KINDS
 from attention_mnist.core.store.claims import find_claim, find_claims
-from attention_mnist.core.store.people import people_called
+from attention_mnist.core.store.people import find_people, people_called
+from attention_mnist.core.store.roster import listed_called
 from attention_mnist.core.study import Study
 
 
@@ -41,7 +43,7 @@ class _Finder:
         if not matches:
             raise UserError(
                 "No paid participant goes by that. Give a name such as claim-17 from `sync`, "
-                "a completion code, a pseudonym or a worker id."
+                "a completion code, a pseudonym, a worker id, or a name or address from a roster."
             )
         if len(matches) > 1:
             options = ", ".join(
@@ -72,7 +74,10 @@ class _Finder:
 
     def _by_session(self, who: str) -> list[tuple[Reconciler, int]]:
         with self._study.database.read() as tx:
-            people = [each for each in people_called(tx, who) if each.kind in PAID_KINDS]
+            by_id = people_called(tx, who)
+            listed = one_listed(listed_called(tx, who))
+            named = find_people(tx, worker_id=listed.worker_id) if listed else []
+        people = [each for each in dict.fromkeys([*by_id, *named]) if each.kind in PAID_KINDS]
         return [self._claim(self._reconciler(each.batch_id), session_id=each.session_id) for each in people]
 
     def _by_submission(self, who: str) -> list[tuple[Reconciler, int]]:

@@ -1,9 +1,11 @@
 """Opens places. The batch is stored before anything is published, and publishing can be repeated."""
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.fieldwork.launch_plan import Plan, batch_under_way, plan_extension
+from attention_mnist.core.fieldwork.launch_plan import batch_under_way, plan_extension
 from attention_mnist.core.fieldwork.markets import MarketRecruiter, Recruiters, market_of, reread
 from attention_mnist.core.fieldwork.offer_limit import limit_offer
+from attention_mnist.core.fieldwork.plan import Plan
+from attention_mnist.core.fieldwork.roster_file import Roster
 from attention_mnist.core.fieldwork.server_check import check_verifies
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.budget import require_places
@@ -12,11 +14,12 @@ from attention_mnist.core.recruiting.batches import Batch, create_batch, get_bat
 from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.links import Link
 from attention_mnist.core.recruiting.marketplace import Marketplace, MarketplaceError
+from attention_mnist.core.recruiting.roster import enter
 from attention_mnist.core.store.batches import move_status, update_batch, update_details
 from attention_mnist.core.store.facts import log_action
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study
-from attention_mnist.core.wording import counted
+from attention_mnist.core.wording import counted, people
 
 
 def launch(study: Study, recruiters: Recruiters, plan: Plan, *, draft_only: bool = False) -> Batch:
@@ -26,6 +29,8 @@ def launch(study: Study, recruiters: Recruiters, plan: Plan, *, draft_only: bool
     with turn(study, "offers"):
         with study.database.write() as tx:
             batch = _reserve(study, tx, plan)
+            if plan.roster:
+                batch = _enter_roster(study, tx, batch, plan.roster)
         try:
             with market_of(study, recruiters, batch) as market:
                 if batch.status == "draft":
@@ -86,6 +91,13 @@ def _reserve(study: Study, tx: Transaction, plan: Plan) -> Batch:
     )
     log_action(tx, "launch", f"batch {batch.id}", f"{counted(plan.places, 'place')} with {plan.recruiter}")
     return batch
+
+
+def _enter_roster(study: Study, tx: Transaction, batch: Batch, roster: Roster) -> Batch:
+    if not batch.has_roster:
+        raise UserError(f"Batch {batch.id} has been opened meanwhile, without a roster.")
+    log_action(tx, "roster", f"batch {batch.id}", people(len(roster.members)))
+    return raise_places(study, tx, batch, enter(tx, batch, roster.members))
 
 
 def _is_draft_of(batch: Batch, plan: Plan) -> bool:

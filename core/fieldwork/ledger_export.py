@@ -17,6 +17,7 @@ from attention_mnist.core.wording import decimal_amount
 
 PERSON = ("claim", "batch_id", "recruiter", "participant", "outcome")
 IDS = ("completion_code", "worker_id", "assignment_id")
+NAMES = ("name", "email", "student_id")  # from a roster
 LEDGER_COLUMNS = (
     *("payment", *PERSON, "session_id", "kind", "purpose", "amount", "fee", "currency"),
     *("amount_cents", "fee_cents", "state", "sent_at", "paid_at", "note", "list"),
@@ -34,10 +35,10 @@ class Entry(NamedTuple):
     person: Person | None  # None for a submission without a session
 
     def who(self) -> Row:
-        """The columns PERSON and IDS."""
+        """The columns PERSON, IDS and NAMES."""
         own = {"claim": self.claim.name, "batch_id": self.batch.id, "recruiter": self.batch.recruiter}
         own |= {"participant": self.person and self.person.pseudonym, "outcome": self.claim.outcome}
-        return own | {name: self.person and getattr(self.person, name) for name in IDS}
+        return own | {name: self.person and getattr(self.person, name) for name in IDS + NAMES}
 
     @property
     def note(self) -> str:
@@ -59,7 +60,7 @@ def ledger_rows(
 
 
 def ledger_columns(with_ids: bool) -> tuple[str, ...]:
-    return LEDGER_COLUMNS + IDS if with_ids else LEDGER_COLUMNS
+    return LEDGER_COLUMNS + IDS + NAMES if with_ids else LEDGER_COLUMNS
 
 
 def to_csv(rows: Iterable[Row], columns: Sequence[str]) -> str:

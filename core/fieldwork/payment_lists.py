@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.fieldwork.ledger_export import IDS, PERSON, Entry, Row, entries
+from attention_mnist.core.fieldwork.ledger_export import IDS, NAMES, PERSON, Entry, Row, entries
 from attention_mnist.core.fieldwork.markets import chosen_batches
 from attention_mnist.core.fieldwork.paying import payable, within_budget
 from attention_mnist.core.fieldwork.reconciling import Reconciler
@@ -13,6 +13,7 @@ from attention_mnist.core.fieldwork.sending import Item
 from attention_mnist.core.fieldwork.turns import turn
 from attention_mnist.core.payments.policy import earned, redirect_cents
 from attention_mnist.core.recruiting.batches import Batch, get_batch
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.store.backup_facts import backup_time_s, money_is_known
 from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.store.claims import Claim
@@ -23,8 +24,9 @@ from attention_mnist.core.study import Study
 from attention_mnist.core.wording import decimal_amount, people
 
 _AMOUNTS = ("base", "bonus", "other", "total")
-LIST_COLUMNS = (*PERSON, *IDS, *_AMOUNTS, "currency", "list", "paid_by_recruiter", "note")
+LIST_COLUMNS = (*PERSON, *IDS, *_AMOUNTS, "currency", "list", "paid_by_recruiter", "note", *NAMES)
 
+_CREDIT = "Finished, and earned the credit."
 _RESTORED = "This database is from a backup, and you may have paid them since it was made."
 _UNKNOWN_REDIRECT = "Take off what the recruiter's partial redirect has paid them."
 
@@ -35,10 +37,11 @@ class PaymentList:
     number: int | None  # None if nobody is to be paid
     repeated: bool  # this list was made before, and has not been recorded as paid
     errors: list[str]
+    for_credit: int = 0  # the last so many rows: people on a roster who finished a batch that pays nothing
 
     @property
     def to_pay(self) -> list[Row]:
-        """The others have vanished from a batch that promised them nothing, and await a decision."""
+        """The others earned credit, or vanished from a batch that promised nothing and await a decision."""
         return [row for row in self.rows if row["list"]]
 
 
@@ -59,8 +62,9 @@ def payment_list(study: Study, *, kind: Kind | None = None, batch_id: int | None
             "`claim settle STUDY unconfirmed --not-paid`."
         )
     vanished = [_person([each]) for each in ledger if each.claim.problem == "vanished"]
-    rows = [*(_people_on(study, number) if number else []), *vanished]
-    return PaymentList(rows, number, bool(waiting), errors)
+    credited = [_person([each]) | {"note": _CREDIT} for each in ledger if _earns_credit(each)]
+    rows = [*(_people_on(study, number) if number else []), *vanished, *credited]
+    return PaymentList(rows, number, bool(waiting), errors, len(credited))
 
 
 def record_list_paid(
@@ -84,6 +88,12 @@ def _link_batches(study: Study, kind: Kind | None, batch_id: int | None) -> list
     if not batches:
         raise UserError("A payment list is for people who came by a link, and there is no such batch here.")
     return batches
+
+
+def _earns_credit(entry: Entry) -> bool:
+    is_unpaid = (entry.payment.purpose, entry.payment.state) == ("base", "nothing_owed")
+    is_listed = entry.person is not None and entry.person.name is not None
+    return is_unpaid and is_listed and entry.claim.outcome in PAID_IN_FULL and not entry.claim.earned_cents
 
 
 def _waiting(study: Study, batches: list[Batch]) -> list[int]:

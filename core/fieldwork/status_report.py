@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from attention_mnist.core.fieldwork.rosters import states
 from attention_mnist.core.payments.budget import Money, money
 from attention_mnist.core.payments.hourly_pay import HourlyPay, hourly_pay
 from attention_mnist.core.payments.problems import Attention, needing_attention
 from attention_mnist.core.recruiting.batches import Batch, Terms, list_batches
+from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.sessions.condition_counts import ConditionCounts, count_conditions
 from attention_mnist.core.sessions.counts import Counts, count
 from attention_mnist.core.sessions.coverage import followed_terms, sessions_needed, stimulus_coverage, totals
@@ -23,6 +25,7 @@ class BatchSummary:
     state: str
     places: int
     sessions: int  # those that hold a place
+    unfinished: int | None  # people on its roster, if it has one
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,17 @@ def _kind_status(study: Study, tx: Transaction, kind: Kind, batches: list[Batch]
         lacks_images=lacks_images(tx, terms),
         money=money(tx, study.settings.pay, kind) if kind in PAID_KINDS else None,
         hourly=hourly_pay(tx, kind),
-        batches=[
-            BatchSummary(b.id, b.recruiter, _state(b), b.places, places_taken(tx, b.id)) for b in batches
-        ],
+        batches=[_summary(tx, batch) for batch in batches],
         attention=needing_attention(tx, kind),
     )
+
+
+def _summary(tx: Transaction, batch: Batch) -> BatchSummary:
+    unfinished = (
+        sum(state not in PAID_IN_FULL for _, state in states(tx, batch)) if batch.has_roster else None
+    )
+    taken = places_taken(tx, batch.id)
+    return BatchSummary(batch.id, batch.recruiter, _state(batch), batch.places, taken, unfinished)
 
 
 def _coverage(study: Study, tx: Transaction, kind: Kind, terms: Terms, counts: Counts) -> Coverage:

@@ -86,6 +86,11 @@ class Batch:
         return "api_url" in self.details
 
     @property
+    def has_roster(self) -> bool:
+        """Whether its single-use links belong to the people on a list."""
+        return "listed" in self.details
+
+    @property
     def can_be_limited(self) -> bool:
         """Whether its marketplace can be told how many people may work at once."""
         return self.recruiter == "prolific" and self.on_marketplace and not self.is_over

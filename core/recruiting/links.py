@@ -4,7 +4,7 @@ import hmac
 import re
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -19,6 +19,7 @@ from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.store.transaction import Transaction
 
 CONNECT_MIN_HOURLY_CENTS = 750
+TICKET = "[0-9]{1,7}-[0-9a-fA-F]{16}"
 _SENTENCE_ENDS = ".,;:!?)]}>\"'”’»。"  # what sticks to a link that is copied out of a sentence
 
 
@@ -49,11 +50,13 @@ class SingleUseLinks(Link):
         return [f"{url}?ticket={_ticket(batch, number)}" for number in range(1, batch.places + 1)]
 
     def arrive(self, batch: Batch, query: Mapping[str, str]) -> Arrival:
-        ticket = required_parameter(query, "ticket", r"[0-9]{1,7}-[0-9a-fA-F]{16}").lower()
-        number = int(ticket.partition("-")[0])
-        if number > batch.places or not hmac.compare_digest(ticket, _ticket(batch, number)):
+        if not (number := number_of_ticket(batch, required_parameter(query, "ticket", TICKET))):
             raise Refusal("invalid_link")
-        return _unless_used(batch, Arrival(ticket))
+        return self.recheck(batch, _unless_used(batch, Arrival(first_ticket(batch, number))))
+
+    def recheck(self, batch: Batch, arrival: Arrival) -> Arrival:
+        """Everyone on a roster may take part, even once the images have all their responses."""
+        return replace(arrival, holds_place=batch.has_roster and batch.status == "open")
 
 
 class Sona(Link):
@@ -122,22 +125,55 @@ def keep_link_used(tx: Transaction, batch_id: int, worker_id: str) -> None:
     batch = get_batch(tx, batch_id)
     if not batch.on_marketplace and batch.status != "closed":
         update_details(
-            tx, batch_id, used_links=sorted({*batch.details.get("used_links", ()), _hash(batch, worker_id)})
+            tx,
+            batch_id,
+            used_links=sorted({*batch.details.get("used_links", ()), used_mark(batch, worker_id)}),
         )
 
 
 def _unless_used(batch: Batch, arrival: Arrival) -> Arrival:
-    if _hash(batch, arrival.worker_id or "") in batch.details.get("used_links", ()):
+    if used_mark(batch, arrival.worker_id or "") in batch.details.get("used_links", ()):
         raise Refusal("taken_part")
     return arrival
 
 
-def _hash(batch: Batch, worker_id: str) -> str:
+def used_mark(batch: Batch, worker_id: str) -> str:
     return hmac.new(batch.link_code.encode(), worker_id.encode(), "sha256").hexdigest()[:16]
 
 
+def personal_link(batch: Batch, number: int) -> str:
+    return f"{batch.details['public_url']}{batch.path}?ticket={_ticket(batch, number)}"
+
+
+def ticket_number(ticket: str) -> int:
+    return int(ticket.partition("-")[0])
+
+
+def number_of_ticket(batch: Batch, ticket: str) -> int | None:
+    """None for one that is forged, or has been replaced."""
+    number = ticket_number(ticket)
+    is_valid = number <= batch.places and hmac.compare_digest(ticket.lower(), _ticket(batch, number))
+    return number if is_valid else None
+
+
+def first_ticket(batch: Batch, number: int) -> str:
+    """It stays its holder's id when their link is reissued."""
+    return _signed(batch, number, str(number))
+
+
+def renew_ticket(tx: Transaction, batch_id: int, number: int) -> Batch:
+    tx.lock("links")
+    salts = get_batch(tx, batch_id).details.get("ticket_salts", {})
+    update_details(tx, batch_id, ticket_salts=salts | {str(number): f"/{secrets.token_hex(8)}"})
+    return get_batch(tx, batch_id)
+
+
 def _ticket(batch: Batch, number: int) -> str:
-    signature = hmac.new(batch.details["ticket_key"].encode(), str(number).encode(), "sha256")
+    return _signed(batch, number, f"{number}{batch.details.get('ticket_salts', {}).get(str(number), '')}")
+
+
+def _signed(batch: Batch, number: int, text: str) -> str:
+    signature = hmac.new(batch.details["ticket_key"].encode(), text.encode(), "sha256")
     return f"{number}-{signature.hexdigest()[:16]}"
 
 

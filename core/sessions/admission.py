@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from attention_mnist.core.recruiting.batches import Batch, batch_with_link, get_batch
 from attention_mnist.core.recruiting.recruiter import Arrival, Recruiter, RecruiterUnavailable, Refusal
+from attention_mnist.core.recruiting.roster import as_listed
 from attention_mnist.core.sessions.documents import filled_document, shown_terms, to_html, version_of
 from attention_mnist.core.sessions.eligibility import readmit, require_room
 from attention_mnist.core.sessions.enrolment import enrol
@@ -100,7 +101,11 @@ class Reception:
     def _identify(self, request: Arrive, address: str) -> tuple[Batch, Arrival]:
         with self._study.database.read() as tx:
             batch = self._batch_of(tx, request, address, type(request).__name__)
-        return batch, self._ask(batch, lambda recruiter: recruiter.arrive(batch, request.query))
+        arrival = self._ask(batch, lambda recruiter: recruiter.arrive(batch, request.query))
+        if batch.has_roster:
+            with self._study.database.read() as tx:
+                arrival = as_listed(tx, batch, arrival)
+        return batch, arrival
 
     def _ask(self, batch: Batch, question: Callable[[Recruiter], Arrival]) -> Arrival:
         if batch.is_over:

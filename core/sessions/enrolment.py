@@ -13,6 +13,7 @@ from attention_mnist.core.sessions.link_parameters import kept_parameters
 from attention_mnist.core.sessions.requests import Consent
 from attention_mnist.core.sessions.session import lock_session
 from attention_mnist.core.sessions.trials import start_trial
+from attention_mnist.core.store.roster import find_listed
 from attention_mnist.core.store.sessions import (
     EarlierSession,
     Identity,
@@ -56,9 +57,7 @@ def enrol(
         score=0.0,
         webdriver=int(request.webdriver),
         provisional=int(arrival.provisional),
-        parameters=kept_parameters(
-            study.settings.links.parameters, request.query, [arrival.worker_id or "", arrival.assignment_id]
-        ),
+        parameters=_parameters(study, tx, batch, arrival, request),
         started_at_s=now_s,
         expires_at_s=now_s + study.settings.session.idle_limit_s,
     )
@@ -78,6 +77,18 @@ def _participant(study: Study, tx: Transaction, batch: Batch, earlier: list[Earl
     if earlier and not may_repeat(study, tx, batch, earlier):
         earlier = [each for each in earlier if not each.provisional]
     return earlier[0].participant_id if earlier else insert_participant(tx, f"p-{_readable(10).lower()}")
+
+
+def _parameters(
+    study: Study, tx: Transaction, batch: Batch, arrival: Arrival, request: Consent
+) -> str | None:
+    """What a roster says wins over the link, which its holder can edit."""
+    given = {name.lower(): value for name, value in request.query.items()}
+    own_ids = [arrival.worker_id or "", arrival.assignment_id, given.get("ticket", "")]
+    for listed in find_listed(tx, batch_id=batch.id, worker_id=arrival.worker_id) if batch.has_roster else ():
+        given |= json.loads(listed.parameters)
+        own_ids += listed.spellings
+    return kept_parameters(study.settings.links.parameters, given, own_ids)
 
 
 def _record_consent(study: Study, tx: Transaction, batch: Batch, request: Consent) -> str:

@@ -14,6 +14,7 @@ from attention_mnist.core.sessions.trials import (
     start_practice,
     start_trial,
 )
+from attention_mnist.core.store.roster import find_listed
 from attention_mnist.core.store.sessions import Outcome, count_events, keep_event
 from attention_mnist.core.store.trials import excuse_missed_deadline, latest_trial_row
 from attention_mnist.core.task import OutOfOrder
@@ -73,6 +74,8 @@ def answer_questionnaire(session: Session, request: QuestionnaireAnswers) -> Non
         raise OutOfOrder("The questionnaire comes after the last trial.")
     answers = read_answers(session.questions.questionnaire, request.answers, session.study.settings.texts)
     answers = without_own_id(answers, session.arrival.worker_id)
+    for listed in find_listed(session.tx, batch_id=session.batch_id, worker_id=session.arrival.worker_id):
+        answers = without_own_id(answers, listed.student_id)
     session.update(answers=json.dumps(answers), feedback=(request.feedback or "").strip() or None)
     if not session.outcome:
         session.settle("finished")

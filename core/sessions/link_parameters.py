@@ -13,7 +13,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def kept_parameters(names: Sequence[str], given: Mapping[str, str], own_ids: Iterable[str]) -> str | None:
     """As JSON. A panel may fill any parameter with an id, so the person's own are taken out."""
-    values = {name.lower(): _CONTROL.sub(" ", value).strip() for name, value in given.items()}
+    values = {name: _CONTROL.sub(" ", value).strip() for name, value in given.items()}
     redact, kept = redactor(own_ids, by_shape=False), {}
     for name in filter(values.get, names):
         kept[name] = _ADDRESS.sub(REDACTED, redact(values[name])[: 4 * LONGEST_VALUE])[:LONGEST_VALUE]

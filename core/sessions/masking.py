@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from attention_mnist.core.store.listings import ids_and_codes
+from attention_mnist.core.store.roster import find_listed
 from attention_mnist.core.store.transaction import Transaction
 
 REDACTED = "[id removed]"
@@ -40,8 +41,9 @@ def redactor(ids: Iterable[str], *, by_shape: bool = True) -> Callable[[str], st
 
 
 def study_redactor(tx: Transaction, others: Iterable[str] = ()) -> Callable[[str], str]:
-    """Removes every recruiter's id and completion code, which people paste into feedback and reasons."""
-    return redactor([*ids_and_codes(tx), *others])
+    """Removes every recruiter's id, completion code and listed name, which people put in what they type."""
+    names = {spelling for each in find_listed(tx) for spelling in each.spellings}
+    return redactor([*ids_and_codes(tx), *names, *others])
 
 
 def without_own_id(answers: dict[str, Any], worker_id: str | None) -> dict[str, Any]:

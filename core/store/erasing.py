@@ -8,21 +8,24 @@ import sqlalchemy as sa
 from attention_mnist.core.store.tables import (
     actions,
     claims,
+    closings,
     events,
     identities,
     participants,
     postings,
+    roster,
     sessions,
     trials,
 )
 from attention_mnist.core.store.transaction import Transaction
 
-Field = Literal["feedback", "answers", "excluded_reason", "reason"]
+Field = Literal["feedback", "answers", "excluded_reason", "reason", "description"]
 _TYPED: dict[Field, sa.Table] = {
     "feedback": sessions,
     "answers": sessions,
     "excluded_reason": sessions,
     "reason": actions,
+    "description": closings,
 }
 
 
@@ -38,13 +41,15 @@ def typed_texts(tx: Transaction) -> list[Typed]:
     return [
         Typed(field, *row)
         for field, table in _TYPED.items()
-        for row in tx.tuples(sa.select(table.c.id, table.c[field]).where(table.c[field] != ""))
+        for row in tx.tuples(sa.select(*table.primary_key, table.c[field]).where(table.c[field] != ""))
     ]
 
 
 def retype(tx: Transaction, typed: Typed, text: str) -> None:
     """Unless it has changed since it was read."""
-    tx.update_where(_TYPED[typed.field], {"id": typed.id, typed.field: typed.text}, **{typed.field: text})
+    table = _TYPED[typed.field]
+    [key] = table.primary_key
+    tx.update_where(table, {key.name: typed.id, typed.field: typed.text}, **{typed.field: text})
 
 
 def erase_trials(tx: Transaction, session_id: int) -> None:
@@ -67,8 +72,9 @@ def rename_participant(tx: Transaction, participant_id: int, pseudonym: str) -> 
 
 
 def erase_matches(tx: Transaction, batch_id: int) -> None:
-    """All that could match a batch's sessions with a marketplace's submissions."""
+    """All that could match a batch's sessions with a marketplace's submissions, or with names."""
     tx.update_where(claims, {"batch_id": batch_id}, digest=None)
+    tx.delete(roster, batch_id=batch_id)
     tx.delete(postings, batch_id=batch_id)  # some are named after a claim's hash
     code = "erased-" + sa.cast(sessions.c.id, sa.Text)
     tx.run(sessions.update().where(sessions.c.batch_id == batch_id).values(completion_code=code))

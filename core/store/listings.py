@@ -14,6 +14,7 @@ from attention_mnist.core.store.tables import (
     flags,
     identities,
     participants,
+    roster,
     sessions,
     trials,
 )
@@ -162,6 +163,10 @@ _IDS_STAMP = sa.union_all(
         sa.func.count(), sa.func.max(identities.c.session_id), sa.func.sum(sa.func.length(_IDS[0] + _IDS[1]))
     ),
     sa.select(sa.func.count(), sa.func.max(sessions.c.id), sa.func.count(sessions.c.forgotten_at_s)),
+    # A later list may correct a name, so each launch counts as a change.
+    sa.select(
+        sa.func.count(), sa.select(sa.func.max(actions.c.id)).scalar_subquery(), sa.func.max(roster.c.number)
+    ).select_from(roster),
 )
 
 

@@ -14,6 +14,7 @@ from attention_mnist.core.store.tables import (
     ledger,
     participants,
     postings,
+    roster,
     sessions,
 )
 from attention_mnist.core.store.transaction import Transaction
@@ -55,6 +56,7 @@ def copy_money(later: Transaction, earlier: Transaction) -> None:
     for table, rows in (
         (batches, _rows(later, batches, batches.c.kind.in_(PAID_KINDS))),
         (postings, _rows(later, postings)),
+        (roster, _rows(later, roster)),
     ):
         earlier.upsert(table, rows, update=[column.name for column in table.c if not column.primary_key])
     known, paid = (

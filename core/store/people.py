@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from attention_mnist.core.store.batches import Kind
 from attention_mnist.core.store.sessions import Outcome
-from attention_mnist.core.store.tables import claims, identities, participants, sessions
+from attention_mnist.core.store.tables import claims, identities, participants, roster, sessions
 from attention_mnist.core.store.transaction import Transaction, columns_for
 
 
@@ -20,6 +20,9 @@ class Person(NamedTuple):
     recruiter: str | None  # these three are None for an open link, and once they are erased
     worker_id: str | None
     assignment_id: str | None
+    name: str | None  # these three are None without a roster
+    email: str | None
+    student_id: str | None
     claim_id: int | None
     outcome: Outcome | None
     trials_done: int
@@ -33,13 +36,16 @@ class Person(NamedTuple):
     forgotten_at_s: float | None
 
 
+_LISTED = (roster.c.worker_id == identities.c.worker_id) & (roster.c.batch_id == sessions.c.batch_id)
 _PEOPLE = (
     sa.select(
         *columns_for(
-            Person, sessions, participants, identities, session_id=sessions.c.id, claim_id=claims.c.id
+            Person, sessions, participants, identities, roster, session_id=sessions.c.id, claim_id=claims.c.id
         )
     )
-    .select_from(sessions.join(participants).outerjoin(identities).outerjoin(claims))
+    .select_from(
+        sessions.join(participants).outerjoin(identities).outerjoin(claims).outerjoin(roster, _LISTED)
+    )
     .order_by(sessions.c.id)
 )
 _NAMES = (

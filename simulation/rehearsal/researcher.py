@@ -8,8 +8,8 @@ from decimal import Decimal
 from typing import TypeVar
 
 from attention_mnist.core import fieldwork
-from attention_mnist.core.fieldwork.launch_plan import Plan
 from attention_mnist.core.fieldwork.payment_lists import LIST_COLUMNS
+from attention_mnist.core.fieldwork.plan import Plan
 from attention_mnist.core.payments.budget import OverBudget
 from attention_mnist.core.payments.problems import Attention
 from attention_mnist.core.recruiting.batches import Batch

@@ -11,14 +11,17 @@ const isTracker = (name) =>
   TRACKER_NAMES.split(" ").includes(name) ||
   TRACKER_PREFIXES.split(" ").some((prefix) => name.startsWith(prefix));
 
+export const { link } = document.querySelector("main").dataset;
+const namedByStudy = document.querySelector("main").dataset.parameters?.split(" ") ?? [];
+const isWanted = (name) => namedByStudy.includes(name) || !isTracker(name);
+
 const parameters = new URLSearchParams(
   [...new URLSearchParams(location.search)]
     .map(([name, value]) => [name.replace(/^amp;/, "").replace(TRAILING, ""), value.replace(TRAILING, "")])
-    .filter(([name]) => name && !isTracker(name.toLowerCase())),
+    .filter(([name]) => name && isWanted(name.toLowerCase())),
 );
 parameters.sort();
 
-export const { link } = document.querySelector("main").dataset;
 export const query = Object.fromEntries(parameters);
 
 /** The same for every spelling of one person's link. Any other query, such as ?seat=2, is someone else's. */
