@@ -106,7 +106,8 @@ def look_around(page: Page) -> list[float]:
         page.mouse.down()
         page.mouse.up()
         page.wait_for_timeout(100)
-        page.wait_for_function(f"delays.click.length > {click}", polling=100)
+        while page.evaluate("delays.click.length") == click:
+            page.wait_for_timeout(200)
     return page.evaluate("delays.click")
 
 

@@ -114,9 +114,9 @@ def test_the_last_glimpse_is_seen_before_the_trial_ends(make_study):
     assert once(person, "stop-viewing")["stage"] == "rest"
 
 
-def test_a_description_is_checked_stored_and_erased(make_study):
+def test_a_description_is_checked_stored_and_erased(database_setting, make_study):
     task = {"response": "description", "episodes": 2, "confidence_levels": 2}
-    study = picture_study(make_study, task=task, clock=Clock())
+    study = picture_study(make_study, task=task, clock=Clock(), server={"database": database_setting})
     person = playing(study)
     person.click()
     assert refusal(person, "describe", description=WORDS) == 409
