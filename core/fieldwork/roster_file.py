@@ -31,7 +31,12 @@ LONGEST_VALUE = 200
 _WHOSE = "(student|participant|user|member|person|your)s?"
 # For each column, the names that it goes by, squeezed. Earlier ones win.
 _NAMES = {
-    "name": ("name", f"({_WHOSE})?(full|display)name|(student|participant|your)s?name|names", "students?"),
+    "name": (
+        "name",
+        f"({_WHOSE})?(full|display)name|(student|participant|your)s?name|names",
+        "students?",
+        "participants?|person",
+    ),
     "first_name": (f"({_WHOSE})?(first|given|fore)names?", "first|vorname|pr[ée]nom|nombre|voornaam"),
     "last_name": (f"({_WHOSE})?(last|family|sur)name", "last|nachname|nom(defamille)?|apellidos?|achternaam"),
     "email": ("email", f"({_WHOSE})?e?mail(s|addr?ess?e?|id)?", "(adressede)?courriel|(direcciónde)?correo"),
@@ -88,6 +93,8 @@ def read_roster(path: str | Path, parameters: Sequence[str] = ()) -> Roster:
         raise UserError(
             f"{path} lists nobody. Give it the columns name and email, and a row for each person."
         )
+    if not any(each.name for each in members):
+        notices.append(f"No names were found in {path}. If it has them, call their column name.")
     if repeats:
         notices.append(f"Listed again, and given one link: {on_lines(repeats)}.")
     if 0 < len(lacking := [each.line for each in members if not each.email]) < len(members):
@@ -115,7 +122,7 @@ def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
     for row in reader:
         cells = [_plain(cell) for cell in row]
-        if any(cells) and not cells[0].lower().startswith(("sep=", "# ")):
+        if any(map(str.isalnum, "".join(cells))) and not cells[0].lower().startswith(("sep=", "# ")):
             yield reader.line_num, cells
 
 
@@ -186,6 +193,7 @@ def _member(path: Path, line: int, row: list[str], places: Mapping[str, int]) ->
     email, student_id = (
         "" if (cell := cells.get(key, "")).lower() in NO_VALUE else cell for key in ("email", "student_id")
     )
+    student_id = re.sub(r"(?<=\d)[.,]0$", "", student_id)  # a program took it for a number
     if "@" in name:  # Ann Lee <ann@example.org>
         name, email = "", email or name
     found = _ADDRESS.findall(email)

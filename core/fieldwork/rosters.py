@@ -56,7 +56,7 @@ def places_for(
     if matched.namesakes:
         notices.append(
             f"Counted as new, though someone listed earlier has that name: {on_lines(matched.namesakes)}. "
-            "If an address was only corrected, `forget` the old one, which ends its link."
+            "If they are one person, `forget` the address that `roster` shows as not started."
         )
     took_part = {
         each.worker_id for each in find_people(tx, kind=kind) if not batch or each.batch_id != batch.id

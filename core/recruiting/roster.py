@@ -121,8 +121,17 @@ def _was_forgotten(batch: Batch, member: Member) -> bool:
 
 def _recognise(members: Sequence[Member], known: Sequence[Listed]) -> dict[int, str]:
     """Worker ids by line. A name is enough only where no address or id speaks against it."""
-    by_mark = {mark: each.worker_id for each in known for mark in marks(each)}
-    found = {m.line: by_mark[mark] for m in members for mark in reversed(marks(m)) if mark in by_mark}
+    by_mark = defaultdict(list)
+    for each in known:
+        for mark in marks(each):
+            by_mark[mark].append(each)
+    found = {
+        member.line: row.worker_id
+        for member in members
+        for mark in reversed(marks(member))  # so that an address wins
+        for row in by_mark[mark]
+        if "@" in mark or not _are_strangers(member, row)
+    }
     taken, by_name = set(found.values()), defaultdict(list)
     for each in known:
         if each.name and each.worker_id not in taken:
@@ -146,6 +155,12 @@ def _recognise(members: Sequence[Member], known: Sequence[Listed]) -> dict[int, 
             "Launch once without the newcomer's line, and then with it."
         )
     return found
+
+
+def _are_strangers(member: Member, row: Listed) -> bool:
+    """Two lists may each count their people from 10001. A name that has changed keeps some of its words."""
+    ours, theirs = (set(name_key(each.name).split()) for each in (member, row))
+    return bool(ours and theirs and ours.isdisjoint(theirs))
 
 
 def _differ(member: Member, row: Listed) -> bool:

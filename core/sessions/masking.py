@@ -55,4 +55,5 @@ def without_own_id(answers: dict[str, Any], worker_id: str | None) -> dict[str, 
 
 def _pattern(secret: str) -> str:
     literal = re.escape(secret)
-    return literal if len(secret) >= SHORTEST_WITHIN_A_WORD else f"(?<![a-z0-9]){literal}(?![a-z0-9])"
+    is_unmistakable = len(secret) >= SHORTEST_WITHIN_A_WORD and " " not in secret  # "Ed Son" is in "red song"
+    return literal if is_unmistakable else f"(?<![a-z0-9]){literal}(?![a-z0-9])"

@@ -11,8 +11,8 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork import payment_list, record_list_paid, reissue, roster_rows
 from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.recruiting.batches import list_batches
-from attention_mnist.core.sessions.masking import study_redactor
 from attention_mnist.core.store.people import find_people
+from attention_mnist.server.dashboard.masking import Masking
 from support.fieldwork import stop_early
 
 ANN, ZOE = "Ann Leeward,ann@uni.example,900011,a", "Zoë Quist,zoe@uni.example,900012,b"
@@ -72,6 +72,7 @@ def test_a_name_alone_finds_its_owner_unless_two_have_it(make_lab):
     with pytest.raises(AssertionError, match="several people on earlier lists"):
         launch(lab, "Ann Leeward", header="name")
     assert "Counted as new" in launch(lab, "Zoë Quist,z@uni.example,,")[0].stderr
+    assert launch(lab, "Bo Ek,900011", header="name,id")[1][0]["number"] == "5"
 
 
 def test_latecomers_beyond_the_budget_are_refused_and_not_stored(make_lab):
@@ -170,12 +171,22 @@ def test_a_person_on_two_lists_has_one_pseudonym_and_the_lists_own_group(make_la
     assert json.loads(kept) == {"group": "a", "note": "[id removed]"}
 
 
-def test_names_are_masked_in_what_people_type(make_lab):
-    lab = make_lab("single-use")
-    launch(lab, ANN, ZOE)
+def test_names_are_masked_in_what_people_type_also_once_they_are_erased(make_lab, database_setting):
+    lab = make_lab("single-use", pay=UNPAID, server={"database": database_setting})
+    _, rows = launch(lab, ANN, ZOE, "Ed Son,,,")
+    typed = "Quist, Zoe (900012) sang a red song to ANN LEEWARD, ann@uni.example"
+    masked = "[id removed] ([id removed]) sang a red song to [id removed], [id removed]"
+    holder(lab, rows[0]["link"]).finish()
+    with lab.study.database.write() as tx:
+        tx.run("UPDATE sessions SET feedback = :typed", typed=typed)
+        assert Masking().for_page(tx)(typed) == masked
+    forget_participant(lab.study, "zoe@uni.example")
+    forget_identities(lab.study)
     with lab.study.database.read() as tx:
-        masked = study_redactor(tx)("Quist, Zoe (900012) sat by ANN LEEWARD, ann@uni.example")
-    assert masked == "[id removed] ([id removed]) sat by [id removed], [id removed]"
+        assert (tx.column("SELECT feedback FROM sessions"), tx.column("SELECT name FROM roster")) == (
+            [masked],
+            [],
+        )
 
 
 def test_someone_is_forgotten_by_name_or_address_with_or_without_a_session(make_lab):

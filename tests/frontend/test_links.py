@@ -20,6 +20,12 @@ def test_trackers_and_punctuation_change_nothing_and_a_seat_does(live, page):
     assert len(scene.rows("sessions")) == 2
 
 
+def test_a_parameter_that_the_study_names_is_kept_even_if_it_is_a_tracker(live, page):
+    scene = live(links={"parameters": ["utm_source", "group"]})
+    Player(page).open(scene.url + "?utm_source=poster&seat=2&group=007.").consent()
+    assert scene.column("sessions", "parameters") == ['{"utm_source": "poster", "group": "007"}']
+
+
 def test_the_next_person_can_leave_an_unfinished_session_alone(brief, page):
     scene = brief()
     first = Player(page).open(scene.url).play_session(until="trial")
