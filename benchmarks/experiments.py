@@ -45,17 +45,19 @@ def is_found(trials, factors, measure):
 def delivered_from_pilots(study, factors, measure, seed, pilots=PILOTS, experiments=EXPERIMENTS):
     """The share of experiments that find the effect, at the size that each of several pilots calls for."""
 
-    def run(participants, *key):
-        return with_measures(laid_out(factors, participants, **SESSION, seed=[seed, *key], effects=EFFECTS))
+    # Accuracy tells less than samples do, so it takes a larger effect for a crowd of the same size.
+    effects = {name: each * (2 if measure == "accuracy" else 1) for name, each in EFFECTS.items()}
 
-    name, effect = factors[0].name, true_difference(factors, EFFECTS, measure)
+    def run(participants, *key):
+        return with_measures(laid_out(factors, participants, **SESSION, seed=[seed, *key], effects=effects))
+
+    name, effect = factors[0].name, true_difference(factors, effects, measure)
     sizes, found = [], []
     for pilot in range(pilots):
         source = as_dataset(run(PILOT_PARTICIPANTS, 1, pilot), factors)
-        sizes.append(plan(study, effect, source, measure=measure, factor=name).participants)
-        found += [
-            is_found(run(sizes[-1], 2, pilot, n), factors, measure) for n in range(experiments // pilots)
-        ]
+        sizes.append(size := plan(study, effect, source, measure=measure, factor=name).participants)
+        for number in range(experiments // pilots if size else 0):
+            found.append(is_found(run(size, 2, pilot, number), factors, measure))
     return np.mean(found), sizes
 
 
@@ -120,7 +122,9 @@ def delivered(studies, design, case, seed):
     else:
         share, sizes = delivered_from_pilots(studies[design], DESIGNS[design], case, seed)
     name = f"{design}, {getattr(case, 'name', case)}"
-    return f"{name:<32}80% promised, {share:.1%} delivered by {min(sizes)} to {max(sizes)} participants"
+    planned = sorted(filter(None, sizes))
+    refused = f"; {sizes.count(None)} pilots found no size enough" * (None in sizes)
+    return f"{name:<32}80% promised, {share:.1%} delivered by {planned[0]} to {planned[-1]} people{refused}"
 
 
 def main():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from attention_mnist.analysis.experiments.comparisons import (
     UNITS,
@@ -87,10 +87,10 @@ def estimate(arranged: Arranged, values: Floats, *, is_share: bool = False) -> R
     except TooLarge:
         limit = f"{MOST_EFFECTS // 2:,} participants together with as many stimuli"
         return plain._replace(caution=f"There is no interval past {limit}. Fit the export in R.")
-    margin = special.stdtrit(freedom, 1 - ALPHA / 2) * error
+    margin = scipy.special.stdtrit(freedom, 1 - ALPHA / 2) * error
     reach = arranged.weights.clip(min=0).sum() if is_share else math.inf
     value, low, high = np.clip([value, value - margin, value + margin], -reach, reach).tolist()
-    p = float(2 * special.stdtr(freedom, -abs(value) / error))
+    p = float(2 * scipy.special.stdtr(freedom, -abs(value) / error))
     return Result(value, low, high, p, freedom, len(values), "\n".join(_cautions(arranged, values, is_share)))
 
 

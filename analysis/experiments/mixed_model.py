@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+import scipy  # it loads linalg and optimize on first use, which spares every study without factors
+from scipy import sparse
 
 from attention_mnist.analysis.measures.bootstrap import Indices
 from attention_mnist.analysis.measures.maps import Floats
@@ -109,7 +110,7 @@ class Fit:
         rest = -(model.cross_back @ self._carried).toarray()
         rest[model.inner.row, model.inner.col] += model.inner.data
         rest[np.diag_indices(len(rest) - model.cells)] += self._penalty[self._split :]
-        self._root = linalg.cholesky(rest.T, lower=True, overwrite_a=True, check_finite=False)
+        self._root = scipy.linalg.cholesky(rest.T, lower=True, overwrite_a=True, check_finite=False)
         self._left = self._unexplained(self.values)
         self.deviance = float(
             (model.trials - model.cells) * np.log(variances[-1])
@@ -130,7 +131,7 @@ class Fit:
         known = (self.information if information is None else information)[np.ix_(free, free)]
         scale = np.sqrt(known.diagonal()) + np.finfo(float).tiny ** 0.25
         scaled = shares[free] / scale
-        doubt = scaled @ linalg.pinvh(known / np.outer(scale, scale), rtol=1e-9) @ scaled
+        doubt = scaled @ scipy.linalg.pinvh(known / np.outer(scale, scale), rtol=1e-9) @ scaled
         freedom = np.clip(2 * variance**2 / doubt, 1, max(model.trials - model.cells, 1))
         return Difference(float(of_trials @ self.values), float(np.sqrt(variance)), float(freedom))
 
@@ -162,14 +163,14 @@ class Fit:
         steadied = self.information * (1 + 1e-6 * np.eye(len(least))) + np.eye(len(least)) * (
             1e-3 / self.variances.sum() ** 2
         )
-        root = linalg.cholesky(steadied)
-        aim = linalg.solve_triangular(root, self.slope, trans="T") + root @ (self.variances - least)
-        return np.asarray(least + optimize.nnls(root, aim)[0])
+        root = scipy.linalg.cholesky(steadied)
+        aim = scipy.linalg.solve_triangular(root, self.slope, trans="T") + root @ (self.variances - least)
+        return np.asarray(least + scipy.optimize.nnls(root, aim)[0])
 
     def _solve(self, sums: Floats) -> Floats:
         first = self._first @ sums[: self._split]
         remaining = sums[self._split :] - self.model.cross_back @ first
-        rest = linalg.cho_solve((self._root, True), remaining, check_finite=False)
+        rest = scipy.linalg.cho_solve((self._root, True), remaining, check_finite=False)
         return np.concatenate([first - self._carried @ rest, rest])
 
     def _unexplained(self, values: Floats) -> Floats:
@@ -179,7 +180,7 @@ class Fit:
 
     def _inverse_diagonal(self) -> Floats:
         """Of the equations' matrix, for the random effects."""
-        half = linalg.lapack.dtrtri(self._root, lower=True)[0].T
+        half = scipy.linalg.lapack.dtrtri(self._root, lower=True)[0].T
         first = self._first.diagonal()
         for start in range(0, self._split, _ROWS_AT_ONCE):
             some = self._carried[start : start + _ROWS_AT_ONCE] @ half

@@ -175,7 +175,9 @@ class Plan(Findings):
             most, reached = self.curve["participants"].iloc[-1], self.curve["power"].iloc[-1]
             yield (
                 f"Even {most:,} participants give only {reached:.0%} power for {self._aim()}. "
-                "Use more images or more trials a session, or plan for a larger effect."
+                "Use more images or more trials a session, or plan for a larger effect. "
+                "A small pilot can also "
+                "overstate how much the effect varies among images, which --effect-sd sets."
             )
             return
         row = self._worded()[self.curve["participants"] == self.participants].iloc[0]

@@ -140,7 +140,8 @@ def _class_ticks(axes: Axes, classes: Sequence[str], title: str) -> None:
 
 
 def _legend_columns(family: Sequence[Measures]) -> int:
-    return 3 if all(len(part.data.name) <= 38 for part in family) else 2
+    longest = max(len(part.data.name) for part in family)
+    return 3 if longest <= 28 else 2 if longest <= 46 else 1
 
 
 def _legend_height_in(family: Sequence[Measures]) -> float:

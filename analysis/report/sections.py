@@ -121,11 +121,14 @@ def _results(analysis: Analysis, family: Sequence[Measures], parts: Sequence[Hea
     yield from _means(parts)
     if not filled:
         return
-    yield Chart(f"{name}-by-episode", plots.by_episode(filled), "Means by episode. Bands are 95% intervals.")
+    only = " People's figures count usable trials only." * any(part.usable_only for part in filled)
+    yield Chart(
+        f"{name}-by-episode", plots.by_episode(filled), f"Means by episode. Bands are 95% intervals.{only}"
+    )
     yield Chart(
         f"{name}-by-class",
         plots.by_class(filled),
-        "Means up to the episode of recognition, for each true class. Lines are 95% intervals.",
+        f"Means up to the episode of recognition, for each true class. Lines are 95% intervals.{only}",
     )
     fixed = " Episode 1 is left out, as its glimpse was fixed in at least one source."
     yield Chart(
