@@ -35,6 +35,13 @@ RECRUITERS = ["prolific", "mturk", "link", "single-use", "sona", "connect"]
     type=CSV_FILE,
     help="Where the roster's links go. Default: class-links.csv beside class.csv. `-` prints them.",
 )
+@click.option(
+    "--parameter",
+    "pairs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Give one of links.parameters this value in all the batch's sessions.",
+)
 @live_option
 @click.option("--draft", is_flag=True, help="Set it up unpublished, to look at on Prolific's site.")
 @dry_run_option
@@ -46,6 +53,7 @@ def command(
     places: int | None,
     roster: Path | None,
     out: Path | None,
+    pairs: tuple[str, ...],
     live: bool,
     draft: bool,
     dry_run: bool,
@@ -60,6 +68,9 @@ def command(
 
     if (out and not roster) or (roster and draft):
         raise click.UsageError("--out needs --roster, and --draft does not go with it.")
+    if not all("=" in pair for pair in pairs):
+        raise click.UsageError("--parameter takes a name and a value, as in group=a.")
+    parameters = dict(pair.split("=", 1) for pair in pairs)
     require_room_for_csv(out, as_json)
     if roster:
         out = out or roster.with_name(f"{roster.stem}-links{'' if live else '-rehearsal'}.csv")
@@ -68,6 +79,13 @@ def command(
     with opened(study) as (found, recruiters):
         listed = read_roster(roster, found.settings.links.parameters) if roster else None
         plan = plan_launch(
-            found, recruiters, recruiter, places=places, roster=listed, live=live, check=not dry_run
+            found,
+            recruiters,
+            recruiter,
+            places=places,
+            roster=listed,
+            parameters=parameters,
+            live=live,
+            check=not dry_run,
         )
         carry_out(found, recruiters, plan, yes=yes, dry_run=dry_run, as_json=as_json, draft=draft, out=out)

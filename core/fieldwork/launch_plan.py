@@ -1,6 +1,7 @@
 """Works out the plan of a launch or an extension. Nothing here opens a place."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -43,6 +44,7 @@ def plan_launch(
     *,
     places: int | None = None,
     roster: Roster | None = None,
+    parameters: Mapping[str, str] | None = None,
     live: bool = False,
     stand_in: Endpoint | None = None,
     public_url: str | None = None,
@@ -58,6 +60,7 @@ def plan_launch(
     source, terms = recruiters[recruiter], study.terms
     kind: Kind = "live" if live else "rehearsal"
     details: dict[str, Any] = {"public_url": (public_url or study.settings.server.public_url).rstrip("/")}
+    details["parameters"] = _named_parameters(study, parameters or {})
     quote, target, least_cents = None, None, 0
     if isinstance(source, MarketRecruiter):
         account = _account(study, source, recruiter, live, stand_in)
@@ -81,12 +84,7 @@ def plan_launch(
             places, notices = places_for(study, tx, kind, under_way, roster)
             details["listed"] = 0
         if under_way:
-            if not roster and places not in (None, under_way.places):
-                _require_no_roster(under_way)
-                raise UserError(
-                    f"Batch {under_way.id} is already open with {recruiter}, with "
-                    f"{counted(under_way.places, 'place')}. `extend` adds places to it, and `stop` closes it."
-                )
+            _require_as_opened(under_way, None if roster else places, details["parameters"])
             places, terms, fees = places or under_way.places, under_way.terms, fees_of(under_way)
         elif places is None:
             places = batch.places if batch else sessions_needed(study, tx, kind, terms)
@@ -135,6 +133,24 @@ def batch_under_way(tx: Transaction, kind: Kind, recruiter: str, details: dict[s
         if same and batch.status != "closed" and "public_url" in batch.details:
             return batch
     return None
+
+
+def _named_parameters(study: Study, given: Mapping[str, str]) -> dict[str, str] | None:
+    values = {name.strip().lower(): value for name, value in given.items()}
+    for name in values.keys() - study.settings.links.parameters:
+        raise UserError(f"Add {name!r} to links.parameters in study.toml, or sessions would not keep it.")
+    return values or None
+
+
+def _require_as_opened(batch: Batch, places: int | None, parameters: dict[str, str] | None) -> None:
+    if parameters not in (None, batch.details.get("parameters")):
+        raise UserError(f"Batch {batch.id} is open with other parameters. `stop` it, and launch again.")
+    if places not in (None, batch.places):
+        _require_no_roster(batch)
+        raise UserError(
+            f"Batch {batch.id} is already open with {batch.recruiter}, with "
+            f"{counted(batch.places, 'place')}. `extend` adds places to it, and `stop` closes it."
+        )
 
 
 def _require_no_roster(batch: Batch) -> None:

@@ -82,8 +82,9 @@ def _participant(study: Study, tx: Transaction, batch: Batch, earlier: list[Earl
 def _parameters(
     study: Study, tx: Transaction, batch: Batch, arrival: Arrival, request: Consent
 ) -> str | None:
-    """What a roster says wins over the link, which its holder can edit."""
+    """A roster wins over the batch, and both over the link, which its holder can edit."""
     given = {name.lower(): value for name, value in request.query.items()}
+    given |= batch.details.get("parameters") or {}
     own_ids = [arrival.worker_id or "", arrival.assignment_id, given.get("ticket", "")]
     for listed in find_listed(tx, batch_id=batch.id, worker_id=arrival.worker_id) if batch.has_roster else ():
         given |= json.loads(listed.parameters)

@@ -11,7 +11,7 @@ from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.store.people import find_people
 
 LINKS = {
-    "parameters": ["group", "source"],
+    "parameters": ["group", "source", "wave"],
     "sona_credit_url": "https://uni.invalid/webstudy_credit.aspx?experiment_id=7&credit_token=abc",
     "connect_return_url": "https://connect.invalid/done",
 }
@@ -29,11 +29,11 @@ def test_a_person_keeps_their_pseudonym_and_each_session_its_parameters(make_lab
     lab = make_lab(name, links=LINKS, session={"allow_repeats": True})
     own_id = None
     for group in ("007", "=1+1"):
-        lab.open(1)
+        lab.open(1, parameters={"wave": group[-1]})
         worker = lab.accept(own_id) if lab.market else None
         query = worker.place.query if worker else {OWN_ID[name]: "47110"}
         own_id = query[OWN_ID[name]]
-        person = lab.visitor(query | {"group": group, "source": own_id, "seat": "2"})
+        person = lab.visitor(query | {"group": group, "source": own_id, "wave": "9", "seat": "2"})
         person.finish()
         if worker:
             worker.person = person
@@ -41,12 +41,17 @@ def test_a_person_keeps_their_pseudonym_and_each_session_its_parameters(make_lab
         lab.stop()
     (first, second), kept = stored(lab)
     assert first == second
-    assert kept == [{"group": group, "source": "[id removed]"} for group in ("007", "=1+1")]
+    assert kept == [
+        {"group": group, "source": "[id removed]", "wave": group[-1]} for group in ("007", "=1+1")
+    ]
 
 
 def test_an_open_link_keeps_parameters_until_the_person_is_forgotten(make_lab):
     lab = make_lab("link", links=LINKS)
     lab.open(2)
+    launch = "launch", "--recruiter", "link", "--parameter"
+    assert "Add 'seat' to links.parameters" in lab.run(*launch, "seat=1").output
+    assert "open with other parameters" in lab.run(*launch, "wave=1").output
     lab.visitor({"GROUP": "autumn2026wave1", "source": "ann@uni.example"}).join()
     lab.visitor({"group": " ", "seat": "2"}).join()
     pseudonyms, kept = stored(lab)
