@@ -27,6 +27,18 @@ class Commands(click.Group):
             raise  # click ends quietly when the reader has gone
         except (UserError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        finally:
+            _hand_over_studies()
+
+
+def _hand_over_studies() -> None:
+    """A deployed study's service could not write what root has left in its folder."""
+    from attention_mnist.core.files import is_root
+
+    if is_root():
+        from attention_mnist.core.deployment.ownership import hand_over_studies
+
+        hand_over_studies()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -2,9 +2,13 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from attention_mnist.core.backup import LEAST_FREE_MB
+from attention_mnist.core.deployment import health
+from attention_mnist.core.deployment.record import Deployment, deployment_of
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.fieldwork.server_check import require_served_at
 from attention_mnist.core.sessions.proofreading import text_faults
@@ -16,8 +20,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 
 Verdict = Literal["ok", "note", "fault"]
-
-_LEAST_FREE_MB = 200
+Check = Callable[[Study], tuple[Verdict, str]]
 
 
 class Finding(NamedTuple):
@@ -28,25 +31,34 @@ class Finding(NamedTuple):
 
 def examine(folder: str | Path) -> list[Finding]:
     try:
-        study = Study.open(folder)
+        deployment, study = deployment_of(Path(folder)), Study.open(folder)
     except UserError as error:
         return [Finding("study", "fault", str(error))]
-    checks = {
+    checks: dict[str, Check] = {
         "settings": _settings,
         "stimuli": _stimuli,
         "database": _database,
         "disk": _disk,
         "public URL": _url,
     }
+    if deployment:
+        for check in (health.service, health.certificate, health.backups):
+            checks[check.__name__] = partial(_deployed, check, deployment)
     with study:
         return [_run(subject, check, study) for subject, check in checks.items()]
 
 
-def _run(subject: str, check: Callable[[Study], tuple[Verdict, str]], study: Study) -> Finding:
+def _run(subject: str, check: Check, study: Study) -> Finding:
     try:
         return Finding(subject, *check(study))
     except UserError as error:
         return Finding(subject, "fault", str(error))
+
+
+def _deployed(
+    check: Callable[[Deployment, float], str], deployment: Deployment, study: Study
+) -> tuple[Verdict, str]:
+    return "ok", check(deployment, study.clock())
 
 
 def _settings(study: Study) -> tuple[Verdict, str]:
@@ -93,8 +105,8 @@ def _database(study: Study) -> tuple[Verdict, str]:
 
 def _disk(study: Study) -> tuple[Verdict, str]:
     free_mb = shutil.disk_usage(study.folder).free // 1_000_000
-    if free_mb < _LEAST_FREE_MB:
-        return "fault", f"Only {free_mb} MB are free. Make room for at least {_LEAST_FREE_MB} MB."
+    if free_mb < LEAST_FREE_MB:
+        return "fault", f"Only {free_mb} MB are free. Make room for at least {LEAST_FREE_MB} MB."
     return "ok", f"{free_mb / 1000:,.1f} GB free."
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from attention_mnist.core.errors import UserError
@@ -42,6 +41,8 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def taking_turn(folder: Path, name: str) -> Iterator[None]:
     """A lock on one part of a study, which dies with its process."""
+    from filelock import FileLock, Timeout  # slow to import, and most commands take no turn
+
     path = folder / f".{name}.lock"
     lock = FileLock(path, is_singleton=True)  # so a thread can take it twice
     try:

@@ -1,6 +1,7 @@
 """A study: its folder, settings, stimulus sets and database."""
 
 import copy
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +22,7 @@ from attention_mnist.core.store.batches import BatchStatus, Kind
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.facts import get_fact
 from attention_mnist.core.store.integrity import load_stored_set, require_whole
-from attention_mnist.core.store.location import locate, note_home, require_home
+from attention_mnist.core.store.location import DATABASE_FILE, locate, note_home, require_home
 from attention_mnist.core.store.stimulus_sets import publish_sets
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.task import RuleError, Rules
@@ -54,7 +55,6 @@ class Study:
         self._read_files()
         self._database_setting = self.settings.server.database
         require_home(folder, self._database_setting)
-        self.database = Database(locate(folder, self._database_setting))
 
     @classmethod
     def open(cls, folder: str | Path, *, clock: Callable[[], float] = time.time) -> Self:
@@ -123,6 +123,11 @@ class Study:
         if self._published is not self.sets:
             publish_sets(self.database, self.sets)
             self._published = self.sets
+
+    @cached_property
+    def database(self) -> Database:
+        """Made when first wanted, so that checking a study's files leaves none behind."""
+        return Database(locate(self.folder, self.settings.server.database))
 
     @cached_property
     def id(self) -> str:
@@ -210,6 +215,10 @@ def require_study(folder: Path) -> None:
     if not (folder / "study.toml").is_file():
         raise UserError(
             f"{folder} is not a study: it has no study.toml. Make one with `attention-mnist init`."
+        )
+    if (folder / DATABASE_FILE).exists() and not os.access(folder / DATABASE_FILE, os.R_OK):
+        raise UserError(
+            f"{folder / DATABASE_FILE} belongs to another account. Run this as that one, or as root."
         )
 
 

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from attention_mnist.core.backup import backup, holding_backups, time_in_name
+from attention_mnist.core.backup import LEAST_FREE_MB, backup, holding_backups, time_in_name
 from attention_mnist.core.store.location import BACKUPS
 from attention_mnist.core.study import Study
 
@@ -25,7 +25,16 @@ def timed_backup(study: Study) -> Path:
         for path, at_s in times.items():
             if at_s not in kept and path != made:  # the clock may have been set back
                 shutil.rmtree(path)
+        _leave_room(study.folder, made)
     return made
+
+
+def _leave_room(folder: Path, made: Path) -> None:
+    """For the next backup, and for `forget`, which rewrites a copy. A study of pictures may be gigabytes."""
+    size = sum(file.stat().st_size for file in made.rglob("*"))
+    for oldest in sorted(timed_backups(folder).keys() - {made})[:-1]:
+        if shutil.disk_usage(made).free < 3 * size + LEAST_FREE_MB * 1_000_000:
+            shutil.rmtree(oldest)
 
 
 def timed_backups(folder: Path) -> dict[Path, float]:

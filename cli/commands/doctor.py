@@ -12,7 +12,10 @@ COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 @study_argument
 @json_option
 def command(study: Path, as_json: bool) -> None:
-    """Check settings, stimuli, database, disk and public URL."""
+    """Check settings, stimuli, database, disk and public URL.
+
+    After `deploy`, also the service, the certificate and the backups.
+    """
     from attention_mnist.core.doctor import examine
 
     findings = examine(study)
@@ -21,5 +24,5 @@ def command(study: Path, as_json: bool) -> None:
         print_json({"ok": healthy, "findings": [finding._asdict() for finding in findings]})
     else:
         for subject, verdict, message in findings:
-            click.echo(f"{click.style(f'{verdict:<5}', fg=COLOURS[verdict])} {subject:<10} {message}")
+            click.echo(f"{click.style(f'{verdict:<5}', fg=COLOURS[verdict])} {subject:<11} {message}")
     raise SystemExit(0 if healthy else 1)

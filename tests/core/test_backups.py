@@ -82,6 +82,15 @@ def test_a_backup_leaves_room_for_the_study(make_study, monkeypatch):
         timed_backup(study)
 
 
+def test_a_filling_disk_keeps_the_two_newest(make_study, monkeypatch):
+    study, usage = make_study(), shutil.disk_usage(".")
+    for hour in range(4):
+        (study.folder / f"backups/2020-01-01T0{hour}0000Z-timed").mkdir(parents=True)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=201_000_000))
+    made = timed_backup(study)
+    assert sorted(study.folder.glob("backups/*")) == [made.with_name("2020-01-01T030000Z-timed"), made]
+
+
 def test_a_backup_of_postgresql_is_a_study_on_sqlite(make_study, postgresql_url, tmp_path):
     folder = collected(make_study, postgresql_url)
     with Study.open(folder) as study:

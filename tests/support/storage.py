@@ -40,6 +40,6 @@ def overwrite_page(path, name):
         file.write(b"\xa5" * 4096)
 
 
-def run(*words):
+def run(*words, **options):
     """A traceback fails the test."""
-    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False, **options)
