@@ -21,9 +21,16 @@ MEASURES = (
 )
 
 
+def lacks_failures(data: Dataset) -> bool:
+    """Whether it came in the authors' format, which holds usable trials only and no participants."""
+    trials = data.trials
+    looks_so = len(trials) > 0 and trials["participant"].isna().all() and trials["usable"].all()
+    return data.kind == "published" or (data.kind != "model" and bool(looks_so))
+
+
 def is_own(data: Dataset) -> bool:
-    """Whether it was collected with this software, so that its failures are known too."""
-    return data.kind not in ("published", "model")
+    """Whether it is a study's own record of people, with their failures."""
+    return data.kind != "model" and not lacks_failures(data)
 
 
 def counts(table: pd.DataFrame) -> "pd.Series":

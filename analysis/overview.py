@@ -13,7 +13,7 @@ from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
 from attention_mnist.analysis.exams.takers import Takers
 from attention_mnist.analysis.experiments.findings import Experiments
 from attention_mnist.analysis.findings import Findings, flat, records
-from attention_mnist.analysis.headline import Headline, is_own, reasons_left_out
+from attention_mnist.analysis.headline import Headline, is_own, lacks_failures, reasons_left_out
 from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.sample import resampling_unit
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
@@ -90,7 +90,7 @@ class Analysis:
         joined = self._joined()
         parts = [part for index in joined for part in self._headlines[index]]
         single = parts if len(_protocols(parts)) == 1 else []
-        complete = [part.complete for part in single if part.data.kind != "published"]
+        complete = [part.complete for part in single if not lacks_failures(part.data)]
         over_complete = _plain_means(complete, ("accuracy", *EFFICIENCY))
         # An exam study has no parts.
         answered = sum(self.datasets[index].trial_counts()[1] for index in joined)
@@ -238,7 +238,7 @@ def _summary_of(part: Headline, measures: Measures | None) -> dict[str, Any]:
         "participants": part.counted["participant"].nunique() or None,
         "resampled_by": resampling_unit(part.counted),
         "paper": {name: getattr(part.paper, name) for name in EFFICIENCY} if part.paper else None,
-        "complete": records(part.over_complete) if data.kind != "published" else [],
+        "complete": [] if lacks_failures(data) else records(part.over_complete),
     }
     if measures is None:
         return summary | {"overall": records(part.over_counted)}

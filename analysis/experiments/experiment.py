@@ -10,7 +10,7 @@ import pandas as pd
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.experiments.losses import losses_by_condition, uneven_losses
-from attention_mnist.analysis.headline import complete_trials, measures_of
+from attention_mnist.analysis.headline import complete_trials, lacks_failures, measures_of
 from attention_mnist.analysis.wording import TITLES
 from attention_mnist.core.task import Rules
 from attention_mnist.core.wording import counted
@@ -64,6 +64,8 @@ class Experiment:
             for each in self.factors
             if len(each.levels) == 1
         ]
+        if self.trials.empty:
+            alone.append("No session that counts has a complete trial yet.")
         losses = uneven_losses(self.data, self.factors)
         return [*alone, *losses, *self._confounds(), *self._cautions()]
 
@@ -114,7 +116,7 @@ def _bearing(name: str, rules: Rules) -> object:
 
 def experiments_in(data: Dataset) -> list[Experiment]:
     """One for each version of the design, starting with the one that has most complete trials."""
-    if not data.factors:
+    if not data.factors or lacks_failures(data):
         return []
     version = data.trials["design"].fillna(0).where(data.trials["condition"].notna())
     found = []
@@ -128,6 +130,8 @@ def experiments_in(data: Dataset) -> list[Experiment]:
 
 
 def left_out_notes(data: Dataset, found: list[Experiment]) -> Iterator[str]:
+    if data.factors and lacks_failures(data):
+        yield f"{data.name}: Usable trials alone would bias contrasts. Analyse the study or a CSV export."
     if len(found) > 1:
         yield (
             f"{data.name}: The design or the rules changed between batches, so each of the {len(found)} "

@@ -11,7 +11,7 @@ from attention_mnist.analysis.experiments.comparisons import UNITS, Arranged, ma
 from attention_mnist.analysis.experiments.contrasts import FEW_EVENTS, FEW_UNITS
 from attention_mnist.analysis.experiments.experiment import experiments_in, with_distinct_stimuli
 from attention_mnist.analysis.experiments.mixed_model import MOST_EFFECTS, Grouping, MixedModel, TooLarge
-from attention_mnist.analysis.headline import complete_trials, counts, measures_under
+from attention_mnist.analysis.headline import complete_trials, counts, lacks_failures, measures_under
 from attention_mnist.analysis.measures.bootstrap import Indices
 from attention_mnist.analysis.measures.maps import Floats
 from attention_mnist.analysis.wording import TITLES, listed
@@ -112,8 +112,8 @@ class Pilot:
         yield f"Every condition varies as the {trials}{people} in {data.name} do."
         if data.kind in KIND_NOTES:
             yield f"{KIND_NOTES[data.kind]} Your participants may vary more."
-        if data.kind == "published":
-            yield "The published files hold usable trials only. With wrong answers, yours will vary more."
+        if lacks_failures(data):
+            yield "The source holds usable trials only. With wrong answers, yours will vary more."
         if FEW_UNITS <= self.participants < _STEADY_PARTICIPANTS:
             yield f"With fewer than {_STEADY_PARTICIPANTS} participants there, this plan is a rough one."
         if self.measure == "accuracy" and min(self.values.sum(), (1 - self.values).sum()) < 4 * FEW_EVENTS:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from attention_mnist.analysis import Dataset, analyze
+from attention_mnist.analysis import Dataset, analyze, export
 from attention_mnist.analysis.experiments import mixed_model
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.factors import Factor
@@ -245,3 +245,11 @@ def test_trials_without_classes_are_compared_by_their_clicks_and_area():
     clicks, area = analyze(free).experiments.summary()["contrasts"]
     assert (clicks["measure"], area["measure"]) == ("clicks", "area_seen")
     assert clicks["low"] < -2.5 < clicks["high"] < 0 < area["low"]
+
+
+def test_an_export_of_usable_trials_alone_gives_no_contrast_and_no_accuracy(tmp_path):
+    data = as_dataset(laid_out([PATCH], participants=4), [PATCH])
+    analysis = analyze(export(data, tmp_path / "out", "attentionmnist").folder)
+    shown = " ".join(terminal_lines(analysis))
+    assert "would bias contrasts" in shown
+    assert "Accuracy" not in shown
