@@ -42,11 +42,12 @@ bench-commands: $(VENV)/installed-dev
 bench-pictures: $(VENV)/installed-dev chromium
 	$(BIN)/python -m benchmarks.glimpses
 	$(BIN)/python -m benchmarks.pictures
+	$(BIN)/python -m benchmarks.picture_exports
 	$(BIN)/python -m benchmarks.maps
 
 calibration: $(VENV)/installed-dev
-	$(BIN)/python -m benchmarks.calibration
-	$(BIN)/python -m benchmarks.experiments $(if $(PUBLISHED),--published $(PUBLISHED))
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.calibration
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.experiments $(if $(PUBLISHED),--published $(PUBLISHED))
 	$(BIN)/python -m benchmarks.conditions
 
 crowd: $(VENV)/installed-torch
