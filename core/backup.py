@@ -140,7 +140,8 @@ def _write(folder: Path, database: Database, out: Path, now_s: float) -> Path:
 def _require_room(folder: Path, database: Database, where: Path) -> None:
     """A backup that filled the disk would stop the study that it is to protect."""
     size = size_in_bytes(database) + sum(file.stat().st_size for file in _stimulus_files(folder))
-    needed_mb, free_mb = size // 1_000_000 + LEAST_FREE_MB, shutil.disk_usage(where).free // 1_000_000
+    spare_mb = LEAST_FREE_MB if where.stat().st_dev == folder.stat().st_dev else 1
+    needed_mb, free_mb = size // 1_000_000 + spare_mb, shutil.disk_usage(where).free // 1_000_000
     if free_mb < needed_mb:
         raise UserError(
             f"No backup was made: it needs {needed_mb:,} MB free in {where}, which has {free_mb:,} MB. "

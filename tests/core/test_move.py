@@ -115,7 +115,7 @@ def test_another_servers_folder_follows_the_move(make_study, postgresql_url, tmp
         ("copy_tables", 1, True),
         ("retire", 2, True),
         ("bring_into_use", 1, False),
-        ("replacing", 1, False),
+        ("rewrite_settings", 1, False),
         ("note_home", 1, True),
     ],
 )
