@@ -57,7 +57,7 @@ def command(
         _carry_out(plan := _plan(study, domain, yes, choices | {"check_name": not skip_name_check}), yes)
         result = plan.deployment._asdict() | {"url": plan.deployment.url}
         said = (
-            f"The study is served at {plan.deployment.url}. Nobody can take part until you `launch`.\n"
+            f"The study is served at {plan.deployment.url}. `launch` opens places and gives their links.\n"
             f"Next: {program_name()} doctor {shlex.quote(str(study))}"
         )
     if as_json:

@@ -76,7 +76,7 @@ def plan_deployment(
     steps += [*_secrets_step(deployment, secrets or {}), *_public_url_step(deployment)]
     steps += [
         Step(
-            f"Give all of {folder} to {user}, and serve it as that account, now and after every reboot.",
+            f"Give all of {folder} to {user}. Start its server afresh as that account, and at every boot.",
             partial(services.start, deployment),
         ),
         Step(
