@@ -11,25 +11,16 @@ from numpy.typing import NDArray
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.stimuli.names import normalised, some_of
-from attention_mnist.core.stimuli.picture_files import SUFFIXES as IMAGE_SUFFIXES
 from attention_mnist.core.stimuli.picture_files import Frame, UnreadablePicture, frame_of, quiet_pillow
 from attention_mnist.core.stimuli.picture_files import read_picture as read_image
 from attention_mnist.core.wording import counted
 from attention_mnist.turing import frames
 from attention_mnist.turing.frames import DrawnOn
-from attention_mnist.turing.images import AmbiguousImage, ImageIndex, check_name, files_under, stated_path
+from attention_mnist.turing.images import AmbiguousImage, ImageIndex, check_name, stated_path
 from attention_mnist.turing.label_files import read_label_files
 from attention_mnist.turing.scenes import MAX_OBJECTS, Scene
 
-__all__ = [
-    "IMAGE_SUFFIXES",
-    "Pixels",
-    "files_under",
-    "find_images",
-    "read_image",
-    "read_scenes",
-    "read_truths",
-]
+__all__ = ["Pixels", "find_images", "read_image", "read_scenes", "read_truths"]
 
 Pixels = NDArray[np.uint8]  # row × col × (red, green, blue)
 

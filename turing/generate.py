@@ -1,7 +1,7 @@
 """Question sequences for annotated scenes, with the annotations as the operator."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,8 @@ from attention_mnist.turing.frames import DrawnOn
 from attention_mnist.turing.questions import KINDS, History, Question, Step
 from attention_mnist.turing.scenes import Scene, stated_attributes, stated_relations, stated_types
 from attention_mnist.turing.suggest import vocabulary_for
-from attention_mnist.turing.taking.reading import has_been_taken
+from attention_mnist.turing.taking.reading import has_been_taken, studies_behind
+from attention_mnist.turing.taking.takers import left_by_takers
 from attention_mnist.turing.vocabulary import Vocabulary
 
 _CONTRAST_SCENES = 300
@@ -73,14 +74,16 @@ def generate(
             "Add attributes to the vocabulary, or raise --tolerance."
         )
     _check_replaceable(out)  # again, since this has taken a while
-    Exam(
+    is_new = not out.exists()
+    exam = Exam(
         operator="annotations",
         training=train,
         withheld=withheld,
         settings=settings,
         vocabulary=terms,
         sequences=sequences,
-    ).save(out)
+    )
+    exam.save(out)
     unfiltered = Engine(training, terms, replace(settings, tolerance=NO_FILTER))
     return Generated(
         **vars(summarise([sequence.steps for sequence in sequences])),
@@ -88,7 +91,7 @@ def generate(
         withheld_scenes=len(withheld),
         images=sum(scene.image is not None for scene in test_scenes),
         unfiltered=summarise([interrogate(unfiltered, scene) for scene in test_scenes[:_CONTRAST_SCENES]]),
-        notes=[*notes, *doubts_about(test_scenes, training)],
+        notes=[*notes, *doubts_about(test_scenes, training), *_about_takers(out, exam, is_new=is_new)],
     )
 
 
@@ -130,6 +133,17 @@ def _check_replaceable(out: Path) -> None:
                 raise UserError(f"{out} exists and `turing generate` did not write it. Choose another --out.")
         if has_been_taken(out):
             raise UserError(f"People have taken {out}, and their answers depend on it. Choose another --out.")
+
+
+def _about_takers(out: Path, exam: Exam, *, is_new: bool) -> Iterator[str]:
+    """What an earlier exam of this name has left."""
+    if is_new and (left := left_by_takers(out)):
+        yield (
+            f"An earlier {out.name} left {' and '.join(map(str, left))}. Those answers count where the "
+            "questions are the same. If you renamed that exam, put its new name there too."
+        )
+    for study in studies_behind(out, exam):
+        yield f"The study {study} keeps the earlier questions. For these, make a new one with `init --exam`."
 
 
 def _without(training: list[Scene], test: list[Scene]) -> tuple[list[Scene], list[str]]:

@@ -1,14 +1,16 @@
 """An exam's answers as the tables that exports hold and `analysis.exams` compares. Nothing is written."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from attention_mnist.core.study import Study
+from attention_mnist.turing.exam import Exam
 from attention_mnist.turing.scores import blind_answer
 from attention_mnist.turing.taking.answers import RUN, Answer
-from attention_mnist.turing.taking.reading import exam_answers, exam_of, studies_of, study_answers
+from attention_mnist.turing.taking.opening import on_stderr
+from attention_mnist.turing.taking.reading import answers_in_studies, exam_answers, exam_of, study_answers
 
 _ORDER = ("live", RUN, "pilot", "rehearsal", "simulated")  # the first group is compared with every other
 
@@ -32,12 +34,17 @@ class Row(NamedTuple):
     usable: bool
 
 
-def takers_of(exam_file: str | Path) -> tuple[dict[str, list[Row]], list[Row]]:
+def takers_of(
+    exam_file: str | Path, say: Callable[[str], None] = on_stderr
+) -> tuple[dict[str, list[Row]], list[Row]]:
     """Each group of people by its name, and the systems. A group is one kind of session of one study."""
     exam_file = Path(exam_file)
-    answers = exam_answers(exam_file)
+    exam = Exam.load(exam_file)
+    if warning := exam.warning(exam_file):
+        say(warning)
+    answers = exam_answers(exam_file, exam)
     groups: dict[tuple[str, Path | None], list[Answer]] = defaultdict(list)
-    for folder, found in [(None, answers), *((each, study_answers(each)) for each in studies_of(exam_file))]:
+    for folder, found in [(None, answers), *answers_in_studies(exam_file, exam, say).items()]:
         for each in found:
             if not each.is_system:
                 groups[each.session_kind, folder].append(each)

@@ -6,6 +6,7 @@ from typing import Any
 
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.user_code import load_named
+from attention_mnist.turing.exam import SceneSequence
 from attention_mnist.turing.folders import read_image
 from attention_mnist.turing.scores import Scores, score
 from attention_mnist.turing.systems import Briefing
@@ -53,14 +54,14 @@ def run_system(
         answers += answers_in_order(run.name, sequence.scene, sequence.steps, given, is_system=True)
         run.scenes[answers[-1].scene_key] = given
         progress(done, len(chosen))
-    _keep(file, run, say)
+    _keep(file, run, chosen, say)
     return score(answers)
 
 
-def _keep(file: Path, run: SystemRun, say: Callable[[str], None]) -> None:
+def _keep(file: Path, run: SystemRun, sequences: list[SceneSequence], say: Callable[[str], None]) -> None:
     """A folder that cannot be written to must not cost a long run its score."""
     try:
-        if (name := keep_run(file, run)) != run.name:
+        if (name := keep_run(file, run, sequences)) != run.name:
             say(f"An earlier run of {run.name!r} answered otherwise, so this one is stored as {name!r}.")
     except OSError as error:
         say(f"This run is not stored for `turing results`: {error}")

@@ -20,10 +20,13 @@ if TYPE_CHECKING:
 Table = pd.DataFrame | Sequence[NamedTuple]
 
 _MOST_IN_TERMINAL = 10
+_MADE_UP = {"simulated", "rehearsal"}
 _METHOD = (
     "Each question weighs the same, however many people had it. The 95% intervals allow for scenes and for "
     "people. The blind guesser never sees a scene, and says yes where most training scenes do."
 )
+_NO_SYSTEM = " No system's run on these questions was found. `turing run EXAM --system` stores one."
+_SIMULATED = "Simulated takers are told the truths, so their figures say nothing about people."
 _AGREEMENT = "Agreement is how often two people give the same answer. Alpha is 0 for chance and 1 at most."
 _DOUBT = (
     f"Of {measures.LEAST_TO_DOUBT} or more people, most got these wrong. "
@@ -47,6 +50,10 @@ class Takers(Findings):
                 "There is no answer that counts yet. People answer in a study or through `turing run`, "
                 "and systems through `turing run --system`."
             )
+        self.simulated = [
+            name for name, table in takers.items() if _MADE_UP & {*table.get("session_kind", ())}
+        ]
+        self._has_systems = len(runs) > 0
         self.answers, self.names = measures.pooled(takers), names
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -63,9 +70,11 @@ class Takers(Findings):
 
     def summary(self) -> dict[str, Any]:
         tables = {name: records(table) for name, table in self._tables.items()}
-        return {"answers_left_out": self.left_out, **tables}
+        return {"answers_left_out": self.left_out, "simulated": self.simulated, **tables}
 
     def lines(self) -> Iterator[str]:
+        for notice in self._notices():
+            yield from (*wrapped(notice), "")
         for title, table in self._comparisons():
             yield from (title, *table_lines(table), "")
         yield from (*wrapped(self._method()), "")
@@ -77,9 +86,9 @@ class Takers(Findings):
 
     def sections(self) -> Iterator["Section"]:
         from attention_mnist.analysis.exams.plots import accuracy_by_kind
-        from attention_mnist.analysis.report.blocks import Block, Chart, Folded, Section
+        from attention_mnist.analysis.report.blocks import Block, Chart, Folded, Notice, Section
 
-        blocks: list[Block] = [self._method()]
+        blocks: list[Block] = [*map(Notice, self._notices()), self._method()]
         for (title, table), (_, rows) in zip(
             self._comparisons(), self._tables["takers"].groupby("comparison"), strict=True
         ):
@@ -91,9 +100,13 @@ class Takers(Findings):
         for title, about, table in self._details():
             yield Section(title, [about, table if len(table) <= 25 else Folded(f"All {len(table):,}", table)])
 
+    def _notices(self) -> Iterator[str]:
+        if self.simulated:
+            yield f"Not study data: {', '.join(self.simulated)}. {_SIMULATED}"
+
     def _method(self) -> str:
         left_out = f" Left out: {counted(self.left_out, 'answer')} of excluded or provisional sessions."
-        return _METHOD + left_out * bool(self.left_out)
+        return _METHOD + left_out * bool(self.left_out) + _NO_SYSTEM * (not self._has_systems)
 
     def _comparisons(self) -> Iterator[tuple[str, pd.DataFrame]]:
         for _, rows in self._tables["takers"].groupby("comparison"):
@@ -115,17 +128,21 @@ class Takers(Findings):
             ("people", "Each person", "Each is beside the blind guesser on their own questions."),
         ):
             if len(table := self._tables[name]):
-                yield title, about, _worded(table)
+                yield title, about, _worded(table, self.simulated)
 
 
-def _worded(table: pd.DataFrame) -> pd.DataFrame:
+def _worded(table: pd.DataFrame, simulated: list[str]) -> pd.DataFrame:
     def word(value: object) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
         return f"{value:z.2f}".replace("nan", "–") if isinstance(value, float) else str(value)
 
+    if "wrong" in table:  # or the report would part a question from its scene, to fit the paper
+        wrong = table["wrong"].astype(str) + " of " + table["answers"].astype(str)
+        table = table.drop(columns=["kind", "answers"]).assign(wrong=wrong)
     titles = {"median_s": "Median seconds", "taker": "Group"}
-    table = table.drop(columns="taker") if table["taker"].nunique() == 1 else table
+    if table["taker"].nunique() == 1 and not simulated:
+        table = table.drop(columns="taker")
     table = table[sorted(table.columns, key=lambda name: name == "question")]  # the longest goes last
     return (
         table.astype(object)

@@ -93,11 +93,8 @@ def results(file: Path, **outputs: Any) -> None:
     """Put an exam's people, systems and the blind guesser side by side."""
     from attention_mnist.analysis import Analysis
     from attention_mnist.analysis.exams.takers import Takers
-    from attention_mnist.turing.exam import Exam
     from attention_mnist.turing.results import takers_of
 
-    if warning := Exam.load(file).warning(file):
-        click.echo(warning, err=True)
     show(Analysis([], [Takers(*takers_of(file), names=[file.name])]), **outputs)
 
 

@@ -1,9 +1,9 @@
 """Reads the answers to an exam. Nothing here starts a server or writes anything."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -15,16 +15,25 @@ from attention_mnist.core.store.location import look_at
 from attention_mnist.core.store.old_exam_answers import old_sittings
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.study import Study, require_study
+from attention_mnist.core.wording import counted
 from attention_mnist.turing.exam import Exam, SceneSequence
 from attention_mnist.turing.questions import Question
 from attention_mnist.turing.taking.answers import RUN, Answer, answers_in_order, as_answers
 from attention_mnist.turing.taking.scenes import key_of, keys_of
-from attention_mnist.turing.taking.takers import SITTINGS, names_of, noted_studies, system_runs, takers_folder
+from attention_mnist.turing.taking.takers import (
+    SITTINGS,
+    left_by_takers,
+    names_of,
+    noted_studies,
+    system_runs,
+    takers_folder,
+)
 from attention_mnist.turing.taking.task import rules_of
 
 EXAM_COPY = Path("stimuli", "exam.json")  # in a study; a backup takes it along with the set
 
 _QUESTION = TypeAdapter(Question)
+_MADE_UP = ("simulated", "rehearsal")
 
 
 def exam_of(study: Study) -> tuple[Exam, Path]:
@@ -54,24 +63,46 @@ def exam_answers(exam_file: Path, exam: Exam | None = None) -> list[Answer]:
     return list(found.values())
 
 
-def studies_of(exam_file: Path) -> list[Path]:
-    """The studies that were made from it, also under a name that it had before."""
-    studies = noted_studies(exam_file)
-    if others := [each for name in names_of(exam_file)[1:] for each in noted_studies(name)]:
-        keys = _by_key(Exam.load(exam_file)).keys()
-        copies = {each: each / EXAM_COPY for each in others if each not in studies}
-        studies += [
-            each for each, copy in copies.items() if copy.is_file() and _scene_keys(Exam.load(copy)) & keys
-        ]
-    return studies
+def answers_in_studies(exam_file: Path, exam: Exam, say: Callable[[str], None]) -> dict[Path, list[Answer]]:
+    """By each study that was made from the exam, under any of its names. `say` hears what is left out."""
+    by_key, found = _by_key(exam), {}
+    for folder, listing in noted_studies(exam_file).items():
+        if not (folder / "study.toml").is_file():
+            say(f"Left out {folder}, which is no longer a study. Correct or delete its line in {listing}.")
+            continue
+        with _reading(folder) as opened:
+            if opened is None:
+                continue
+            stored = stored_answers(opened[1])
+            found[folder] = list(_still_asked(*opened, stored, by_key))
+        if lost := len(stored) - len(found[folder]):
+            say(
+                f"Left out {counted(lost, 'answer')} of {folder}, to questions that {exam_file} does not "
+                "ask. `analyze` gives that study's own results."
+            )
+    return found
 
 
 def has_been_taken(exam_file: Path) -> bool:
-    """Whether anyone has answered in the browser or in a study of it. A system can simply be run again."""
-    studies = (takers_folder(exam_file) / SITTINGS, *studies_of(exam_file))
-    if old_sittings(exam_file, "taker") or any(study_answers(each) for each in studies if each.exists()):
+    """Whether a person's answers count for it. A system or a simulation can simply be run again."""
+    if old_sittings(exam_file, "taker"):
         return True
-    return len(names_of(exam_file)) > 1 and not all(each.is_system for each in exam_answers(exam_file))
+    if not any(map(left_by_takers, names_of(exam_file))):
+        return False  # without reading it, so that a damaged exam can be made again
+    exam = Exam.load(exam_file)
+    answers = chain(
+        exam_answers(exam_file, exam), *answers_in_studies(exam_file, exam, lambda _: None).values()
+    )
+    return any(not each.is_system and each.session_kind not in _MADE_UP for each in answers)
+
+
+def studies_behind(exam_file: Path, exam: Exam) -> list[Path]:
+    """Those that were made from a file of this name when it had other questions."""
+    copies = {each: each / EXAM_COPY for each in noted_studies(exam_file, renamed=False)}
+    keys = _by_key(exam).keys()
+    return [
+        each for each, copy in copies.items() if copy.is_file() and _by_key(Exam.load(copy)).keys() != keys
+    ]
 
 
 def sitting_names(tx: Transaction, stored: list[StoredAnswer]) -> dict[int, str]:
@@ -86,10 +117,6 @@ def sitting_names(tx: Transaction, stored: list[StoredAnswer]) -> dict[int, str]
 
 def _by_key(exam: Exam) -> dict[str, SceneSequence]:
     return {key: each for each in exam.sequences for key in keys_of(each.scene, each.steps)}
-
-
-def _scene_keys(exam: Exam) -> set[str]:
-    return {key_of(each.scene, each.steps) for each in exam.sequences if each.steps}
 
 
 @contextmanager
@@ -114,15 +141,23 @@ def _sittings(exam_file: Path, by_key: dict[str, SceneSequence]) -> Iterator[Ans
     with _reading(folder) as opened:
         if opened is None:
             return
-        study, tx = opened
-        names = sitting_names(tx, stored := stored_answers(tx))
-        for _, of_trial in groupby(stored, key=lambda row: row.trial_id):
-            *_, last = rows = list(of_trial)
-            key = questions_in(study.stored_set(tx, last.set_id), last.stimulus)[last.position - 1]["key"]
-            if sequence := by_key.get(key):
-                scene_key = key_of(sequence.scene, sequence.steps)
-                for each in as_answers(study, tx, rows):
-                    yield each._replace(taker=names[last.session_id], session_kind=RUN, scene_key=scene_key)
+        names = sitting_names(opened[1], stored := stored_answers(opened[1]))
+        for each in _still_asked(*opened, stored, by_key):
+            yield each._replace(taker=names[each.session or 0], session_kind=RUN)
+
+
+def _still_asked(
+    study: Study, tx: Transaction, stored: list[StoredAnswer], by_key: dict[str, SceneSequence]
+) -> Iterator[Answer]:
+    """Of the trials whose scene, as far as it was answered, has the same questions and truths in the exam."""
+    scene_keys: dict[str, str] = {}
+    for _, of_trial in groupby(stored, key=lambda row: row.trial_id):
+        *_, last = rows = list(of_trial)
+        key = questions_in(study.stored_set(tx, last.set_id), last.stimulus)[last.position - 1]["key"]
+        if sequence := by_key.get(key):
+            if key not in scene_keys:
+                scene_keys[key] = key_of(sequence.scene, sequence.steps)
+            yield from (each._replace(scene_key=scene_keys[key]) for each in as_answers(study, tx, rows))
 
 
 def _systems(exam_file: Path, by_key: dict[str, SceneSequence]) -> Iterator[Answer]:

@@ -2,16 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.files import replacing
+from attention_mnist.core.files import read_text, replacing
 from attention_mnist.core.store.old_exam_answers import OLD_SUFFIX
+from attention_mnist.turing.exam import SceneSequence
 from attention_mnist.turing.fields import first_problem
+from attention_mnist.turing.taking.scenes import keys_of
 
 SUFFIX = ".takers"
 SITTINGS = "study"  # in which people answer through `turing run`
@@ -23,12 +25,15 @@ class SystemRun(BaseModel):
     name: str
     scenes: dict[str, list[bool]]  # the answers, by the key of the scene's last question
 
-    def agrees_with(self, other: "SystemRun") -> bool:
-        return all(other.scenes.get(key, answers) == answers for key, answers in self.scenes.items())
-
 
 def takers_folder(exam_file: Path) -> Path:
     return exam_file.with_name(exam_file.name + SUFFIX)
+
+
+def left_by_takers(exam_file: Path) -> list[Path]:
+    """What holds answers under this name."""
+    beside = (exam_file.with_name(exam_file.name + suffix) for suffix in (SUFFIX, OLD_SUFFIX))
+    return [path for path in beside if path.exists()]
 
 
 def names_of(exam_file: Path) -> list[Path]:
@@ -47,12 +52,15 @@ def note_study(exam_file: Path, study: Path) -> None:
         studies.write(f"{path_from(exam_file.parent, study)}\n")
 
 
-def noted_studies(exam_file: Path) -> list[Path]:
-    """The studies that were made from it, and are still where they were made."""
-    path = takers_folder(exam_file) / _STUDIES
-    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.is_file() else []
-    folders = ((exam_file.parent / line.strip()).resolve() for line in lines if line.strip())
-    return [folder for folder in dict.fromkeys(folders) if (folder / "study.toml").is_file()]
+def noted_studies(exam_file: Path, *, renamed: bool = True) -> dict[Path, Path]:
+    """Where its studies were made, each with the file that says so. `renamed` adds its earlier names'."""
+    listings = (takers_folder(name) / _STUDIES for name in (names_of(exam_file) if renamed else [exam_file]))
+    return {
+        (exam_file.parent / line.strip()).resolve(): listing
+        for listing in filter(Path.is_file, listings)
+        for line in read_text(listing).splitlines()
+        if line.strip()
+    }
 
 
 def path_from(folder: Path, target: Path) -> str:
@@ -66,15 +74,19 @@ def system_runs(exam_file: Path) -> Iterator[SystemRun]:
         yield _read_run(path)
 
 
-def keep_run(exam_file: Path, run: SystemRun) -> str:
+def keep_run(exam_file: Path, run: SystemRun, sequences: Sequence[SceneSequence]) -> str:
     """Adds to a stored run of the same name, unless the two disagree. Returns the name that it is kept by.
 
     So a short run never replaces a long one, and two versions of a system are never mixed.
     """
+    so_far = {}  # by the key of every question, since an earlier run may have met a shorter exam
+    for each in sequences:
+        keys = list(keys_of(each.scene, each.steps))
+        so_far |= {key: run.scenes[keys[-1]][:number] for number, key in enumerate(keys, 1)}
     for name in (f"{run.name} ({number})" if number > 1 else run.name for number in count(1)):
         path = _run_file(exam_file, name)
         earlier = _read_run(path) if path.exists() else SystemRun(name=name, scenes={})
-        if run.agrees_with(earlier):
+        if all(so_far.get(key, answers) == answers for key, answers in earlier.scenes.items()):
             break
     with replacing(path) as scratch:
         merged = SystemRun(name=name, scenes=earlier.scenes | run.scenes)

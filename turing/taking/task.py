@@ -91,18 +91,23 @@ class ExamTask(Task):
             return {}
         questions, last = _questions(trial), given[-1].position
         return {
-            "score": trial.score,
-            "max_score": min(len(given), rules_of(trial.rules).most_points),
+            "score": sum(each.answer == questions[each.position - 1]["truth"] for each in given),
+            "max_score": len(given),
             "question": views.shown(questions, last),
             "history": views.history(questions[:last], given),
         }
 
     def terms(self, batch: Batch) -> State:
         rules = rules_of(batch.terms.rules)
-        return {"time_limit_s": rules.time_limit_s, "sitting": rules.taker is not None}
+        return {
+            "time_limit_s": rules.time_limit_s,
+            "most_points": rules.most_points,
+            "sitting": rules.taker is not None,
+        }
 
     def text_cases(self, study: Study, batch: Batch) -> list[str]:
-        return ["exam"]
+        longest = max((len(item.details["questions"]) for item in study.sets[0].stimuli), default=0)
+        return ["capped"] * (rules_of(batch.terms.rules).most_points < longest) + ["exam"]
 
     def tables(self, study: Study, kind: str) -> Mapping[str, Sequence[NamedTuple]]:
         from attention_mnist.turing.results import study_tables  # which reads this module's rules

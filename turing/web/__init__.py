@@ -1,1 +1,1 @@
-"""The pages on which a person operates or takes the test."""
+"""The operator's tool: a page on which a person gives an exam's true answers."""

@@ -1,4 +1,4 @@
-"""What a page is told of a question."""
+"""What the operator's page is told of a question."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ View = dict[str, Any]
 
 
 def question_view(
-    question: Question, history: History, vocabulary: Vocabulary, marks: Sequence[Region | None] = ()
+    question: Question, history: History, vocabulary: Vocabulary, marks: Sequence[Region | None]
 ) -> View:
     """An object is shown by the operator's mark, or else by the region in which it was found."""
     names, marked = object_names(history, vocabulary), dict(enumerate(marks, 1))

@@ -70,6 +70,16 @@ def test_agreement_and_doubtful_questions_worked_by_hand():
     ]
 
 
+def test_simulated_takers_are_named_in_every_form_and_table():
+    assert takers(CROWD).summary()["simulated"] == []
+    found = Takers({"trial run": pd.DataFrame(CROWD).assign(session_kind="rehearsal")})
+    assert found.summary()["simulated"] == ["trial run"]
+    lines = list(found.lines())
+    assert lines[0].startswith("Not study data: trial run.")
+    assert ["trial", "run", "street", "3", "no", "3", "of", "3", "<street>", "3?"] in map(str.split, lines)
+    assert "No system's run" in " ".join(" ".join(lines).split())
+
+
 def test_sessions_that_do_not_count_are_left_out_and_said_to_be():
     found = takers(answers("a", lane="ny") + answers("cheat", usable=False, lane="yn"))
     assert overall(found)[0] == (1, "people", 2, 1)

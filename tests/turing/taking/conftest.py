@@ -1,7 +1,9 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, StimulusSet
 from attention_mnist.core.study import Study
 from attention_mnist.turing.characters.compose import compose_scenes
 from attention_mnist.turing.engine import Settings
@@ -13,7 +15,9 @@ from support.exams import rewrite
 @pytest.fixture(scope="session")
 def made(tmp_path_factory):
     """An exam of seven scenes with six questions each, and a study of it."""
-    scenes = compose_scenes(tmp_path_factory.mktemp("small"), train_scenes=330, test_scenes=7, seed=3)
+    digits = StimulusSet.load(SHIPPED_DIGITS)
+    few = replace(digits, items=digits.items[:: len(digits.items) // 30])  # each glyph is costly to redraw
+    scenes = compose_scenes(tmp_path_factory.mktemp("small"), [few], train_scenes=330, test_scenes=7, seed=3)
     file = scenes.train.parent / "exam.json"
     generate(scenes.train, scenes.test, file, settings=Settings(max_questions=6))
     create_exam_study(file.with_name("study"), file)

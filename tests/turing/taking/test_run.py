@@ -26,6 +26,11 @@ class Yes:
         return True
 
 
+class No:
+    def answer(self, question):
+        return False
+
+
 def read_back(file, name, *options):
     return command("turing", "run", file, "--name", name, "--no-browser", "--json", *options)
 
@@ -150,10 +155,6 @@ def test_answers_belong_to_a_scenes_questions_and_not_to_the_file(exam_file):
 
 
 def test_a_systems_runs_add_up_unless_they_disagree(exam_file):
-    class No:
-        def answer(self, question):
-            return False
-
     notes = []
     run_system(exam_file, Yes, name="mine", say=notes.append)
     run_system(exam_file, Yes, name="mine", scenes=1, say=notes.append)
@@ -167,6 +168,15 @@ def test_a_systems_runs_add_up_unless_they_disagree(exam_file):
     next(takers_folder(exam_file).rglob("*.json")).write_text("{")
     with pytest.raises(UserError, match="is not a stored run"):
         exam_answers(exam_file)
+
+
+def test_two_versions_of_a_system_are_not_mixed_when_the_exam_has_grown(made, exam_file):
+    rewrite(made, lambda found: [found[0].model_copy(update={"steps": found[0].steps[:4]})], exam_file)
+    run_system(exam_file, Yes, name="mine")
+    rewrite(made, lambda found: found[:1], exam_file)
+    run_system(exam_file, No, name="mine", say=lambda _: None)
+    rows = [(row.taker, row.answer) for row in exam_answers(exam_file)]
+    assert sorted(rows) == [("mine", True)] * 4 + [("mine (2)", False)] * 6
 
 
 def test_a_run_that_cannot_be_stored_is_still_scored(exam_file):

@@ -18,13 +18,14 @@ from attention_mnist.analysis.quality.exam_flags import Reply, flags_of_replies
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.sessions.coverage import stimulus_coverage
 from attention_mnist.core.sessions.proofreading import text_faults
+from attention_mnist.core.sessions.texts import texts_for
 from attention_mnist.core.study import Study
 from attention_mnist.turing.exam import Exam
 from attention_mnist.turing.facts import AnnotationOperator
 from attention_mnist.turing.folders import read_image, read_scenes
 from attention_mnist.turing.questions import Question
 from attention_mnist.turing.taking.examples import Examples
-from attention_mnist.turing.taking.reading import exam_of, studies_of, study_answers
+from attention_mnist.turing.taking.reading import exam_of, study_answers
 from attention_mnist.turing.taking.starter import create_exam_study
 from support.exams import Taker, rewrite, truths
 from support.researcher import Researcher
@@ -100,6 +101,33 @@ def test_a_scene_that_runs_out_of_time_keeps_its_points_and_its_other_truths(stu
     assert taker.send("answer", taker.body(True)).status_code == 409
     result = taker.do("state")["result"]
     assert (result["status"], result["score"], len(result["history"])) == ("timed_out", 1, 1)
+
+
+def test_a_lowered_limit_on_points_is_told_and_does_not_change_the_count_of_right_answers(study):
+    assert "up to" not in texts_for(study, study.open_batch("pilot", 1))["exam_score"]
+    edit_settings(study, trials=1, most_points=4)
+    taker = at_a_scene(study, batch=(batch := study.open_batch("pilot", 1)))
+    assert "up to {most_points}" in texts_for(study, batch)["exam_score"]
+    taker.answer(right=False)
+    result = taker.play_trial()["result"]
+    assert (result["score"], result["max_score"], taker.state["terms"]["most_points"]) == (5, 6, 4)
+    assert taker.finish()["score"] == 4
+
+
+def test_the_dashboard_calls_scenes_that_ran_out_of_time_unfinished_and_not_wrong(study):
+    edit_settings(study, practice=False, trials=1)
+    study.clock = clock = Clock()
+    batch = study.open_batch("simulated", 3, details={"stimuli": [1]})
+    for _ in range(3):
+        taker = at_a_scene(study, batch=batch)
+        taker.answer()
+        clock.now_s += study.settings.exam.time_limit_s + 60
+        taker.do("state")
+    researcher = Researcher(study)
+    assert "People keep leaving 1 stimulus unfinished" in researcher.read("")
+    for page in (researcher.read("coverage"), researcher.read("stimuli/1")):
+        assert "often unfinished" in page
+        assert "missed" not in page.lower()
 
 
 def test_scenes_are_balanced_and_count_when_all_is_wrong(study):
@@ -214,5 +242,3 @@ def test_a_study_needs_the_images_and_the_training_scenes_but_not_theirs(made, t
     with Study.open(create_exam_study(folder, file, images=images, train=boxes)) as study:
         assert Taker(study, study.open_batch("pilot", 1)).finish()["score"] == 12
         assert exam_of(study)[1] == file
-    assert studies_of(file.rename(tmp_path / "final.json")) == [folder]
-    assert studies_of(rewrite(made, lambda sequences: sequences[2:], tmp_path / "another.json")) == []
