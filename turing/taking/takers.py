@@ -79,7 +79,7 @@ def keep_run(exam_file: Path, run: SystemRun, sequences: Sequence[SceneSequence]
 
     So a short run never replaces a long one, and two versions of a system are never mixed.
     """
-    so_far = {}  # by the key of every question, since an earlier run may have met a shorter exam
+    so_far: dict[str, list[bool]] = {}  # for every question, since an earlier run may have met a shorter exam
     for each in sequences:
         keys = list(keys_of(each.scene, each.steps))
         so_far |= {key: run.scenes[keys[-1]][:number] for number, key in enumerate(keys, 1)}

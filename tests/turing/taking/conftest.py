@@ -24,6 +24,15 @@ def made(tmp_path_factory):
     return file
 
 
+@pytest.fixture(scope="session")
+def short_training(made):
+    """A third of the training scenes, without images. Reading them is most of what a new study costs."""
+    (folder := made.with_name("boxes")).mkdir()
+    for path in [*sorted(made.with_name("train").glob("*.xml"))[:100], made.parent / "train/vocabulary.toml"]:
+        shutil.copy(path, folder)
+    return folder
+
+
 @pytest.fixture
 def exam_file(made, tmp_path):
     """A copy that nobody has taken."""

@@ -43,18 +43,16 @@ def test_results_hold_only_what_the_exam_asks_and_name_what_they_leave_out(take,
     assert "no longer a study. Correct or delete its line in" in counted(exam_file)[1]
 
 
-def test_only_people_keep_an_exam_from_being_made_again(take, made, study, exam_file):
+def test_only_people_keep_an_exam_from_being_made_again(take, made, short_training, study, exam_file):
     def again():
         scene = made.with_name("test") / "test-000001.xml"
-        return " ".join(
-            generate(made.with_name("train"), scene, exam_file, settings=Settings(max_questions=6)).notes
-        )
+        return " ".join(generate(short_training, scene, exam_file, settings=Settings(max_questions=2)).notes)
 
     take("simulated")
     assert f"The study {study.folder} keeps the earlier questions" in again()
+    rewrite(made, list, exam_file)
     take("pilot")
     with pytest.raises(UserError, match="People have taken"):
         again()
     exam_file.rename(exam_file.with_name("first.json"))
     assert "If you renamed that exam" in again()
-    assert counted(exam_file) == ({"study (pilot)": 6, "study (simulated)": 6}, "")

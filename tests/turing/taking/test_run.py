@@ -1,7 +1,5 @@
 """`turing run`: people in the study beside an exam, and stored runs of systems."""
 
-import json
-import signal
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +7,6 @@ from queue import SimpleQueue
 
 import httpx
 import pytest
-from playwright.sync_api import expect
 
 from attention_mnist.cli import sitting as sittings
 from attention_mnist.core.errors import UserError
@@ -17,7 +14,7 @@ from attention_mnist.turing.exam import Exam
 from attention_mnist.turing.run import run_system
 from attention_mnist.turing.taking.reading import exam_answers, has_been_taken
 from attention_mnist.turing.taking.takers import takers_folder
-from support.exams import Browser, answer_on_page, begun, files_of, rewrite, sitting, truths
+from support.exams import Browser, begun, files_of, rewrite, truths
 from support.stored import command
 
 
@@ -41,39 +38,13 @@ def served(file, monkeypatch, **options):
     monkeypatch.setattr(sittings, "LINGER_S", 0)
     said, results = SimpleQueue(), []
     options |= {"browser": False, "say": said.put, "warn": said.put, "report": results.append}
+    options["train"] = file.with_name("no-training")  # which spares it the pictured examples
     (thread := threading.Thread(target=sittings.take_exam, args=[file], kwargs=options, daemon=True)).start()
     url = said.get(timeout=120).split()[-1]
     with httpx.Client(base_url=url.partition("/join")[0]) as client:
         yield lambda: Browser(client, url), results
     thread.join(60)
     assert not thread.is_alive()
-
-
-def test_a_person_on_a_phone_sees_every_truth_and_can_reload_the_scores(new_page, exam_file):
-    steps = Exam.load(exam_file).sequences[0].steps
-    with sitting(exam_file, "--scenes", 1) as (process, url):
-        page = new_page(viewport={"width": 360, "height": 560})
-        page.goto(url)
-        for position, step in enumerate(steps[:5], 1):
-            right = position > 2
-            assert answer_on_page(page, position, step.answer == right, by_key=right) == step.question.text
-            expect(page.locator("#feedback")).to_contain_text(
-                f"question {position}, {'which is right' if right else 'but the truth is'}"
-            )
-            expect(page.get_by_role("button", name="No", exact=True)).to_be_in_viewport(ratio=1)
-            if position == 3:
-                page.reload()
-        page.get_by_text("Examples of these words").click()
-        expect(page.locator(".terms img").first).to_be_visible()
-        page.get_by_role("button", name="No" if steps[5].answer else "Yes", exact=True).dblclick()
-        assert json.loads(process.stdout.readline())["accuracy"] == 0.5
-        page.reload()
-        expect(page.locator("#feedback")).to_contain_text("question 6, but the truth is")
-        expect(page.locator("#scores tr").last).to_contain_text("All650%")
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
-    timed = [row.position for row in exam_answers(exam_file) if row.seconds is not None]
-    assert timed == [1, 2, 3, 5, 6]  # nobody knows when question 4 was first seen
 
 
 def test_a_score_reads_back_the_same_whatever_scenes_says(exam_file, monkeypatch):

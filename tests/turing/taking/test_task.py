@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import random
-import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -60,7 +59,7 @@ def test_a_paid_session_earns_a_cent_for_each_right_answer(study, made):
     assert study_answers(study, "pilot") == []
 
 
-def test_nothing_sent_depends_on_a_truth_to_come(made, tmp_path):
+def test_nothing_sent_depends_on_a_truth_to_come(made, short_training, tmp_path):
     """An exam with the opposite truth for question 4, and nothing after it, looks the same until then."""
     first, second = Exam.load(made).sequences[:2]
     *earlier, fourth = first.steps[:4]
@@ -68,7 +67,8 @@ def test_nothing_sent_depends_on_a_truth_to_come(made, tmp_path):
     seen = []
     for name, sequence in (("a", first), ("b", other)):
         file = rewrite(made, lambda _, each=sequence: [each, second], tmp_path / f"{name}.json")
-        with Study.open(create_exam_study(tmp_path / name, file), clock=Clock()) as study:
+        folder = create_exam_study(tmp_path / name, file, train=short_training)
+        with Study.open(folder, clock=Clock()) as study:
             with study.database.read() as tx:
                 order = {"stimuli": [each.id for each in stimulus_coverage(study, tx, "pilot")]}
             taker = Taker(study, study.open_batch("pilot", 1, trials_only=True, details=order)).join()
@@ -225,7 +225,7 @@ def test_every_term_that_is_asked_has_examples_of_which_it_is_true_and_false(stu
             assert operator.holds(question, each.objects) == each.truth
 
 
-def test_a_study_needs_the_images_and_the_training_scenes_but_not_theirs(made, tmp_path):
+def test_a_study_needs_the_images_and_the_training_scenes_but_not_theirs(made, short_training, tmp_path):
     def unseen(sequences):
         return [each.model_copy(update={"image": None}) for each in sequences[:2]]
 
@@ -236,9 +236,6 @@ def test_a_study_needs_the_images_and_the_training_scenes_but_not_theirs(made, t
     with pytest.raises(UserError, match="Name their folder with --train"):
         create_exam_study(folder, file, images=images, train=tmp_path / "gone")
     assert not folder.exists()
-    boxes = shutil.copytree(
-        made.with_name("train"), tmp_path / "boxes", ignore=shutil.ignore_patterns("*.png")
-    )
-    with Study.open(create_exam_study(folder, file, images=images, train=boxes)) as study:
+    with Study.open(create_exam_study(folder, file, images=images, train=short_training)) as study:
         assert Taker(study, study.open_batch("pilot", 1)).finish()["score"] == 12
         assert exam_of(study)[1] == file

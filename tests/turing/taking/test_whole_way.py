@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import tarfile
+from contextlib import closing
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -12,8 +13,11 @@ from playwright.sync_api import expect
 
 from attention_mnist.cli.sitting import take_exam
 from attention_mnist.core.study import Study
+from attention_mnist.turing.engine import Settings
 from attention_mnist.turing.exam import Exam
-from support.commands import running
+from attention_mnist.turing.taking.reading import exam_answers
+from attention_mnist.turing.web.operating import Operating
+from attention_mnist.turing.web.site import site
 from support.exams import answer_on_page, files_of, sitting
 from support.researcher import sign_in_browser
 from support.stored import command, csv_rows
@@ -131,28 +135,44 @@ def accuracies(results):
     return {row["taker"]: row["accuracy"] for row in rows}
 
 
-def test_an_operators_exam_is_taken_by_a_person(made, page, tmp_path):
+def test_an_operators_exam_is_taken_by_a_person_on_a_phone(made, new_page, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     for path in sorted(made.with_name("test").glob("*.png"))[:2]:
         shutil.copy(path, photos)
-    file, told, asked = tmp_path / "operated.json", "nyn", []
-    options = ("--train", made.with_name("train"), "--images", photos, "--out", file, "--max-questions", 3)
-    with running("turing", "operate", *options, "--no-browser") as operator:
-        page.goto(re.search(r"http://\S+", operator.stdout.readline())[0])
-        for key in told:
+    file, told, asked = tmp_path / "operated.json", [False, True, True, False], []
+    page = new_page(viewport={"width": 360, "height": 560})
+    operating = Operating(made.with_name("train"), photos, file, settings=Settings(max_questions=4))
+    with closing(operating), site(operating) as url:
+        page.goto(url)
+        for truth in told:
             expect(page.locator("main")).to_have_attribute("aria-busy", "false")
             asked.append(page.locator("#question").inner_text())
-            page.keyboard.press(key)
+            page.keyboard.press("y" if truth else "n")
         expect(page.locator("#place")).to_contain_text("Image 2 of 2")
 
     with sitting(file, "--name", "ann") as (process, url):
         page.goto(url)
-        assert [answer_on_page(page, position, False) for position in (1, 2, 3)] == asked
-        expect(page.locator("#scores tr").last).to_contain_text("All367%")
-        assert json.loads(process.stdout.readline())["accuracy"] == pytest.approx(2 / 3)
-        process.send_signal(signal.SIGTERM)
+        for position, right in enumerate((False, True, True), 1):
+            answer = told[position - 1] == right
+            assert answer_on_page(page, position, answer, by_key=right) == asked[position - 1]
+            expect(page.locator("#feedback")).to_contain_text(
+                f"question {position}, {'which is right' if right else 'but the truth is'}"
+            )
+            expect(page.get_by_role("button", name="No", exact=True)).to_be_in_viewport(ratio=1)
+            if position == 1:
+                page.reload()
+        page.get_by_text("Examples of these words").click()
+        expect(page.locator(".terms img").first).to_be_visible()
+        page.get_by_role("button", name="Yes", exact=True).dblclick()
+        assert json.loads(process.stdout.readline())["accuracy"] == 0.5
+        page.reload()
+        expect(page.locator("#feedback")).to_contain_text("question 4, but the truth is")
+        expect(page.locator("#scores tr").last).to_contain_text("All450%")
+        process.send_signal(signal.SIGTERM)  # which is handled as Ctrl+C is
         assert process.wait(60) == 0
-    assert accuracies(command("turing", "results", file, "--json"))["people"] == pytest.approx(2 / 3)
+    timed = [row.position for row in exam_answers(file) if row.seconds is not None]
+    assert timed == [1, 3, 4]  # nobody knows when question 2 was first seen
+    assert accuracies(command("turing", "results", file, "--json"))["people"] == 0.5
     warnings = []
     take_exam(file, name="ann", browser=False, warn=warnings.append)
     assert "is unfinished" in warnings[0]
