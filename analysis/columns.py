@@ -1,6 +1,6 @@
 """Every column of every table, declared once. Nothing that is not listed here can reach an export."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -281,6 +281,16 @@ def answer_columns(names: Sequence[str]) -> tuple[Column, ...]:
         for name in names
         for prefix, meaning in meanings.items()
         if name.startswith(prefix)
+    )
+
+
+def parameter_columns(parameters: Mapping[str, str]) -> tuple[Column, ...]:
+    """`parameters` has the name of each column's link parameter."""
+    return tuple(
+        Column(
+            column, "text", f"The value of the link parameter {name}, as text. Empty if the link had none."
+        )
+        for column, name in parameters.items()
     )
 
 

@@ -20,6 +20,7 @@ from attention_mnist.analysis.columns import (
 from attention_mnist.analysis.derived import derive, is_retired, with_sizes
 from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.factors import Factor, session_columns, with_factors
+from attention_mnist.analysis.publication import Publication
 from attention_mnist.analysis.scanpaths import scanpaths_of
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.errors import UserError, suggestion
@@ -54,6 +55,8 @@ class Dataset:
     questions: tuple[Asked, ...] = ()
     factors: tuple[Factor, ...] = ()  # of all the batches; a trial has no level of one that its batch lacked
     task_tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # another task's, such as `answers`
+    parameters: Mapping[str, str] = field(default_factory=dict)  # of links, by their column in `sessions`
+    publication: Publication = field(default_factory=Publication)
 
     @classmethod
     def build(
@@ -71,6 +74,8 @@ class Dataset:
         questions: Sequence[Asked] = (),
         factors: Sequence[Factor] = (),
         task_tables: Mapping[str, pd.DataFrame] | None = None,
+        parameters: Mapping[str, str] | None = None,
+        publication: Publication | None = None,
     ) -> "Dataset":
         """Checks the recorded columns, among them one for each factor, and works out the derived ones."""
         check_levels(name, trials, factors)
@@ -81,7 +86,7 @@ class Dataset:
         check_tables(name, trials, episodes, sets, numbered_rules)
         trials, episodes = derive(trials, episodes, sets, numbered_rules, factors)
         sessions = pd.DataFrame() if sessions is None else _sorted(sessions, ["session"])
-        sessions = conform(sessions, session_columns(list(sessions.columns), factors))
+        sessions = conform(sessions, session_columns(list(sessions.columns), factors, parameters or {}))
         notes = [KIND_NOTES[kind], *notes] if kind in KIND_NOTES else notes
         short = trials["episodes_done"] < rule_of(trials, numbered_rules, "largest_score")
         if (short & (trials["status"] == "complete")).any():
@@ -99,6 +104,8 @@ class Dataset:
             tuple(questions),
             tuple(factors),
             {key: conform(table, TASK_TABLES[key]) for key, table in (task_tables or {}).items()},
+            parameters or {},
+            (publication or Publication()).covering(sets),
         )
 
     def select(self, keep: ArrayLike) -> "Dataset":

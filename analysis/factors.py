@@ -1,12 +1,12 @@
 """An experiment's factors, as columns of the tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from attention_mnist.analysis.columns import SESSIONS, Column, answer_columns
+from attention_mnist.analysis.columns import SESSIONS, Column, answer_columns, parameter_columns
 
 
 class Factor(NamedTuple):
@@ -28,10 +28,13 @@ def with_factors(columns: Sequence[Column], factors: Sequence[Factor]) -> tuple[
     return (*columns, *(each.column for each in factors))
 
 
-def session_columns(names: Sequence[str], factors: Sequence[Factor]) -> tuple[Column, ...]:
+def session_columns(
+    names: Sequence[str], factors: Sequence[Factor], parameters: Mapping[str, str]
+) -> tuple[Column, ...]:
     """Those of a sessions table whose questionnaire's columns are among these names."""
     return with_factors(
-        SESSIONS + answer_columns(names), [each for each in factors if each.vary == "between"]
+        SESSIONS + answer_columns(names) + parameter_columns(parameters),
+        [each for each in factors if each.vary == "between"],
     )
 
 

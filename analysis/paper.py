@@ -7,6 +7,7 @@ from attention_mnist.core.task import Rules
 if TYPE_CHECKING:
     from attention_mnist.analysis.sets import SetInfo
 
+AUTHORS = ("M. Baruah", "B. Banerjee", "A. Nagar", "R. Marois")
 CITATION = (
     "M. Baruah, B. Banerjee, A. Nagar and R. Marois, Scientific Reports 13, 3305 (2023), "
     "doi:10.1038/s41598-023-29880-7"

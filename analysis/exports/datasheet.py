@@ -1,5 +1,7 @@
 """The page that travels with an export: what it is, how it was collected and whom to credit."""
 
+import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 
@@ -8,12 +10,21 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exports.manifest import CHECKSUMS, MANIFEST, Format
 from attention_mnist.core.task import Rules
 
+DATASHEET = "DATASHEET.md"
+NOT_STATED = "Not stated"
+
 _TABLES = """\
 `data_dictionary.csv` explains every column, and `sets/` holds the stimulus sets. In CSV files, an apostrophe
-precedes any text that a spreadsheet would run as a formula, and the text NA."""
+precedes any text that a spreadsheet would run as a formula, and the text NA. `parquet/` has a copy of each
+CSV table with its types and without those apostrophes. `croissant.json` and the header of `README.md` lead
+other programs to the Parquet files."""
 _TRIALS = """\
 `trials` holds every trial with its status and the reason for any exclusion. Join on `trial` to keep those
 with `usable` = 1. `scanpaths.csv` has the place and time of every glimpse, in the image's own pixels."""
+_EXAM = """\
+`answers` holds people's answers: keep those with `usable` = 1. `system_answers` holds those of systems, and
+joins to it on `scene_version` and `position`. `trials`, `episodes` and `scanpaths.csv` are for clicks, so
+here they have no rows. A table `questions` describes the questionnaire, not the exam."""
 _STIMULI = "`stimuli/` holds the images as they were shown."
 _PICTURES = """\
 `pictures/` holds the full-size pictures as they were shown, under the names that the tables give them.
@@ -47,10 +58,9 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
         for info in data.sets.values()
     ]
     blocks = [
-        f"# {data.name}: {data.kind} data",
-        _task(data),
+        *opening_of(data),
         made,
-        *(f"**{note}**" for note in data.notes),
+        *terms_of(data),
         "## Counts",
         _table(["", "Number"], counts),
         "## Files",
@@ -69,10 +79,49 @@ def datasheet(data: Dataset, format: Format, rows: Mapping[str, int], made: str)
             if has_words and format != "attentionmnist"
             else "It holds no free text from participants."
         ),
+        *_privacy_of_tables(data) * (format != "attentionmnist"),
         "## Credits",
-        "\n".join(f"- {credit}" for credit in (*_task_credits(data), *data.credits) if credit),
+        "\n".join(f"- {_as_text(credit)}" for credit in (*_task_credits(data), *data.credits) if credit),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def opening_of(data: Dataset) -> list[str]:
+    return [f"# {data.name}: {data.kind} data", summary_of(data), *(f"**{note}**" for note in data.notes)]
+
+
+def terms_of(data: Dataset) -> list[str]:
+    stated = data.publication
+    facts = {
+        "Authors": "; ".join(stated.authors) or NOT_STATED,
+        "Licence of the responses": stated.licence or NOT_STATED,
+        "Ethics reference": stated.ethics_reference or NOT_STATED,
+        "Published at": stated.url,
+        "Version": stated.version,
+        "Citation": "" if stated.citation else NOT_STATED,
+    }
+    sets = [
+        (name, *(_as_text(text or NOT_STATED) for text in (terms.licence, terms.credit)))
+        for name, terms in stated.sets.items()
+    ]
+    return [
+        "## Authors and licences",
+        "\n".join(f"- {name}: {_as_text(text)}" for name, text in facts.items() if text),
+        *(["Cite as:", textwrap.indent(stated.citation, "    ")] if stated.citation else []),
+        "The images keep their own licence, whatever that of the responses.",
+        _table(["Stimulus set", "Licence", "Credit"], sets),
+    ]
+
+
+def _as_text(words: str) -> str:
+    """On one line, and with nothing that Markdown would turn into HTML or fetch as an image."""
+    return re.sub(r"[\\<]|!(?=\[)", r"\\\g<0>", " ".join(words.split()))
+
+
+def _privacy_of_tables(data: Dataset) -> list[str]:
+    from_links = f"`sessions` holds these values from participants' links: {', '.join(data.parameters)}."
+    copies = "Whatever you remove from a CSV table by hand is still in its copy in `parquet/`."
+    return [from_links, copies] if data.parameters else [copies]
 
 
 def _about_tables(data: Dataset) -> list[str]:
@@ -80,6 +129,7 @@ def _about_tables(data: Dataset) -> list[str]:
     paragraphs = {
         _TABLES: True,
         _TRIALS: len(data.trials) > 0,
+        _EXAM: bool(data.task_tables),
         _STIMULI: any(not info.is_picture for info in with_images),
         _PICTURES: any(info.is_picture for info in with_images),
         _MAPS: data.has_picture_maps,
@@ -97,7 +147,7 @@ def _protocols(data: Dataset) -> list[str]:
     return ["## Protocol", _table(header, settings)] if all_rules else []
 
 
-def _task(data: Dataset) -> str:
+def summary_of(data: Dataset) -> str:
     if data.task_tables:
         return "People answer yes-or-no questions about scenes. The table `answers` holds each answer."
     responses = {
@@ -110,6 +160,8 @@ def _task(data: Dataset) -> str:
 
 
 def _task_credits(data: Dataset) -> list[str]:
+    if data.task_tables:
+        return ["The task: the visual Turing test, Geman, Geman, Hallonquist and Younes, PNAS, 2015."]
     all_rules = data.numbered_rules.values()
     return [f"The task: {paper.CITATION}."] * any(rules.has_right_answer for rules in all_rules) + [
         "Apertures on a blurred picture: BubbleView, Kim et al., ACM TOCHI 24(5), 2017."

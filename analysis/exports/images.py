@@ -64,8 +64,9 @@ def save_maps(data: Dataset, folder: Path) -> pd.DataFrame:
             grey = np.rint(heat * (255 / (peak := heat.max()))).astype(np.uint8)
             PIL.Image.fromarray(grey).save(_new_file(folder / file), compress_level=1)
             counts = (viewed.viewers, len(viewed.pixels), viewed.sigma(None), peak)
-            rows.append((image, file, part.set.name, part.condition, protocol, *counts))
-    return pd.DataFrame(rows, columns=[column.name for column in MAPS])
+            rows.append((image, file, part.set.name, part.condition or None, protocol, *counts))
+    table = pd.DataFrame(rows, columns=[column.name for column in MAPS])
+    return table.astype({"condition": data.trials["condition"].dtype})
 
 
 def _new_file(path: Path) -> Path:

@@ -97,18 +97,18 @@ def is_untouched(folder: Path) -> bool:
     return listed.is_file() and listed.read_bytes() == _checksum_lines(folder, _files(folder))
 
 
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
 def _files(folder: Path) -> list[Path]:
     ignored = (CHECKSUMS, ".DS_Store", "Thumbs.db")
     return sorted(path for path in folder.rglob("*") if path.is_file() and path.name not in ignored)
 
 
 def _checksum_lines(folder: Path, files: Sequence[Path]) -> bytes:
-    lines = []
-    for path in files:
-        with path.open("rb") as content:
-            digest = hashlib.file_digest(content, "sha256").hexdigest()
-        lines.append(f"{digest}  {path.relative_to(folder).as_posix()}\n")
-    return "".join(lines).encode()
+    return "".join(f"{sha256_of(path)}  {path.relative_to(folder).as_posix()}\n" for path in files).encode()
 
 
 def _fingerprint(column: "pd.Series") -> str:

@@ -14,8 +14,10 @@ from typing import Any
 from attention_mnist.analysis.columns import is_free_text
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exports.authors_format import limits_of_format, write_authors_format
+from attention_mnist.analysis.exports.card import write_card
 from attention_mnist.analysis.exports.contents import SCANPATHS_FILE, write_tables
-from attention_mnist.analysis.exports.datasheet import datasheet
+from attention_mnist.analysis.exports.croissant import write_croissant
+from attention_mnist.analysis.exports.datasheet import DATASHEET, datasheet
 from attention_mnist.analysis.exports.manifest import (
     FORMATS,
     MANIFEST,
@@ -67,6 +69,7 @@ def export(
             for table in (dataset.trials, dataset.sessions)
         )
         dataset = replace(dataset, trials=trials, sessions=sessions)
+    dataset = replace(dataset, publication=dataset.publication.covering(dataset.sets))
     if format == "attentionmnist":
         dataset = replace(dataset, notes=tuple(dict.fromkeys([*dataset.notes, *limits_of_format(dataset)])))
     folder = Path(out).expanduser().resolve()
@@ -81,6 +84,8 @@ def export(
         if not info.versions
     ]
     notes = [*dataset.notes, *lacking]
+    if dataset.kind == "live" and (unstated := dataset.publication.unstated()):
+        notes.append(f"Before you publish, state under [publishing] in study.toml: {', '.join(unstated)}.")
     return Export(
         folder,
         format,
@@ -95,6 +100,7 @@ def export(
 
 
 def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, str]) -> dict[str, int]:
+    software, now = version("attention-mnist"), datetime.now(UTC)
     contents: dict[str, Any]
     if format == "attentionmnist":
         files = write_authors_format(data, folder)
@@ -104,11 +110,15 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
             "data_files": [{k: v for k, v in each._asdict().items() if v is not None} for each in files]
         }
     else:
-        rows = write_tables(data, folder, format)
+        tables = write_tables(data, folder, format)
+        write_croissant(data, tables, folder, now.date())
+        write_card(data, tables, folder)
+        rows = {each.file: len(each.rows) for each in tables}
         contents = {
             "fingerprints": fingerprints(data),
             "questions": [each._asdict() for each in data.questions],
             "task_tables": list(data.task_tables),
+            "parameters": dict(data.parameters),
         }
     for info in data.sets.values():
         for (
@@ -117,7 +127,6 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
         ) in info.versions.items():  # without full-size pictures, which have their folder
             (folder / "sets").mkdir(exist_ok=True)
             (folder / "sets" / f"{name}.npz").write_bytes(stimulus_set.to_bytes())
-    software, now = version("attention-mnist"), datetime.now(UTC)
     manifest = {
         "format_version": format_version_of(data),
         **identity,
@@ -125,6 +134,7 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
         "exported_at": now.isoformat(timespec="seconds"),
         "notes": data.notes,
         "credits": data.credits,
+        "publication": asdict(data.publication),
         "protocols": {number: asdict(rules) for number, rules in data.numbered_rules.items()},
         "factors": [each._asdict() for each in data.factors],
         "sets": [
@@ -147,7 +157,7 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
     if data.task_tables:  # beside which the click task's empty tables would read as lost data
         rows = {file: count for file, count in rows.items() if count}
     made = f"Exported on {now:%Y-%m-%d} by attention-mnist {software}."
-    (folder / "DATASHEET.md").write_text(datasheet(data, format, rows, made), encoding="utf-8")
+    (folder / DATASHEET).write_text(datasheet(data, format, rows, made), encoding="utf-8")
     write_checksums(folder)
     return rows
 

@@ -15,6 +15,7 @@ from attention_mnist.analysis.exports.authors_format import NAME_COLUMNS, NAMES_
 from attention_mnist.analysis.exports.manifest import FORMAT_VERSIONS, MANIFEST, DataFile, changed_columns
 from attention_mnist.analysis.exports.tables import read_table
 from attention_mnist.analysis.factors import Factor, session_columns, with_factors
+from attention_mnist.analysis.publication import Publication
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.analysis.sources.exported_sets import read_sets
 from attention_mnist.analysis.sources.manifest import Manifest
@@ -41,6 +42,8 @@ class _Export:
     questions: list[Asked]
     factors: list[Factor]
     task_tables: list[str]
+    parameters: dict[str, str]
+    publication: Publication
 
     def dataset(
         self,
@@ -62,6 +65,8 @@ class _Export:
             questions=self.questions,
             factors=self.factors,
             task_tables=task_tables,
+            parameters=self.parameters,
+            publication=self.publication,
         )
         return replace(built, name=self.name)
 
@@ -86,7 +91,7 @@ def _load_tables(export: _Export) -> Dataset:
     layout: dict[str, Sequence[Column]] = {
         "trials": with_factors(trials, export.factors),
         "episodes": EPISODES,
-        "sessions": session_columns([], export.factors),
+        "sessions": session_columns([], export.factors, export.parameters),
         **{name: TASK_TABLES[name] for name in export.task_tables},
     }
     files = {name: f"{name}.{export.format}" for name in layout}

@@ -8,6 +8,7 @@ from attention_mnist.analysis.columns import EPISODES, SESSIONS, TRIALS, Asked
 from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.exports.manifest import DataFile, Format
 from attention_mnist.analysis.factors import Factor
+from attention_mnist.analysis.publication import Publication
 from attention_mnist.core.task import Rules
 
 _Side = Annotated[int, Field(ge=0, le=1000)]
@@ -44,6 +45,8 @@ class Manifest(BaseModel):
     questions: list[Asked] = []
     factors: list[Factor] = []
     task_tables: list[str] = []
+    parameters: dict[str, str] = {}
+    publication: Publication = Publication()
 
     @model_validator(mode="after")
     def _lists_what_its_files_need(self) -> Self:
@@ -52,12 +55,12 @@ class Manifest(BaseModel):
         for each in self.data_files:
             if each.protocol not in self.protocols or all(each.set != known.name for known in self.sets):
                 raise ValueError(f"the set or protocol of {each.file!r:.60} is not listed")
-        names = [each.name for each in self.factors]
+        names = [*(each.name for each in self.factors), *self.parameters]
         own = {column.name for column in (*TRIALS, *EPISODES, *SESSIONS)}
         if own.intersection(names) or any(
             len(set(each)) < len(each) for each in (names, *(f.levels for f in self.factors))
         ):
-            raise ValueError("a factor or a level has a name that is taken")
+            raise ValueError("a factor, a level or a link parameter has a name that is taken")
         if not TASK_TABLES.keys() >= set(self.task_tables):
             raise ValueError("it lists an unknown table")
         return self

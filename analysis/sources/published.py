@@ -14,6 +14,7 @@ import pandas as pd
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.columns import CLASS_SEPARATOR
 from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.publication import Publication
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import data_root, read_text
@@ -58,6 +59,7 @@ def load_published(file: Path, data: str | Path | None = None) -> Dataset:
         notes=notes,
         credits=[paper.DATA_CREDIT] * is_the_papers
         + [each.provenance.credit for each in info.versions.values()],
+        publication=Publication(paper.AUTHORS, citation=paper.CITATION) if is_the_papers else None,
     )
 
 

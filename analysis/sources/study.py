@@ -16,10 +16,12 @@ from attention_mnist.analysis.columns import (
     Column,
 )
 from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.publication import Publication
 from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import SetInfo, gather, version_of
 from attention_mnist.analysis.sources.conditions import with_levels
 from attention_mnist.analysis.sources.free_text import gather_answers
+from attention_mnist.analysis.sources.link_parameters import gather_parameters
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.payments.earnings import owed
 from attention_mnist.core.recruiting.batches import Batch, list_batches
@@ -37,7 +39,7 @@ from attention_mnist.core.task import Rules
 CHUNK_ROWS = 2_000
 # What is read from the store only to work out other columns.
 _STORED = (
-    *(Column(name, "text", "") for name in ("answers", "rules", "between_levels")),
+    *(Column(name, "text", "") for name in ("answers", "rules", "between_levels", "parameters")),
     *(Column(name, "key", "") for name in ("set_id", "stopped", "trials_finished")),
 )
 _OUTCOMES = get_args(Outcome)
@@ -81,6 +83,8 @@ def load_study(
     numbered_rules = {number: each for each, number in numbers.items()}
     protocol = trials["rules"].map({text: numbers[each] for text, each in rules.items()})
     answers = gather_answers(study, batches, sessions, redact if free_text else None)
+    from_links, parameters = gather_parameters(sessions, study.settings.links.parameters, factors)
+    publication = Publication.of(study.settings, sets).covering(sets)
     for table, column in ((trials, "excluded_reason"), (sessions, "excluded_reason"), (sessions, "feedback")):
         table[column] = table[column].astype(object).map(redact, na_action="ignore")
     trials["sure"] = _sure(trials.assign(protocol=protocol), numbered_rules)
@@ -108,15 +112,17 @@ def load_study(
         trials=trials.assign(set=set_version.map(set_of), set_version=set_version, protocol=protocol),
         episodes=episodes,
         sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(
-            [answers.table, _pay(sessions, batches)]
+            [answers.table, from_links, _pay(sessions, batches)]
         ),
         sets=sets,
         numbered_rules=numbered_rules,
         notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes, *design_notes],
-        credits=[each.provenance.credit for each in versions.values()],
+        credits=[each.credit for each in publication.sets.values()],
         questions=answers.questions,
         factors=factors,
         task_tables=task_tables,
+        parameters=parameters,
+        publication=publication,
     )
 
 

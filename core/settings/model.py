@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from attention_mnist.core.settings.exam import ExamSettings
 from attention_mnist.core.settings.factors import FactorSettings, crossings, require_equal_numbers
+from attention_mnist.core.settings.publishing import PublishingSettings
 from attention_mnist.core.settings.questions import (
     DEFAULT_CHECK,
     DEFAULT_QUESTIONNAIRE,
@@ -107,7 +108,7 @@ class Settings(Section):
         description="Whom participants can write to; shown in the consent text.",
     )
     ethics_reference: str = Field(
-        "[[your ethics board and approval number]]", description="Shown in the consent text."
+        "[[your ethics board and approval number]]", description="Shown in the consent text and in exports."
     )
     task: Rules = Rules()
     exam: ExamSettings | None = None
@@ -118,6 +119,7 @@ class Settings(Section):
     prolific: ProlificSettings = Field(default_factory=ProlificSettings)
     mturk: MturkSettings = Field(default_factory=MturkSettings)
     links: LinkSettings = Field(default_factory=LinkSettings)
+    publishing: PublishingSettings = Field(default_factory=PublishingSettings)
     text: OwnTexts = Field(
         {}, description="Your own wording for any text on the pages. `attention-mnist texts` lists the keys."
     )

@@ -31,6 +31,16 @@ MNIST_CREDIT = "MNIST: Y. LeCun, C. Cortes and C. Burges; CC BY-SA 3.0."
 EMNIST_CREDIT = (
     "EMNIST: G. Cohen, S. Afshar, J. Tapson and A. van Schaik (2017), from NIST Special Database 19."
 )
+# By credit, since that is what a set's file holds, and a set of one's own may be called mnist.
+_LICENCES = {
+    MNIST_CREDIT: "CC BY-SA 3.0",
+    EMNIST_CREDIT: "NIST's terms for Special Database 19, https://www.nist.gov/srd/nist-special-database-19",
+}
+
+
+def known_licence(credit: str) -> str:
+    """That of the images with this credit. Empty unless they come from MNIST or EMNIST."""
+    return "; ".join(licence for known, licence in _LICENCES.items() if known in credit)
 
 
 @dataclass(frozen=True, eq=False)

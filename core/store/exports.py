@@ -36,7 +36,7 @@ _SESSIONS = (
     sa.select(*_WHO, batches.c.id.label("batch"), batches.c.recruiter)
     .add_columns(*_named(present, "kind outcome left_from trials_planned trials_done score check_attempts"))
     .add_columns(*_named(present, "provisional excluded_reason consent_version started_at_s ended_at_s"))
-    .add_columns(*_named(present, "answers feedback trials_finished between_levels"))
+    .add_columns(*_named(present, "answers feedback trials_finished between_levels parameters"))
     .select_from(present.join(participants).join(batches))
     .where(_OF_KIND)
 )

@@ -12,6 +12,7 @@ from attention_mnist.core.files import read_text
 from attention_mnist.core.picture_study import CENTS_PER_MINUTE
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.questions import CheckQuestion
+from attention_mnist.core.stimuli.datasets import EMNIST_CREDIT, MNIST_CREDIT
 from attention_mnist.core.stimuli.picture import Picture
 from attention_mnist.core.stimuli.picture_set import picture_set
 from attention_mnist.core.stimuli.stimulus_set import PictureItem, Provenance, StimulusSet
@@ -68,6 +69,7 @@ def create_exam_study(
         exam_file,
         chain([practice_item(exam, train)], scene_items(exam, sequences, progress)),
         scratch=next(filter(Path.exists, folder.absolute().parents)),
+        credit=_credit_of(sequences[0].image),
     )
     write_study(folder, scenes, exam, _settings_for(sequences, path_from(folder, exam_file)))
     try:
@@ -94,9 +96,18 @@ def scene_items(
         progress(done, len(sequences))
 
 
-def exam_set(exam_file: Path, items: Iterable[PictureItem], *, scratch: Path) -> StimulusSet:
-    provenance = Provenance(exam_file.name, "the scenes of an exam that have questions", 0, "")
+def exam_set(
+    exam_file: Path, items: Iterable[PictureItem], *, scratch: Path, credit: str = ""
+) -> StimulusSet:
+    provenance = Provenance(exam_file.name, "the scenes of an exam that have questions", 0, credit)
     return picture_set(SET_NAME, items, provenance, scratch=scratch)
+
+
+def _credit_of(image: Path | None) -> str:
+    """A scene that was composed of MNIST's or EMNIST's characters says so in the annotation beside it."""
+    beside = image.with_suffix(".xml") if image else None
+    annotation = beside.read_bytes() if beside and beside.is_file() else b""
+    return " ".join(each for each in (MNIST_CREDIT, EMNIST_CREDIT) if each.encode() in annotation)
 
 
 def write_study(folder: Path, scenes: StimulusSet, exam: Exam, settings: Settings) -> None:
