@@ -11,9 +11,11 @@ from attention_mnist.core.files import read_text
 from attention_mnist.core.settings.model import DEFAULTS, Settings
 from attention_mnist.core.settings.questions import CheckQuestion
 from attention_mnist.core.stimuli.folder import build_folder_set, usable_name
+from attention_mnist.core.stimuli.names import some_of
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.study import Study, require_empty
 from attention_mnist.core.task import Board, Rules
+from attention_mnist.core.wording import counted
 
 CENTS_PER_MINUTE = 20
 _READING_MINUTES = 3  # consent, instructions, practice and questions
@@ -42,8 +44,8 @@ class _Kind(NamedTuple):
 
 _ON_A_CLICK = CheckQuestion(
     question="What happens when you click the picture?",
-    options=["The whole picture becomes sharp", "A small part of it becomes sharp", "A new picture starts"],
-    answer="A small part of it becomes sharp",
+    options=["The whole picture shows clearly", "A small part of it shows clearly", "A new picture starts"],
+    answer="A small part of it shows clearly",
 )
 _SIGN_GUIDE = {
     "guide_click_if_blur": "In this practice picture, a white sign names the answer. Click or tap it."
@@ -91,6 +93,7 @@ def create_picture_study(
         note=note,
     )
     board, settings = built.board, _settings_for(built)
+    note(_task_note(built))
     if max(board.rows, board.cols) < _SMALL_PX:
         note(
             f"Pictures of {board.cols}×{board.rows} px are small. Check radius_px and blur_sigma_px in "
@@ -103,6 +106,17 @@ def create_picture_study(
         with suppress(OSError):
             (folder / "stimuli").rmdir()
         raise
+
+
+def _task_note(built: StimulusSet) -> str:
+    """A camera's numbered folders look like classes, so the choice is said aloud."""
+    pictures, classes = counted(len(built.stimuli), "picture"), list(built.board.classes)
+    if not classes:
+        return f"The task is free viewing of {pictures}."
+    return (
+        f"The task is recognition of {pictures}, with the sub-folders as answers: {some_of(classes)}. "
+        "For free viewing, put the pictures in one folder."
+    )
 
 
 def _settings_for(built: StimulusSet) -> Settings:

@@ -18,6 +18,7 @@ from attention_mnist.core.stimuli.picture_files import SUFFIXES
 MAX_CLASSES = 100
 MAX_IMAGES = 100_000
 MAX_IMAGE_BYTES = 256 * 2**20
+_NEED_CONVERTING = (".heic", ".heif", ".avif", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def find_files(folder: Path) -> FolderFiles:
                 )
             if _is_image(path):
                 images.append(ImageFile(name, label, path))
+            elif path.suffix.lower() in _NEED_CONVERTING:  # first, since a long list is cut short
+                passed_over.insert(0, f"{name} (save it as JPEG or PNG to use it)")
             else:
                 passed_over.append(name)
         if len(images) > MAX_IMAGES:

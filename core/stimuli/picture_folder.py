@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import mode
 
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.stimuli.folder_files import FolderFiles, ImageFile, drawn_lot
@@ -11,14 +12,8 @@ from attention_mnist.core.stimuli.names import normalised, some_of
 from attention_mnist.core.stimuli.picture import MAX_SIDE_PX, Picture
 from attention_mnist.core.stimuli.picture_set import picture_set
 from attention_mnist.core.stimuli.practice_picture import practice_item
-from attention_mnist.core.stimuli.stimulus_set import (
-    RESERVES,
-    PictureItem,
-    Provenance,
-    Role,
-    StimulusSet,
-    usual_size,
-)
+from attention_mnist.core.stimuli.stimulus_set import RESERVES, PictureItem, Provenance, Role, StimulusSet
+from attention_mnist.core.task import Size
 from attention_mnist.core.wording import counted
 
 LEAST_MAX_PX = 64
@@ -43,12 +38,12 @@ def build_picture_set(
     reader = FolderReader(len(roles), progress)
 
     def items() -> Iterator[PictureItem]:
-        first: list[PictureItem] = []
+        sizes: list[Size] = []  # the items would hold every picture in memory
         for file, picture in reader.each(list(roles), partial(Picture.from_file, max_px=max_px)):
-            yield (item := PictureItem(file.name, file.label, roles[file], picture))
-            first = first or [item]
+            yield PictureItem(file.name, file.label, roles[file], picture)
+            sizes.append(Size(rows=picture.height_px, cols=picture.width_px))
         reader.require_no_faults()
-        if "practice" not in roles.values() and (drawn := practice_item(files.classes, usual_size(first))):
+        if "practice" not in roles.values() and (drawn := practice_item(files.classes, mode(sizes))):
             yield drawn
 
     rule = f"Scaled down to at most {max_px:,} px a side." if max_px else "Kept at their own size."

@@ -9,6 +9,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.move import move_database
 from attention_mnist.core.picture_study import create_picture_study
 from attention_mnist.core.restore import restore
+from attention_mnist.core.sessions.documents import filled_document
 from attention_mnist.core.stimuli.build import build_set
 from attention_mnist.core.stimuli.study_sets import StudySets
 from attention_mnist.core.store.stimuli import sets_in_use
@@ -58,6 +59,38 @@ def test_class_folders_give_recognition_of_every_picture(tmp_path):
         rules = study.settings.task
         assert (rules.response, rules.background, rules.radius_px) == ("classes", "blur", 30)
         assert len(study.sets[0].stimuli) == study.settings.session.trials == 6
+
+
+def test_a_camera_card_is_told_what_became_of_it(tmp_path):
+    card, notes = write_photographs(tmp_path / "DCIM", 2, ("100APPLE", "101APPLE"), suffix="JPEG"), []
+    for name in [*(f"IMG_{number}.MOV" for number in range(6)), "IMG_9.HEIC"]:
+        (card / "101APPLE" / name).write_text("from a phone")
+
+    create_picture_study(tmp_path / "both", card, note=notes.append)
+    create_picture_study(tmp_path / "one", card / "100APPLE", note=notes.append)
+
+    assert notes[0].startswith("Passed over 101APPLE/IMG_9.HEIC (save it as JPEG")
+    assert "recognition of 4 pictures, with the sub-folders as answers: 100APPLE, 101APPLE." in notes[1]
+    assert "The task is free viewing of 2 pictures." in notes
+
+
+def test_practice_has_the_usual_size_even_if_the_first_picture_has_not(tmp_path):
+    pictures = write_photographs(tmp_path / "photos", 3, sizes=[(40, 200), (160, 120), (160, 120)])
+
+    with Study.open(create_picture_study(tmp_path / "study", pictures)) as study:
+        assert study.sets[0].with_role("practice")[0].image.shape == (120, 160, 3)
+
+
+@pytest.mark.parametrize("background", ["blur", "none"])
+def test_the_debrief_speaks_of_a_blur_only_if_there_was_one(tmp_path, background):
+    folder = create_picture_study(tmp_path / "study", write_photographs(tmp_path / "photos"))
+    settings = folder / "study.toml"
+    settings.write_text(settings.read_text().replace('background = "blur"', f'background = "{background}"'))
+
+    with Study.open(folder) as study:
+        debrief = filled_document(study, study.open_batch("pilot", 1), "debrief.md")
+
+    assert ("blur" in debrief) == (background == "blur") and "{" not in debrief
 
 
 def test_a_refusal_leaves_no_study(tmp_path):

@@ -200,7 +200,10 @@ def test_strays_are_passed_over_and_possible_images_among_them_named(shapes):
     shutil.copy(shapes / "square" / "9.png", shapes / "square" / "copy.PNG")
 
     assert build_folder_set(shapes, note=notes.append).content_hash == clean.content_hash
-    assert notes[0] == "Passed over square/IMG_1.HEIC, square/copy.PNG (a copy of square/9.png)."
+    assert notes[0] == (
+        "Passed over square/IMG_1.HEIC (save it as JPEG or PNG to use it), "
+        "square/copy.PNG (a copy of square/9.png)."
+    )
 
 
 def test_every_unreadable_image_is_named_at_once_and_the_study_is_unchanged(stimuli, shapes):
