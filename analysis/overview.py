@@ -18,7 +18,7 @@ from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.sample import resampling_unit
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
 from attention_mnist.analysis.pictures.findings import PictureMaps
-from attention_mnist.analysis.pictures.sources import is_table_of_points
+from attention_mnist.analysis.pictures.sources import is_exported, is_table_of_points
 from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import Rules
@@ -176,14 +176,15 @@ def analyze(
     smoothed by `sigma_px`, and compared with those of the source `against`.
     """
 
-    def opened(source: str | Path | Dataset) -> Dataset | Path:
+    def opened(source: str | Path | Dataset, kind: str | None = kind) -> Dataset | Path:
         if isinstance(source, Dataset):
             return source
         if is_table_of_points(source):
             return Path(source).expanduser()
         return load(source, kind=kind, data=data, flags=False)
 
-    other = None if against is None else opened(against)
+    # An export holds one kind, so `kind` would only keep a pilot from being compared with real data.
+    other = None if against is None else opened(against, None if is_exported(against) else kind)
     return Analysis([*map(opened, sources)], images=images, against=other, sigma_px=sigma_px)
 
 

@@ -113,7 +113,9 @@ class PictureMaps(Findings):
 
 def described(part: Measured) -> str:
     table = part.by_picture
-    viewers = f", {_span(table['viewers'])} viewers each" if part.points.has_viewers else ""
+    viewers = ""
+    if part.points.has_viewers:
+        viewers = f", {_span(table['viewers'])} viewer{'s' * int(table['viewers'].max() > 1)} each"
     pictures = counted(len(table), "picture")
     return (
         f"{counted(table['points'].sum(), 'point')} on {pictures}{viewers}, σ {_span(table['sigma_px'])} px"

@@ -31,8 +31,16 @@ _TABLES_OF_EXPORTS = (
 def is_table_of_points(source: str | Path) -> bool:
     """An export's own table stands for the whole export, which knows kinds, conditions and what is usable."""
     path = Path(source).expanduser()
-    is_exported = path.stem in _TABLES_OF_EXPORTS and path.with_name(MANIFEST).is_file()
-    return path.is_file() and path.suffix.lower() in SUFFIXES and not is_exported
+    return path.is_file() and path.suffix.lower() in SUFFIXES and not is_exported(path)
+
+
+def is_exported(source: str | Path | Dataset) -> bool:
+    """An export's folder, or one of its own tables."""
+    if isinstance(source, Dataset):
+        return False
+    path = Path(source).expanduser()
+    is_own_table = path.stem in _TABLES_OF_EXPORTS and path.with_name(MANIFEST).is_file()
+    return is_own_table or (path / MANIFEST).is_file()
 
 
 def gather(

@@ -237,7 +237,12 @@ class _Views:
 
     def export(self) -> str:
         with self.study.database.read() as tx:
-            return self._page(tx, "export", any_trials=has_trials(tx, g.kind), formats=FORMATS)
+            # The published layout holds only choices of classes on a grid.
+            terms = [batch.terms for batch in list_batches(tx, g.kind)]
+            has_choices = any(each.task == "clicks" and each.largest_score for each in terms)
+            fits = has_choices and not all(each.board.is_picture for each in self.study.sets)
+            formats = {key: name for key, name in FORMATS.items() if fits or key != "attentionmnist"}
+            return self._page(tx, "export", any_trials=has_trials(tx, g.kind), formats=formats)
 
     def log(self) -> str:
         page = _page_number()

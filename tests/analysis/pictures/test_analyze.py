@@ -40,6 +40,16 @@ def test_real_clicks_against_real_gaze(real_data):
     assert abs(viewers_needed(early) - maps["viewers_needed"]) <= 1
 
 
+def test_one_kind_of_a_study_is_compared_with_an_export_of_another(make_study, tmp_path):
+    study = picture_study(make_study, task={"episodes": 2}, session={"trials": 4})
+    for kind in ("pilot", "simulated"):
+        Viewer(study, study.open_batch(kind, 1)).finish()
+    export(study.folder, out := tmp_path / "export", "csv", kind="pilot")
+    for against in (out, out / "scanpaths.csv"):
+        said = run("analyze", study.folder, "--kind", "simulated", "--against", against).stdout
+        assert re.search(r"\(simulated\) against .* \(pilot\): 8 points on 4 pictures, 1 viewer each", said)
+
+
 def test_a_study_its_export_and_its_table_give_the_same_maps(make_study, tmp_path):
     study = viewed_study(make_study, 2, task={"episodes": 4})
     export(study, out := tmp_path / "export", "csv")

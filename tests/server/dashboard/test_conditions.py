@@ -19,7 +19,7 @@ def test_a_simulated_experiment_is_shown_by_condition(make_study, serve):
     assert "patch=huge|mask=plain" in CliRunner().invoke(main, ["status", str(study.folder)]).stdout
 
     researcher = Researcher(study)
-    assert "huge plain 2 0 0 2" in researcher.read() and "8 complete trials" in researcher.read()
+    assert "huge plain 2 0 0 2" in researcher.read() and "8 trials; the targets" in researcher.read()
     assert "2 simulated sessions" in researcher.read("sessions", group="mask=blank")
     assert "mnist (patch: huge, mask: plain)" in researcher.read(
         "coverage", condition="patch=huge|mask=plain"

@@ -71,6 +71,17 @@ def test_a_replay_shows_what_was_shown(make_study, glimpses):
     assert researcher.client.get(frames[2]).status_code == 404
 
 
+@pytest.mark.parametrize("classes", [(), ("cat", "dog")])
+def test_only_what_applies_to_pictures_is_said_and_offered(make_study, classes):
+    sizes = {"name": "size", "vary": "between", "levels": {"small": {"radius_px": 9}, "large": {}}}
+    settings = {"task": {"episodes": 2}, "session": {"trials": 1}, "factor": [sizes]}
+    study = picture_study(make_study, classes=classes, **settings)
+    Viewer(study, study.open_batch("live", 2)).finish()
+    researcher = Researcher(study)
+    assert ("wrong last choice" in researcher.read()) == bool(classes)
+    assert "Parquet" in researcher.read("export") and "JSON" not in researcher.read("export")
+
+
 def test_conditions_stay_apart_and_count_wrong_answers(make_study, database_setting):
     task, server = {"episodes": 3, "ending": "when_sure"}, {"database": database_setting}
     study = make_study(task=task, factor=[PATCHES], session={"trials": 2}, server=server)
@@ -80,6 +91,7 @@ def test_conditions_stay_apart_and_count_wrong_answers(make_study, database_sett
     page = researcher.read("results")
     assert re.findall(r"patch: (\w+)\): 1 usable trial Of 2 complete trials, 50%", page) == ["small", "large"]
     assert "Here patch_cells = 3" in page
+    assert "JSON" in researcher.read("export")
     assert researcher.get("results").text.count("Accuracy by episode: 50%, 50%, 50%") == 2
     assert "They chose to end the looking after 2 clicks." in researcher.read("sessions/1")
     with study.database.read() as tx:
