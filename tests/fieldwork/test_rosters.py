@@ -224,3 +224,18 @@ def test_a_restore_keeps_latecomers_and_reissued_links_and_sealing_erases_every_
     forget_identities(lab.study)
     assert on_disk(lab, "Leeward", "Quist", "uni.example", "900011") == []
     assert sessions(lab)[0].outcome == "finished"
+
+
+def test_an_export_has_the_groups_as_text_and_no_names(make_lab, tmp_path):
+    lab = make_lab("single-use", links={"parameters": ["group"]})
+    _, rows = launch(lab, "Ann Leeward,ann@uni.example,,007", ZOE)
+    for row in rows:
+        holder(lab, row["link"], seat="window").finish()
+    with lab.study.database.write() as tx:
+        tx.run("UPDATE sessions SET feedback = 'From Zoë Quist, zoe@uni.example'")
+    lab.run("export", "--format", "csv", "--free-text", "--out", str(out := tmp_path / "export"))
+    exported = list(csv.DictReader(io.StringIO((out / "sessions.csv").read_text(encoding="utf-8-sig"))))
+    assert [row["group"] for row in exported] == ["007", "b"]
+    assert exported[0]["feedback"] == "From [id removed], [id removed]"
+    everything = "".join(path.read_text(errors="ignore") for path in out.rglob("*") if path.is_file())
+    assert [word for word in ("Leeward", "Quist", "uni.example", "seat") if word in everything] == []
