@@ -47,7 +47,7 @@ def show_rows(rows: Sequence[tuple[str, str]], *, err: bool = False) -> None:
 def show_conditions(conditions: Sequence["ConditionCounts"]) -> None:
     if not conditions:
         return
-    table = [["Condition", "Finished", "Under way", "Left", "Complete", "Right", "Timed out", "Collected"]]
+    table = [["Condition", "Finished", "Under way", "Left", "Complete", "Usable", "Timed out", "Collected"]]
     for each in conditions:
         counts = each.finished, each.under_way, each.left_early, each.complete_trials
         right = "-" if each.right_share is None else f"{each.right_share:.0%}"
