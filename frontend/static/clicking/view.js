@@ -35,6 +35,7 @@ export class TrialView {
     const help = [text("keyboard_help"), this.foot.sureButton && [" ", text("keyboard_help_sure")]];
     const keys = el("p", { class: "keys-help muted small", id: "keys-help" }, help);
     showPage(stage, sessionBar(el("h1", {}, title), this.countdown.element), this.element, keys);
+    this.foot.show(trial); // it takes room
     if (trial.is_picture) this.picture.fitWindow(this.element, this.rating ? RATING_PX : 0);
   }
 
