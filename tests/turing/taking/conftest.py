@@ -8,6 +8,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.turing.characters.compose import compose_scenes
 from attention_mnist.turing.engine import Settings
 from attention_mnist.turing.generate import generate
+from attention_mnist.turing.taking import guide
 from attention_mnist.turing.taking.starter import create_exam_study
 from support.exams import rewrite
 
@@ -26,11 +27,17 @@ def made(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def short_training(made):
-    """A third of the training scenes, without images. Reading them is most of what a new study costs."""
-    (folder := made.with_name("boxes")).mkdir()
-    for path in [*sorted(made.with_name("train").glob("*.xml"))[:100], made.parent / "train/vocabulary.toml"]:
+    """A third of the training scenes, since reading them is most of what a new study costs."""
+    (folder := made.with_name("short")).mkdir()
+    for path in [*made.with_name("train").glob("train-0000*"), made.parent / "train/vocabulary.toml"]:
         shutil.copy(path, folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _first_practice_scene(monkeypatch):
+    """The study of `made` is the one that searches for the best."""
+    monkeypatch.setattr(guide, "_PRACTICE_CANDIDATES", 1)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import random
+import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -236,6 +237,7 @@ def test_a_study_needs_the_images_and_the_training_scenes_but_not_theirs(made, s
     with pytest.raises(UserError, match="Name their folder with --train"):
         create_exam_study(folder, file, images=images, train=tmp_path / "gone")
     assert not folder.exists()
-    with Study.open(create_exam_study(folder, file, images=images, train=short_training)) as study:
+    boxes = shutil.copytree(short_training, tmp_path / "boxes", ignore=shutil.ignore_patterns("*.png"))
+    with Study.open(create_exam_study(folder, file, images=images, train=boxes)) as study:
         assert Taker(study, study.open_batch("pilot", 1)).finish()["score"] == 12
         assert exam_of(study)[1] == file

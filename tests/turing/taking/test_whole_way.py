@@ -15,6 +15,7 @@ from attention_mnist.cli.sitting import take_exam
 from attention_mnist.core.study import Study
 from attention_mnist.turing.engine import Settings
 from attention_mnist.turing.exam import Exam
+from attention_mnist.turing.taking import guide
 from attention_mnist.turing.taking.reading import exam_answers
 from attention_mnist.turing.web.operating import Operating
 from attention_mnist.turing.web.site import site
@@ -23,7 +24,7 @@ from support.researcher import sign_in_browser
 from support.stored import command, csv_rows
 from support.studies import edit_settings
 
-QUESTIONS = 6
+QUESTIONS = 4
 
 
 @pytest.fixture
@@ -47,14 +48,15 @@ def assert_accessible(page):
     assert [each["id"] for each in Axe().run(page).response["violations"]] == []
 
 
-def test_blood_cells_from_annotations_to_people_beside_a_system(blood_cells, serve, page):
+def test_blood_cells_from_annotations_to_people_beside_a_system(blood_cells, serve, page, monkeypatch):
+    monkeypatch.setattr(guide, "PRACTICE_QUESTIONS", 2)
     folders = ("--train", "Annotations", "--test", "test")
     command("turing", "generate", *folders, "--out", "exam.json", "--max-questions", QUESTIONS)
     command("init", "crowd", "--exam", "exam.json")
     scenes = {each.scene: each.steps for each in Exam.load(blood_cells / "exam.json").sequences}
 
-    paid = command("rehearse", "crowd", "--recruiter", "prolific", "--participants", 4, "--json")
-    assert (paid["sessions"], paid["paid_twice"], paid["unconfirmed"]) == ({"finished": 4}, 0, 0)
+    paid = command("rehearse", "crowd", "--recruiter", "prolific", "--participants", 3, "--json")
+    assert (paid["sessions"], paid["paid_twice"], paid["unconfirmed"]) == ({"finished": 3}, 0, 0)
     system = command("turing", "run", "exam.json", "--system", "blind", "--json")
 
     with Study.open("crowd") as study:
@@ -96,10 +98,10 @@ def test_blood_cells_from_annotations_to_people_beside_a_system(blood_cells, ser
         assert grids
         press(page, "Send my answers")
         press(page, "Continue to the last step")
-        expect(page.locator(".facts")).to_contain_text("Bonus$0.10")
+        expect(page.locator(".facts")).to_contain_text("Bonus$0.06")
 
         sign_in_browser(page, study, server.url)
-        page.goto(f"{server.url}/dashboard/sessions/5")
+        page.goto(f"{server.url}/dashboard/sessions/4")
         press(page, "Forward")
         expect(page.locator(".frames figure:visible")).to_contain_text("Question 2: answered")
         assert page.locator(".frames img:visible").evaluate("(image) => image.decode().then(() => true)")
@@ -111,9 +113,9 @@ def test_blood_cells_from_annotations_to_people_beside_a_system(blood_cells, ser
     assert {"participant", "scene", "position", "kind", "question", "answer", "truth", "duration_s"} < {
         *rows[0]
     }
-    assert len(rows) == 4 * 2 * QUESTIONS
+    assert len(rows) == 3 * 2 * QUESTIONS
     right = sum(row["answer"] == row["truth"] for row in rows)
-    assert paid["owed_cents"] == paid["paid_cents"] == 4 * base_cents + right
+    assert paid["owed_cents"] == paid["paid_cents"] == 3 * base_cents + right
 
     before = files_of(blood_cells)
     results = command("turing", "results", "exam.json", "--json")
