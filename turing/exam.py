@@ -12,6 +12,7 @@ from attention_mnist.core.files import replacing
 from attention_mnist.core.wording import counted
 from attention_mnist.turing.engine import Settings
 from attention_mnist.turing.fields import first_problem, read_bounded
+from attention_mnist.turing.frames import DrawnOn
 from attention_mnist.turing.images import ImageIndex
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.vocabulary import Vocabulary
@@ -40,6 +41,7 @@ class Exam(BaseModel):
     operator: Literal["annotations", "person"]
     training: Path
     withheld: list[str] = []  # training scenes that were left out, because they are also test scenes
+    drawn_on: DrawnOn | None = None  # as `generate` was told, for whoever reads the training scenes again
     settings: Settings
     vocabulary: Vocabulary
     sequences: list[SceneSequence]

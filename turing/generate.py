@@ -79,6 +79,7 @@ def generate(
         operator="annotations",
         training=train,
         withheld=withheld,
+        drawn_on=drawn_on,
         settings=settings,
         vocabulary=terms,
         sequences=sequences,

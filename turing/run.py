@@ -41,9 +41,7 @@ def run_system(
         name=name or (given_as if isinstance(given_as, str) else type(system).__name__), scenes={}
     )
     prepare, see, learn = (getattr(system, each, lambda *_: None) for each in ("prepare", "see", "learn"))
-    prepare(
-        Briefing(exam.vocabulary, train or exam.training, exam.settings.pruning, frozenset(exam.withheld))
-    )
+    prepare(Briefing.of(exam, train))
     answers = []
     for done, sequence in enumerate(chosen, 1):
         see(read_image(sequence.image) if sequence.image else None)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.turing.estimators import Estimators, Pruning
+from attention_mnist.turing.exam import Exam
 from attention_mnist.turing.folders import Pixels, read_scenes
+from attention_mnist.turing.frames import DrawnOn
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.scenes import Scene
 from attention_mnist.turing.vocabulary import Vocabulary
@@ -20,12 +22,20 @@ class Briefing:
     training: Path
     pruning: Pruning
     withheld: frozenset[str] = frozenset()  # training scenes that are also test scenes
+    drawn_on: DrawnOn | None = None
+
+    @classmethod
+    def of(cls, exam: Exam, train: Path | None = None) -> "Briefing":
+        """`train` is where the training scenes are, if they have moved."""
+        withheld = frozenset(exam.withheld)
+        return cls(exam.vocabulary, train or exam.training, exam.settings.pruning, withheld, exam.drawn_on)
 
     @cached_property
     def training_scenes(self) -> list[Scene]:
         if not self.training.exists():
             raise UserError(f"The training scenes are no longer in {self.training}. Name them with --train.")
-        return [scene for scene in read_scenes(self.training) if scene.name not in self.withheld]
+        scenes = read_scenes(self.training, drawn_on=self.drawn_on)
+        return [scene for scene in scenes if scene.name not in self.withheld]
 
     def training_images(self, at_most: int | None = None) -> list[tuple[Scene, Path]]:
         return [(scene, scene.image) for scene in self.training_scenes if scene.image][:at_most]

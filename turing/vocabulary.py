@@ -119,13 +119,13 @@ class Vocabulary(_Entry):
         except (ValueError, RecursionError) as error:
             raise UserError(f"{path} is not valid TOML: {error}") from error
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
         lines = ["# What the visual Turing test may ask about. docs/exams.md explains each key."]
         for section, entries in self.model_dump(exclude_defaults=True).items():
             for name, entry in entries.items():
                 lines += ["", f"[{section}.{_toml(name)}]"]
                 lines += [f"{key} = {_toml(value)}" for key, value in entry.items()]
-        with replacing(path) as scratch:
+        with replacing(Path(path)) as scratch:
             scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

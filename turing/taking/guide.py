@@ -39,7 +39,7 @@ Shown = tuple[Scene, Path | None]
 
 def practice_item(exam: Exam, train: Path) -> PictureItem:
     """Its details also hold the examples of every term that the exam asks about."""
-    briefing = Briefing(exam.vocabulary, train, exam.settings.pruning, frozenset(exam.withheld))
+    briefing = Briefing.of(exam, train)
     tested = {each.image.resolve() for each in exam.sequences if each.image}
     shown: Sequence[Shown] = [
         (scene, path) for scene, path in briefing.training_images() if path.resolve() not in tested

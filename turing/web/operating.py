@@ -44,13 +44,14 @@ class Operating:
 
     def __init__(
         self,
-        train: Path,
-        images: Path,
-        out: Path,
+        train: str | Path,
+        images: str | Path,
+        out: str | Path,
         *,
         vocabulary: Path | None = None,
         settings: Settings | None = None,
     ) -> None:
+        train, images, out = Path(train), Path(images), Path(out)
         self.train, self.out = train, out
         self._paths = _images_by_name(images)
         self._numbers = {scene: number for number, scene in enumerate(self._paths)}
