@@ -27,4 +27,9 @@ def changed_rules(before: Rules, after: Rules, *, is_picture: bool) -> list[str]
             keys.append("change_rating" if value else "change_no_rating")
         else:
             keys.append(f"change_{rule}_{value}" if isinstance(value, str) else f"change_{rule}")
-    return keys
+    # The bonus depends on how a final answer is scored, which only this instruction explains.
+    return keys + ["instructions_sure"] * (_can_commit(after) and not _can_commit(before))
+
+
+def _can_commit(rules: Rules) -> bool:
+    return rules.ending == "when_sure" and rules.has_right_answer

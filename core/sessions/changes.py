@@ -23,7 +23,7 @@ def change_between(study: Study, before: Batch, after: Batch) -> State | None:
     values = shown_terms(study, after) | json.loads(after.terms.rules)
     values = {name: f"{value:g}" if isinstance(value, float) else value for name, value in values.items()}
     values["time_limit"] = filled(texts["seconds"], {"count": values["time_limit_s"]})
-    lines = [filled(texts[key], values) for key in keys if texts.get(key)]
+    lines = [filled(texts[key], values) for key in dict.fromkeys(keys) if texts.get(key)]
     return {"title": texts["change_title"], "lines": lines} if lines else None
 
 

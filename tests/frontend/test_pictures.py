@@ -172,6 +172,18 @@ def test_a_window_that_is_too_small_is_turned_away_before_consent(live, new_page
     assert (player.stage, scene.rows("sessions")) == ("window", [])
 
 
+def test_on_a_phone_no_button_covers_a_change_of_rules(live, new_page):
+    levels = {"plain": {}, "other": {"glimpses": "vanish", "patch_cells": 7, "ending": "when_sure"}}
+    factor = {"name": "memory", "vary": "within", "levels": levels}
+    scene = live(recruiter=Roster(), factor=[factor], session={"practice": False}, check=[])
+    page = new_page(**SMALL_WINDOW)
+    Player(page).open(scene.url + "?worker=W1").play_session(until="trial").play_trial()
+    expect(page.locator(".change")).to_be_in_viewport(ratio=0.99)
+    page.evaluate("scrollTo(0, 0)")
+    notice, button = (page.locator(each).bounding_box() for each in (".change", ".primary"))
+    assert notice["y"] + notice["height"] <= button["y"]
+
+
 def test_a_change_of_rules_is_announced_and_its_wording_used(live, new_page):
     levels = {
         "plain": {"text": {"prompt_click": "Look"}},

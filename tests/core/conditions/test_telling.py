@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
+from attention_mnist.core.clicking.changes import changed_rules
 from attention_mnist.core.payments.estimate import cost_of
 from attention_mnist.core.sessions.proofreading import text_faults
+from attention_mnist.core.task import Rules
 from support.designs import MASK, PATCH, factor
 from support.scenes import noise_set
 from support.studies import Person, api_client
@@ -65,6 +69,13 @@ def test_a_word_of_instruction_comes_where_the_rules_change(make_study):
         "Your glimpses now stay on the screen.",
     ]
     assert {"Work quickly.", "Each glimpse is now smaller."} < set(told["f=b"])
+
+
+@pytest.mark.parametrize("other", [Rules(), Rules(ending="when_sure", response="none", background="none")])
+def test_whoever_can_newly_give_a_final_answer_is_told_how_it_scores(other):
+    sure = Rules(ending="when_sure")
+    assert "instructions_sure" in changed_rules(other, sure, is_picture=False)
+    assert "instructions_sure" not in changed_rules(sure, other, is_picture=False)
 
 
 def test_instructions_practice_and_debrief_follow_the_group(make_study):
