@@ -1,18 +1,20 @@
 """An experiment's factors, as columns of the tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from attention_mnist.analysis.columns import SESSIONS, Column, answer_columns, parameter_columns
+from attention_mnist.core.recruiting import design
 
 
 class Factor(NamedTuple):
     name: str
     vary: Literal["within", "between"]
     levels: tuple[str, ...]  # in the declared order
+    order: Literal["mixed", "blocked"] | None = None  # None if it is unknown, or was edited between batches
 
     @property
     def column(self) -> Column:
@@ -21,6 +23,25 @@ class Factor(NamedTuple):
             "Empty in a batch without the factor."
         )
         return Column(self.name, "text", meaning, "essential", self.levels)
+
+
+def factors_of(designs: Iterable[design.Design | None]) -> list[Factor]:
+    """Those of any of these designs, with all the levels that they have had.
+
+    One that ever lay between subjects counts as such, so that sessions keep their column for it.
+    """
+    versions: dict[str, list[design.Factor]] = {}
+    for each in (factor for one in filter(None, designs) for factor in one.factors):
+        versions.setdefault(each.name, []).append(each)
+    return [
+        Factor(
+            name,
+            "between" if any(each.vary == "between" for each in own) else "within",
+            tuple(dict.fromkeys(level for each in own for level in each.levels)),
+            own[0].order if {(each.vary, each.order) for each in own} == {("within", own[0].order)} else None,
+        )
+        for name, own in versions.items()
+    ]
 
 
 def with_factors(columns: Sequence[Column], factors: Sequence[Factor]) -> tuple[Column, ...]:

@@ -29,7 +29,7 @@ PILOTS, PILOT_PARTICIPANTS, EXPERIMENTS = 20, 40, 1000
 def make_study(folder, factors):
     Study.create(folder)
     with (folder / "study.toml").open("a") as file:
-        for name, vary, levels in factors:
+        for name, vary, levels, _ in factors:
             each = ", ".join(f"{level} = {{ patch_cells = {3 + 2 * n} }}" for n, level in enumerate(levels))
             each = each if name == "patch" else ", ".join(f"{level} = {{}}" for level in levels)
             file.write(f'\n[[factor]]\nname = "{name}"\nvary = "{vary}"\nlevels = {{ {each} }}\n')

@@ -23,6 +23,7 @@ from attention_mnist.analysis.measures.maps import Floats
 ALPHA = 0.05
 FEW_UNITS = 6
 FEW_EVENTS = 5
+_NO_NOISE = 0.01  # of the variance
 
 
 class Result(NamedTuple):
@@ -87,6 +88,9 @@ def estimate(arranged: Arranged, values: Floats, *, is_share: bool = False) -> R
     except TooLarge:
         limit = f"{MOST_EFFECTS // 2:,} participants together with as many stimuli"
         return plain._replace(caution=f"There is no interval past {limit}. Fit the export in R.")
+    if is_share and error**2 * len(values) < _NO_NOISE * values.var() and abs(value) < error:
+        # Some were always wrong and the rest always right, which the model would take for certainty.
+        return _unseen(arranged, plain, "Each participant or stimulus always had the same outcome")
     margin = scipy.special.stdtrit(freedom, 1 - ALPHA / 2) * error
     reach = arranged.weights.clip(min=0).sum() if is_share else math.inf
     value, low, high = np.clip([value, value - margin, value + margin], -reach, reach).tolist()
@@ -95,13 +99,17 @@ def estimate(arranged: Arranged, values: Floats, *, is_share: bool = False) -> R
 
 
 def _without_variation(arranged: Arranged, plain: Result, is_share: bool) -> Result:
+    if is_share and plain.difference == 0:
+        return _unseen(arranged, plain, "Every trial had the same outcome")
+    return plain._replace(caution="Nothing varies inside a condition, so there is no interval.")
+
+
+def _unseen(arranged: Arranged, plain: Result, why: str) -> Result:
     """Where all are right, say, the data cannot show how alike a person's trials are: each counts once."""
-    if not (is_share and plain.difference == 0):
-        return plain._replace(caution="Nothing varies inside a condition, so there is no interval.")
     # Clopper and Pearson's bound on the chance of an event that was never seen.
     reach = 1 - (ALPHA / 2) ** (1 / min(map(arranged.fewest, arranged.units)))
-    caution = "Every trial had the same outcome, so the interval counts each participant or stimulus once."
-    return plain._replace(low=-reach, high=reach, p=1.0, caution=caution)
+    caution = f"{why}, so the interval counts each participant or stimulus once."
+    return plain._replace(difference=0.0, low=-reach, high=reach, p=1.0, caution=caution)
 
 
 def _cautions(arranged: Arranged, values: Floats, is_share: bool) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The trials of one version of a design, and what they show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import pandas as pd
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.experiments.losses import losses_by_condition, uneven_losses
+from attention_mnist.analysis.factors import Factor
 from attention_mnist.analysis.headline import complete_trials, lacks_failures, measures_of
 from attention_mnist.analysis.wording import TITLES
 from attention_mnist.core.task import Rules
@@ -21,19 +22,19 @@ _BUILT_IN = {
     "ending": "a wrong answer that ends a trial saves time and clicks, so seconds and area",
     "response": "area stops at recognition only where classes are chosen, so area",
     "confidence_levels": "ratings are on different scales, so confidence",
+    "the glimpse's size or shape": "a larger glimpse shows more with each click, so area",
+    "how long people may look": "that bounds what they do, so clicks, seconds and area",
 }
+_GIVING_UP = (
+    "A wrong final answer counts as all its episodes, but only as the seconds and area that it took. "
+    "So a condition in which people give up early can look quick: read seconds and area beside accuracy."
+)
 
 
 class Experiment:
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self.factors = [
-            each._replace(
-                levels=tuple(level for level in each.levels if (data.trials[each.name] == level).any())
-            )
-            for each in data.factors
-            if data.trials[each.name].notna().any()
-        ]
+        self.factors = [_as_run(each, data) for each in data.factors if data.trials[each.name].notna().any()]
         self.trials = with_distinct_stimuli(complete_trials(data))
         self.measures = [name for name in measures_of(data) if self.trials[name].notna().any()]
 
@@ -92,10 +93,17 @@ class Experiment:
             yield sentence if len(measures) == len(self.measures) else f"{titles}: {sentence}"
 
     def _confounds(self) -> Iterator[str]:
-        rules = [self.data.numbered_rules[number] for number in self.data.trials["protocol"].unique()]
+        played = self.data.trials.groupby(["protocol", "set"], observed=True).size().index
+        bearings = [
+            _bearings(self.data.numbered_rules[number], self.data.sets[name].is_picture)
+            for number, name in played
+        ]
+        values = {name: {each[name] for each in bearings} - {None} for name in _BUILT_IN}
         for name, consequence in _BUILT_IN.items():
-            if len({_bearing(name, each) for each in rules} - {None}) > 1:
+            if len(values[name]) > 1:
                 yield f"The conditions differ in {name}: {consequence} can differ for that reason alone."
+        if values["ending"] == {"when_sure"} and (self.trials["sure"] & ~self.trials["accuracy"]).any():
+            yield _GIVING_UP
         for factor in self.factors:
             sets = self.data.trials.groupby(factor.name, observed=True)["set"].unique()
             if len({frozenset(each) for each in sets}) > 1:
@@ -105,13 +113,28 @@ class Experiment:
                 )
 
 
-def _bearing(name: str, rules: Rules) -> object:
-    """The part of a rule that bears on the measures, or None if it has none here."""
-    if name == "response":
-        return rules.has_right_answer
-    if name == "confidence_levels":
-        return rules.confidence_levels or None
-    return getattr(rules, name) if rules.has_right_answer else None
+def _as_run(factor: Factor, data: Dataset) -> Factor:
+    """In one version of the design, which may have had fewer levels, or given each person all of them."""
+    seen = data.trials.groupby("session")[factor.name].nunique()
+    return factor._replace(
+        levels=tuple(level for level in factor.levels if (data.trials[factor.name] == level).any()),
+        vary="within" if (seen > 1).any() else factor.vary,
+    )
+
+
+def _bearings(rules: Rules, is_picture: bool) -> dict[str, object]:
+    """What each key of _BUILT_IN comes to under these rules, or None if it has no bearing here."""
+    has_answer, is_timed = rules.has_right_answer, rules.limit == "time"
+    return {
+        "episodes": rules.episodes if has_answer else None,
+        "ending": rules.ending if has_answer else None,
+        "response": has_answer,
+        "confidence_levels": rules.confidence_levels or None,
+        "the glimpse's size or shape": (rules.aperture, rules.radius_px if is_picture else rules.patch_cells),
+        "how long people may look": None
+        if has_answer
+        else (rules.limit, rules.viewing_s if is_timed else rules.episodes, rules.ending),
+    }
 
 
 def experiments_in(data: Dataset) -> list[Experiment]:
@@ -129,7 +152,7 @@ def experiments_in(data: Dataset) -> list[Experiment]:
     return sorted(found, key=lambda each: -len(each.trials))
 
 
-def left_out_notes(data: Dataset, found: list[Experiment]) -> Iterator[str]:
+def left_out_notes(data: Dataset, found: Sequence[Experiment]) -> Iterator[str]:
     if data.factors and lacks_failures(data):
         yield f"{data.name}: Usable trials alone would bias contrasts. Analyse the study or a CSV export."
     if len(found) > 1:

@@ -16,7 +16,7 @@ from attention_mnist.analysis.experiments.contrasts import ALPHA
 from attention_mnist.analysis.experiments.layout import Layout
 from attention_mnist.analysis.experiments.power import Power, least_size
 from attention_mnist.analysis.experiments.variation import Pilot
-from attention_mnist.analysis.factors import Factor
+from attention_mnist.analysis.factors import factors_of
 from attention_mnist.analysis.findings import Findings, records
 from attention_mnist.analysis.headline import MEASURES, measures_under
 from attention_mnist.analysis.sources.any_source import load
@@ -213,7 +213,7 @@ def _layout(study: Study, design: Design) -> Layout:
     sizes = Counter({each.name: len(each.stimuli) for each in study.sets})
     set_of_image = list(sizes.elements())
     return Layout(
-        [Factor(each.name, each.vary, each.levels) for each in design.factors],
+        factors_of([design]),
         study.terms.trials_per_session,
         {
             tuple(each.levels.values()): np.flatnonzero(list(map(each.shows, set_of_image)))

@@ -29,7 +29,11 @@ def details(part: Measures) -> list[Block]:
         "Replays": _replays(part),
         "Coverage and the usable filter": _coverage(part),
     }
-    return [Section(title, blocks) for title, found in topics.items() if (blocks := list(found))]
+    sections = [Section(title, blocks) for title, found in topics.items() if (blocks := list(found))]
+    return [
+        *["Choices and clicks count usable trials only."] * (part.usable_only and part.trials > 0),
+        *sections,
+    ]
 
 
 def _choices(part: Measures) -> Iterator[Block]:

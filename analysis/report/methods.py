@@ -7,7 +7,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
-from attention_mnist.analysis.experiments.experiment import Experiment
+from attention_mnist.analysis.experiments.experiment import Experiment, left_out_notes
 from attention_mnist.analysis.experiments.findings import METHOD
 from attention_mnist.analysis.factors import Factor
 from attention_mnist.analysis.headline import complete_trials, counts
@@ -36,6 +36,7 @@ _POINTERS = {
     "pen": "a pen",
     "keyboard": "a keyboard",
 }
+_ORDERS = {"mixed": " in random order", "blocked": " in counterbalanced blocks", None: ""}
 _BACKGROUNDS = {"class_mean": "a faint mean image of the classes last chosen", "none": "a blank background"}
 
 
@@ -49,6 +50,7 @@ def methods_blocks(data: Dataset, experiments: Sequence[Experiment]) -> list[Blo
         *_design(data, experiments),
         *_trials(data),
         *[METHOD] * bool(experiments),
+        *(note.removeprefix(f"{data.name}: ") for note in left_out_notes(data, experiments)),
     ]
     return [
         " ".join(sentences),
@@ -81,6 +83,8 @@ def _participants(data: Dataset) -> Iterator[str]:
     )
     if waiting := int((sessions["provisional"] & sessions["excluded_reason"].isna()).sum()):
         yield f"We left out {counted(waiting, 'session')} that the recruiter had not confirmed."
+    # The tables hold nothing of these people, so only the source's note knows of them.
+    yield from (note for note in data.notes if "withdrew" in note)
 
 
 def _duration_and_pay(finished: pd.DataFrame) -> Iterator[str]:
@@ -141,13 +145,15 @@ def _design(data: Dataset, experiments: Sequence[Experiment]) -> Iterator[str]:
         yield f"{opening} varied {listed(factors)}."
     if data.trials.empty:
         return
-    first = data.trials.sort_values("condition", kind="stable").iloc[0]
+    described = experiments[0].data if experiments else data
+    first = described.trials.sort_values("condition", kind="stable").iloc[0]
     protocols = data.trials["protocol"].unique()
     rules, is_picture = data.numbered_rules[first["protocol"]], data.sets[first["set"]].is_picture
     if len(protocols) == 1:
         yield from _procedure("In each trial", rules, is_picture)
     elif pd.notna(first["condition"]):
-        yield from _procedure(f"In the condition {first['condition']}", rules, is_picture)
+        version = f" of {described.name}" * (len(experiments) > 1)
+        yield from _procedure(f"In the condition {first['condition']}{version}", rules, is_picture)
     else:
         yield from _procedure("Under the first rules", rules, is_picture)
         yield f"The rules were changed during the study, which used {len(protocols)} versions in all."
@@ -168,7 +174,7 @@ def _factor(data: Dataset, factor: Factor) -> str:
             if any(other.get(name, value) != value for other in settings.values())
         ]
         levels.append(f"{level}: {', '.join(differing)}" if differing else str(level))
-    return f"{factor.name} {factor.vary} participants ({'; '.join(levels)})"
+    return f"{factor.name} {factor.vary} participants{_ORDERS[factor.order]} ({'; '.join(levels)})"
 
 
 def _procedure(opening: str, rules: Rules, is_picture: bool) -> Iterator[str]:
@@ -195,6 +201,9 @@ def _procedure(opening: str, rules: Rules, is_picture: bool) -> Iterator[str]:
         f"Participants had {limit} for an image"
         + ", or fewer if they were sure sooner" * (rules.ending == "when_sure")
         + f"{response}."
+        + " The remaining clicks counted as the final answer."
+        * (rules.ending == "when_sure" and rules.has_right_answer)
+        + f" A trial timed out after {rules.time_limit_s:g} s."
         + f" They rated their confidence from 1 to {rules.confidence_levels}." * bool(rules.confidence_levels)
     )
 
@@ -206,8 +215,8 @@ def _trials(data: Dataset) -> Iterator[str]:
     others = largest_first(Counter(trials.loc[trials["status"] != "complete", "status"].tolist()))
     versions = ", ".join(sorted(trials["software_version"].dropna().unique()))
     yield (
-        f"We analysed all {counted(len(complete), 'complete trial')} of the sessions that count"
-        + f", and left out {itemised(others)}" * bool(others)
+        f"We analysed all {counted(len(complete), 'complete trial')} of the sessions that we kept"
+        + f", and left out {counted(sum(others.values()), 'other')} ({itemised(others)})" * bool(others)
         + "."
         + f" The study ran on attention-mnist {versions}." * bool(versions)
     )

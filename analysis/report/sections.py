@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from attention_mnist.analysis import paper
+from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.headline import Headline, is_own
 from attention_mnist.analysis.measures.bootstrap import RESAMPLES
 from attention_mnist.analysis.measures.comparison import SPLITS
@@ -105,8 +106,8 @@ def _means(parts: Sequence[Headline]) -> Iterator[Block]:
         yield "Means over all complete trials of the sessions that count, with 95% intervals in brackets."
         yield complete_table(own)
         yield (
-            "The next table and the figures count usable trials only. That flatters whichever source or "
-            "condition has more failures."
+            "The next table counts usable trials only. That flatters whichever source or condition has more "
+            "failures."
         )
     else:
         yield "Means over the counted trials, with 95% intervals in brackets."
@@ -117,11 +118,31 @@ def _means(parts: Sequence[Headline]) -> Iterator[Block]:
 
 
 def _results(analysis: Analysis, family: Sequence[Measures], parts: Sequence[Headline]) -> Iterator[Block]:
-    name, filled = family[0].data.set.name, [part for part in family if part.trials]
     yield from _means(parts)
-    if not filled:
-        return
-    only = " People's figures count usable trials only." * any(part.usable_only for part in filled)
+    if drawn := [part for part in map(_as_drawn, family, parts) if part.trials]:
+        yield from _figures(drawn)
+    if len(filled := [part for part in family if part.trials]) > 1:
+        table = analysis.map_comparisons
+        yield _comparison(table[table["reference"] == filled[0].data.name])
+
+
+def _as_drawn(measures: Measures, part: Headline) -> Measures:
+    """Without its wrong answers, every condition's curve would rise towards 100%."""
+    if not _is_condition(data := part.data):
+        return measures
+    return Measures(data.select(data.trials["trial"].isin(part.complete["trial"])), usable_only=False)
+
+
+def _is_condition(data: Dataset) -> bool:
+    return is_own(data) and bool(data.condition)
+
+
+def _figures(filled: Sequence[Measures]) -> Iterator[Block]:
+    name, only = filled[0].data.set.name, ""
+    if any(_is_condition(part.data) for part in filled):
+        only = " Conditions count all complete trials, right or wrong."
+    if any(part.usable_only for part in filled):
+        only += f" {'Other people' if only else 'People'}'s figures count usable trials only."
     yield Chart(
         f"{name}-by-episode", plots.by_episode(filled), f"Means by episode. Bands are 95% intervals.{only}"
     )
@@ -135,11 +156,8 @@ def _results(analysis: Analysis, family: Sequence[Measures], parts: Sequence[Hea
         f"{name}-click-maps",
         mosaics.side_by_side(filled),
         f"Clicks on each class, smoothed by a Gaussian of σ = {SMOOTHING_CELLS:g} cell. Grey marks a map "
-        f"with no clicks.{fixed * any(part.sample.first_free_episode > 1 for part in filled)}",
+        f"with no clicks.{fixed * any(part.sample.first_free_episode > 1 for part in filled)}{only}",
     )
-    if len(filled) > 1:
-        table = analysis.map_comparisons
-        yield _comparison(table[table["reference"] == filled[0].data.name])
 
 
 def _comparison(table: pd.DataFrame) -> Section:

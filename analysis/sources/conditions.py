@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from attention_mnist.analysis.factors import Factor
+from attention_mnist.analysis.factors import Factor, factors_of
 from attention_mnist.core.recruiting.batches import Batch
-from attention_mnist.core.recruiting.design import factors_of, levels_of
+from attention_mnist.core.recruiting.design import levels_of
 
 
 class Designed(NamedTuple):
@@ -19,7 +19,7 @@ class Designed(NamedTuple):
 
 def with_levels(trials: pd.DataFrame, sessions: pd.DataFrame, batches: Sequence[Batch]) -> Designed:
     """Adds a column for each factor to both tables, and the design's number to the trials."""
-    factors = [Factor(each.name, each.vary, each.levels) for each in factors_of(batches)]
+    factors = factors_of(batch.terms.design for batch in batches)
     if not factors:
         return Designed(trials, sessions, [], [])
     keys = {batch.id: batch.terms.rules_key for batch in batches if batch.terms.design}

@@ -2,18 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attention_mnist.core.settings.factors import Order, Vary, condition_name, crossings
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.settings.questions import fitting_check
 from attention_mnist.core.task import Rules
-
-if TYPE_CHECKING:
-    from attention_mnist.core.recruiting.batches import Batch
 
 
 @dataclass(frozen=True)
@@ -106,16 +103,6 @@ class Design:
 def levels_of(name: str) -> dict[str, str]:
     """By factor, from the name of a condition or of a group."""
     return dict(pair.split("=") for pair in name.split("|") if pair)
-
-
-def factors_of(batches: Iterable["Batch"]) -> tuple[Factor, ...]:
-    """Those of any of these batches, with all the levels that they have had."""
-    factors: dict[str, Factor] = {}
-    for design in filter(None, (batch.terms.design for batch in batches)):
-        for each in design.factors:
-            earlier = factors.get(each.name, each).levels
-            factors[each.name] = replace(each, levels=tuple(dict.fromkeys(earlier + each.levels)))
-    return tuple(factors.values())
 
 
 @lru_cache(maxsize=256)

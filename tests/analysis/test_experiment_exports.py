@@ -6,8 +6,9 @@ import re
 import pandas as pd
 import pytest
 
-from attention_mnist.analysis import columns, export, load, measure
+from attention_mnist.analysis import analyze, columns, export, load, measure
 from attention_mnist.analysis.exports.manifest import MANIFEST
+from attention_mnist.analysis.report.methods import methods_blocks
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.settings.taken_names import TAKEN_NAMES
@@ -51,7 +52,10 @@ def data(experiment):
 
 
 def test_each_factor_is_a_column_in_its_declared_order(data):
-    assert data.factors == (("patch", "within", ("small", "large")), ("mask", "between", ("none", "NA")))
+    assert data.factors == (
+        ("patch", "within", ("small", "large"), "mixed"),
+        ("mask", "between", ("none", "NA"), None),
+    )
     trials = data.trials
     assert trials.loc[:1, ["patch", "mask", "condition", "design"]].isna().all(axis=None)
     later = trials[2:]
@@ -66,6 +70,27 @@ def test_each_factor_is_a_column_in_its_declared_order(data):
         "experiment, patch=small|mask=NA",
     ]
     assert "Trials of batches without factors, which have no condition: 2." in data.notes
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_methods_follow_each_version_of_a_design_and_count_who_withdrew(tmp_path, step):
+    settings = Settings.model_validate({"task": {"episodes": 1}, "session": {"trials": 2}})
+    folder = Study.create(tmp_path / "edited", settings=settings)
+    plain = (folder / "study.toml").read_text()
+    versions = ["within", "between"][::step]
+    for vary in versions:
+        factor = f'[[factor]]\nname = "f"\nvary = "{vary}"\nlevels = {{ a = {{}}, b = {{}} }}\n'
+        (folder / "study.toml").write_text(plain + factor)
+        with Study.open(folder) as study:
+            batch = study.open_batch("live", 2)
+            view_session(study, batch)
+            view_session(study, batch).do("withdraw")
+    analysis = analyze(folder)
+    paragraph, _ = methods_blocks(analysis.datasets[0], analysis.experiments.all)
+    for number, vary in enumerate(versions, 1):
+        assert f"design {number}, we varied f {vary} participants" in paragraph
+    assert "withdrew or asked to be forgotten: 2." in paragraph
+    assert analysis.datasets[0].sessions["f"].count() == 1
 
 
 def test_trials_that_end_when_sure_count_as_their_last_answer(data):

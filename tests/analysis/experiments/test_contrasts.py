@@ -13,6 +13,7 @@ from attention_mnist.analysis import Dataset, analyze, export
 from attention_mnist.analysis.experiments import mixed_model
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.factors import Factor
+from attention_mnist.analysis.report import sections
 from attention_mnist.analysis.wording import terminal_lines
 from attention_mnist.core.task import Rules
 from benchmarks import calibration
@@ -115,6 +116,15 @@ def test_where_everyone_is_right_the_interval_is_not_empty():
     assert -row.low == row.high == pytest.approx(stats.binomtest(0, 24).proportion_ci().high)
 
 
+@pytest.mark.parametrize("unit", ["participant", "stimulus"])
+def test_one_that_is_always_wrong_does_not_make_the_interval_narrower(unit):
+    trials = laid_out([PATCH])[3:]
+    all_right, one_wrong = (
+        only(trials.assign(right=trials[unit] != wrong), [PATCH], "right") for wrong in (-1, 2)
+    )
+    assert (one_wrong.low, one_wrong.high) == (all_right.low, all_right.high)
+
+
 def test_one_participant_gives_a_difference_but_no_interval():
     row = only(laid_out([PATCH], participants=1), [PATCH])
     assert math.isfinite(row.difference)
@@ -178,6 +188,18 @@ def test_wrong_answers_count_and_excluded_sessions_do_not():
     assert samples["trials"] == len(trials) - 12
 
 
+def test_the_reports_curves_end_at_each_conditions_accuracy(monkeypatch):
+    analysis = analyze(as_dataset(laid_out([PATCH], participants=8), [PATCH]))
+    drawn = []
+    monkeypatch.setattr(sections, "_figures", lambda parts: drawn.extend(parts) or ())
+    monkeypatch.setattr(sections, "details", lambda part: [])
+    monkeypatch.setattr(sections, "_comparison", lambda table: "")
+    sections.report_sections(analysis, [])
+    accuracy = analysis.experiments.all[0].conditions["accuracy"]
+    assert accuracy.min() < 1
+    assert [part.curve("accuracy")["value"].iloc[-1] for part in drawn] == pytest.approx(accuracy.tolist())
+
+
 def test_drop_outs_and_time_outs_stand_beside_the_contrasts():
     trials = laid_out([GROUP], participants=12)
     trials.loc[(trials["group"] == "NA") & (trials.index % 4 == 0), "status"] = "timed_out"
@@ -224,6 +246,22 @@ def test_a_note_names_the_rules_and_measures_that_it_is_about():
     differing, all_right = analyze(data).experiments.all[0].notes
     assert differing.startswith("The conditions differ in ending")
     assert all_right.startswith("Accuracy: Every trial had the same outcome")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        ({"patch_cells": 3}, {"patch_cells": 7}, "differ in the glimpse's size"),
+        ({"response": "none"}, {"response": "none", "episodes": 9}, "differ in how long people may look"),
+        ({"ending": "when_sure"}, {"ending": "when_sure", "background": "none"}, "give up early"),
+        ({}, {"radius_px": 9, "background": "none"}, None),
+    ],
+)
+def test_a_note_says_where_the_rules_alone_move_a_measure(first, second, words):
+    data = as_dataset(laid_out([PATCH], participants=8).assign(sure=True), [PATCH])
+    data = replace(data, numbered_rules={1: Rules(**first), 2: Rules(**second)})
+    notes = analyze(data).experiments.all[0].notes
+    assert words in notes[0] if words else not notes
 
 
 def test_trials_without_classes_are_compared_by_their_clicks_and_area():

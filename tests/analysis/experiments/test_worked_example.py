@@ -63,7 +63,7 @@ def test_the_page_leads_from_init_to_a_report(followed):
     for words in (
         "Differences between levels",
         "4 comparisons were made",
-        "We varied patch within participants",
+        "We varied patch within participants in random order",
     ):
         assert words in report
     assert "The paper (people)" not in report
