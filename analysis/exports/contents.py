@@ -39,7 +39,7 @@ class Table(NamedTuple):
         columns = [column for column in allowed if column.name in rows]
         typed = conform(rows, columns)  # so that a column without values has its type too
         plain = [each.name for each in columns if each.type == "text" and rows[each.name].dtype != "category"]
-        typed = typed.assign(**{name: typed[name].astype(typed[name].cat.categories.dtype) for name in plain})
+        typed = typed.assign(**{name: rows[name].astype(typed[name].cat.categories.dtype) for name in plain})
         return cls(Path(file).stem, file, typed, columns)
 
     @property

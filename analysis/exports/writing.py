@@ -44,6 +44,7 @@ class Export:
     notes: Sequence[str]
     not_usable: Mapping[str, int]  # trials by the reason; the authors' format leaves them out
     sessions: Mapping[str, int]  # by outcome, or under_way
+    unstated: Sequence[str]  # the settings of [publishing] that a published data set should have
 
 
 def export(
@@ -84,8 +85,6 @@ def export(
         if not info.versions
     ]
     notes = [*dataset.notes, *lacking]
-    if dataset.kind == "live" and (unstated := dataset.publication.unstated()):
-        notes.append(f"Before you publish, state under [publishing] in study.toml: {', '.join(unstated)}.")
     return Export(
         folder,
         format,
@@ -96,6 +95,7 @@ def export(
         notes,
         dataset.not_usable(),
         dataset.session_outcomes(),
+        dataset.publication.unstated(),
     )
 
 

@@ -48,4 +48,6 @@ def command(study: Path, out: Path, as_json: bool, **options: Any) -> None:
         click.echo(f"Not usable{left_out}: {itemised(done.not_usable)}.")
     for note in done.notes:
         click.echo(note)
+    if done.unstated and done.kind == "live":
+        click.echo(f"Before you publish, state under [publishing] in study.toml: {', '.join(done.unstated)}.")
     click.echo("DATASHEET.md in that folder describes the files.")

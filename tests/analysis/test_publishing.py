@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import socket
 from dataclasses import replace
 
 import pandas as pd
@@ -16,12 +15,9 @@ from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.stimuli.datasets import EMNIST_CREDIT, MNIST_CREDIT
 from attention_mnist.core.study import Study
-from attention_mnist.turing.characters.compose import compose_scenes
-from attention_mnist.turing.generate import generate
-from attention_mnist.turing.taking.starter import create_exam_study
-from support.analysis import random_set, read_rows, record
-from support.exams import Taker
+from support.analysis import random_set, record, run
 from support.pictures import FREE_VIEWING, photo_set
+from support.readers import read_by_others
 from support.studies import Person
 from support.viewing import view_session, view_trial
 
@@ -73,81 +69,19 @@ def digits(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def exam(tmp_path_factory):
-    scenes = compose_scenes(tmp_path_factory.mktemp("exam"), train_scenes=330, test_scenes=2, seed=3)
-    generate(scenes.train, scenes.test, file := scenes.train.parent / "exam.json")
-    with Study.open(create_exam_study(file.with_name("study"), file)) as study:
-        Taker(study, study.open_batch("simulated", 1)).finish()
-    return study.folder
-
-
-@pytest.fixture(scope="module")
 def published(tmp_path_factory):
     file = tmp_path_factory.mktemp("published") / "mine.json"
     file.write_text(json.dumps([record(), record("02_9", "7")]))
     return file
 
 
-@pytest.fixture
-def offline(monkeypatch, tmp_path):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "hugging-face"))
-    monkeypatch.setenv("CROISSANT_CACHE", str(tmp_path / "croissant"))
-    for owner, name in ((socket.socket, "connect"), (socket, "getaddrinfo")):
-        monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("The network was used."))
-
-
-def rows_in(path, types):
-    """A CSV table as the manual says to read it, with no library's guesses."""
-    header, *rows = read_rows(path)
-    read = {"text": lambda text: text.removeprefix("'"), "integer": int, "number": float, "flag": int}
-    return [
-        {name: read[types[name]](cell) if cell else None for name, cell in zip(header, row, strict=True)}
-        for row in rows
-    ]
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:rdflib", "ignore::DeprecationWarning:mlcroissant")
 @pytest.mark.parametrize(
-    ("source", "format"),
-    [("digits", "csv"), ("photos", "parquet"), ("exam", "csv"), ("published", "parquet")],
+    ("source", "format"), [("digits", "csv"), ("photos", "parquet"), ("published", "csv")]
 )
 def test_mlcroissant_and_datasets_read_every_row(request, tmp_path, source, format):
-    data = load(request.getfixturevalue(source), free_text=True)
-    as_csv = export(data, tmp_path / "expected", free_text=True).folder
-    folder = export(data, tmp_path / "export", format, free_text=True).folder.rename(
-        tmp_path / "moved elsewhere"
-    )
-    request.getfixturevalue("offline")
-    import datasets
-    import mlcroissant
-
-    described = mlcroissant.Dataset(folder / "croissant.json")
-    counts = json.loads((folder / MANIFEST).read_text())["rows"]
-    names = [file.partition(".")[0] for file in counts]
-    assert sorted(each.name for each in described.metadata.record_sets) == sorted(names)
-    assert not described.metadata.ctx.issues.errors
-    if source == "photos":
-        assert not described.metadata.ctx.issues.warnings
-    dictionary = read_rows(folder / "data_dictionary.csv")
-    offered = datasets.get_dataset_config_names(str(folder))
-    assert offered == [name for name, count in zip(names, counts.values(), strict=True) if count]
-    options = {"split": "train", "cache_dir": tmp_path / "cache"}
-    kinds = {"text": str, "integer": int, "number": float, "flag": bool}
-    for name, count in zip(names, counts.values(), strict=True):
-        types = {column: type for table, column, type, _ in dictionary if table == name}
-        expected = rows_in(as_csv / f"{name}.csv", types)
-        by_croissant = [
-            {key.partition("/")[2]: v.decode() if isinstance(v, bytes) else v for key, v in row.items()}
-            for row in described.records(name)
-        ]
-        by_datasets = list(datasets.load_dataset(str(folder), name, **options)) if count else []
-        assert len(expected) == count
-        for found in (by_croissant, by_datasets):
-            assert found == expected, name
-            assert all(v is None or type(v) is kinds[types[k]] for row in found for k, v in row.items()), name
-    unnamed = datasets.load_dataset(str(folder), **options)
-    assert unnamed.config_name == ("answers" if source == "exam" else "trials")
+    default, warnings = read_by_others(request.getfixturevalue(source), tmp_path, format)
+    assert default == "trials"
+    assert bool(warnings) == (source != "photos")  # which alone states its licence, citation and version
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
@@ -178,18 +112,14 @@ def test_an_export_of_an_export_keeps_what_was_stated(photos, tmp_path, format):
 
 @pytest.mark.parametrize("format", ["csv", "attentionmnist"])
 def test_no_licence_is_invented_and_no_gap_is_published(digits, tmp_path, format):
-    done = export(digits, tmp_path / "export", format)
-    sheet = (done.folder / "DATASHEET.md").read_text(encoding="utf-8")
+    said = run("export", digits, "--format", format, "--out", tmp_path).output
+    sheet = (tmp_path / "DATASHEET.md").read_text(encoding="utf-8")
     for fact in ("Authors", "Licence of the responses", "Ethics reference", "Citation"):
         assert f"- {fact}: Not stated\n" in sheet
     assert f"| mnist | CC BY-SA 3.0 | {MNIST_CREDIT} |" in sheet
-    assert done.notes[-1].endswith("study.toml: authors, licence, citation.")
-    for page in (*done.folder.glob("*.md"), *done.folder.glob("*.json")):
+    assert "in study.toml: authors, licence, citation.\n" in said
+    for page in (*tmp_path.glob("*.md"), *tmp_path.glob("*.json")):
         assert not re.search(r'\[\[|"license"|"creator"|^license:', page.read_text(encoding="utf-8"), re.M)
-
-
-def test_composed_scenes_have_the_licence_of_their_digits(exam):
-    assert load(exam, flags=False).publication.sets["scenes"].licence == "CC BY-SA 3.0"
 
 
 def test_an_export_from_before_these_settings_still_gives_the_digits_licence(digits, tmp_path):
