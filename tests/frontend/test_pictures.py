@@ -203,3 +203,11 @@ def test_a_change_of_rules_is_announced_and_its_wording_used(live, new_page):
     audit(page)
     player.advance()
     assert {*prompts, page.inner_text(".prompt .due")} == {"Look", "Glance"}
+
+
+def test_a_tall_picture_leaves_its_whole_trial_in_view(pilot, new_page):
+    scene = pilot(stimulus_set=photo_set(2, sizes=[(300, 900)]), task=TIMED)
+    page = new_page(viewport={"width": 1280, "height": 720})
+    Player(page).open(scene.url)
+    box = page.locator(".task").bounding_box()
+    assert 710 < box["y"] + box["height"] <= 720
