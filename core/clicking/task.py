@@ -43,6 +43,11 @@ class ClickTask(Task):
         outcome = result_of(viewing.rules, viewing.progress, trial.label, complete=complete)
         return Result(outcome.episodes, outcome.score, outcome.right_at_end)
 
+    def runs_on_offline(self, trial: Trial) -> bool:
+        """The clock runs and clicks are taken, though they reveal nothing."""
+        rules = Rules.from_json(trial.rules)
+        return rules.limit == "time" and not rules.has_right_answer
+
     def erase_steps(self, tx: Transaction, session_id: int) -> None:
         delete_episodes(tx, session_id)
 

@@ -5,6 +5,7 @@ from attention_mnist.core.sessions.session import lock_session
 from attention_mnist.core.sessions.states import rest_state, trial_state
 from attention_mnist.core.sessions.task import State, Trial
 from attention_mnist.core.sessions.trials import end_trial
+from attention_mnist.core.store.sessions import was_offline
 from attention_mnist.core.store.trials import locked_trial_row
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder
@@ -22,5 +23,6 @@ def take_step(study: Study, path: str, token: str, request: StepRequest) -> Stat
             return trial_state(trial, view)
         session = lock_session(study, tx, token=token)
         if trial.status == "running":  # unless the last step came twice
-            end_trial(session, trial, "complete")
+            is_spoilt = trial.task.runs_on_offline(trial) and was_offline(tx, session.id, trial.number)
+            end_trial(session, trial, "interrupted" if is_spoilt else "complete")
         return rest_state(session, trial.number)

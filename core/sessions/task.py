@@ -111,6 +111,10 @@ class Task(ABC):
         """What the page and its texts say of the rules, `time_limit_s` among it."""
         return {}
 
+    def runs_on_offline(self, trial: Trial) -> bool:
+        """Whether the page goes on without the server, so that a lost connection spoils the trial."""
+        return False
+
     def text_cases(self, study: Study, batch: Batch) -> list[str]:
         """The cases that apply, where a text `key` has a variant `key_if_case`. The first counts."""
         return []

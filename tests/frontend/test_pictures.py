@@ -68,6 +68,24 @@ def test_quick_clicks_during_a_slow_reply_are_kept_in_order_even_once_time_is_up
     assert scene.column("closings", "viewed_s") == [300]
 
 
+def test_clicks_that_revealed_nothing_offline_are_paid_but_make_no_map(live, page):
+    session = {"practice": False, "trials": 2}
+    scene = live(stimulus_set=PHOTOS, task=TIMED | {"ending": "when_sure"}, session=session, check=[])
+    player = Player(page).open(scene.url).play_session(until="trial")
+    page.context.set_offline(True)
+    for x_px in (50, 150):
+        page.mouse.click(*player.on_screen(x_px, 50))
+    player.button("next").click()
+    expect(page.locator("#connection")).to_contain_text("Connection lost")
+    page.context.set_offline(False)
+    assert "interrupted this image" in player.wait("rest").view.inner_text("main")
+    player.advance()
+    player.click(50, 50)
+    player.press("next")
+    assert scene.column("trials", "status") == ["interrupted", "complete"]
+    assert (len(scene.rows("clicks")), scene.column("sessions", "trials_finished")) == (3, [2])
+
+
 def test_time_starts_at_the_first_paint_and_a_reload_gives_no_more(pilot, page):
     scene = pilot(stimulus_set=PHOTOS, task=TIMED, clock=Clock())
 

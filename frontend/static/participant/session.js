@@ -104,6 +104,7 @@ export function send(path, body = {}) {
   if (inherited) claim();
   return enqueue(async () => {
     try {
+      await outageReport; // the server must know of it before this step ends the trial
       await adopt(await ask(path, body), (performance.now() - sentAt) / 1000);
     } catch (error) {
       if (error.code !== "out_of_order") throw error;
