@@ -9,7 +9,7 @@ class PublishingSettings(Section):
     """What exports say about the data. Anything left empty is shown as not stated."""
 
     authors: list[str] = Field(
-        [], description='Who made the data set, in order, such as ["Ada Okafor", "Jon Berg"].'
+        [], description='Who made the data set, in order, such as ["First Author", "Second Author"].'
     )
     licence: str = Field("", description='The licence of the responses, such as "CC-BY-4.0" or "CC0-1.0".')
     citation: str = Field(
