@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 
 from attention_mnist.core.deployment import machine
-from attention_mnist.core.deployment.units import installation
+from attention_mnist.core.deployment.ownership import may_enter
+from attention_mnist.core.deployment.units import installation, is_hidden
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import is_root
 
@@ -61,6 +62,18 @@ def require_own_folder(folder: Path) -> None:
         raise UserError(f"The service could change {held}. Move the study into a folder of its own.")
     if any(folder.is_relative_to(machine.path(each)) for each in ("/tmp", "/var/tmp")):
         raise UserError(f"The system empties the folder that holds {folder}. Move the study to your home.")
+
+
+def require_within_reach(folder: Path, user: str) -> None:
+    """A strict umask, or a private folder on the way, would keep the service from starting."""
+    program = installation()
+    above = {parent for each in (folder, *program) if not is_hidden(each) for parent in each.parents}
+    for closed in (each for each in sorted({*above, *program}) if not may_enter(user, each)):
+        opening = "-R o+rX" if closed in program else "o+x"
+        raise UserError(
+            f"The service's account, {user}, cannot enter {closed}. "
+            f"Run: sudo chmod {opening} {shlex.quote(str(closed))}"
+        )
 
 
 def listeners(port: int) -> set[str]:

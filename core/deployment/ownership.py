@@ -1,7 +1,9 @@
 """A deployed study's files all belong to one account, and the service runs as that account."""
 
 import hashlib
+import os
 import pwd
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +24,17 @@ def has_account(user: str) -> bool:
     with suppress(KeyError):
         return bool(pwd.getpwnam(user))
     return False
+
+
+def may_enter(user: str, folder: Path) -> bool:
+    """By the folder's mode, since the account may be yet to be made."""
+    found, needed = folder.stat(), stat.S_IXOTH
+    with suppress(KeyError):
+        if (account := pwd.getpwnam(user)).pw_uid == found.st_uid:
+            needed = stat.S_IXUSR
+        elif found.st_gid in os.getgrouplist(user, account.pw_gid):
+            needed = stat.S_IXGRP
+    return bool(found.st_mode & needed)
 
 
 def useradd_command(user: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +54,7 @@ def plan_deployment(
     checks.require_programs()
     deployment = _chosen(Path(folder), domain, port, top_up, lambda each: not checks.listeners(each))
     checks.require_own_folder(deployment.folder)
+    checks.require_within_reach(deployment.folder, deployment.user)
     Study(deployment.folder)  # checks its files: a faulty edit must not stop a running server
     checks.require_web_ports()
     notes = checks.check_name(deployment.domain) if check_name else []
@@ -158,7 +159,8 @@ def _chosen(
     if earlier and port in (None, earlier.port) and machine.state_of(earlier.service)[0] == "active":
         port = earlier.port
     elif port is None:
-        port = next(each for each in count(FIRST_PORT) if each not in taken and is_free(each))
+        ports = chain([earlier.port] if earlier else [], count(FIRST_PORT))
+        port = next(each for each in ports if each not in taken and is_free(each))
     elif port in taken or not is_free(port):
         raise UserError(f"Port {port} is taken. Choose another with --port, or leave it out for a free one.")
     user = earlier.user if earlier else account_for(folder, domain)

@@ -15,7 +15,7 @@ _HEADER = "# Written by `attention-mnist deploy`, which overwrites it. Add your 
 CADDY_RESTART = {
     f"{FOLDER}/caddy.service.d/attention-mnist.conf": f"{_HEADER}[Service]\nRestart=on-failure\n",
 }
-_HIDDEN = ("/home", "/root", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
+_HOMES = ("/home", "/root", "/run/user")
 
 
 def unit_files(deployment: Deployment) -> dict[str, str]:
@@ -40,6 +40,11 @@ def installation() -> list[Path]:
         folders.add(python.parent if python.is_symlink() else python.parent.parent)
     folders |= {folder.resolve() for folder in folders}
     return sorted(each for each in folders if each.is_dir() and each != Path(each.anchor))
+
+
+def is_hidden(path: Path) -> bool:
+    """Whether the service sees it only if told to, and then beneath empty folders that anyone may enter."""
+    return any(map(path.is_relative_to, (*_HOMES, "/tmp", "/var/tmp")))
 
 
 def _python_path() -> list[Path]:
@@ -105,7 +110,7 @@ def _running(deployment: Deployment, command: str, *options: str) -> str:
     environment = [f"HOME=/var/cache/{deployment.name}"]
     if python_path := _python_path():
         environment.append(f"PYTHONPATH={os.pathsep.join(map(str, python_path))}")
-    hidden = [each for each in installation() if any(map(each.is_relative_to, _HIDDEN))]
+    hidden = list(filter(is_hidden, installation()))
     shown = [each for each in hidden if not set(each.parents) & set(hidden)]
     return "\n".join(
         [
@@ -121,7 +126,8 @@ def _running(deployment: Deployment, command: str, *options: str) -> str:
             "PrivateDevices=yes",
             "PrivateTmp=yes",
             "ProtectSystem=strict",
-            "ProtectHome=tmpfs",
+            "# ProtectHome=tmpfs would shut this account out of /root, and so of all that is bound there.",
+            f"TemporaryFileSystem={' '.join(f'{each}:ro' for each in _HOMES)}",
             "# An account in the group docker or lxd could become root through these.",
             "InaccessiblePaths=-/run/docker.sock -/var/snap/lxd -/run/lxd-installer.socket",
             f"BindPaths={_quoted(str(deployment.folder))}",

@@ -62,6 +62,7 @@ def test_running_it_again_changes_nothing_and_keeps_the_token_and_the_choices(re
     assert rented.enabled == {SERVICE, "caddy.service", *deployment_of(folder).timers} <= rented.active
 
     monkeypatch.delenv("PROLIFIC_API_TOKEN")
+    rented.stop(SERVICE)
     before, again = rented.files(), deploy(folder)
     assert (again.exit_code, rented.files()) == (0, before)
     assert "Write" not in again.stderr and "no Prolific token" not in again.stderr
@@ -133,6 +134,25 @@ def test_each_obstacle_gets_its_remedy_and_nothing_is_changed(rented, folder, mo
     assert "does not run systemd" in refusal()
     monkeypatch.setattr(checks, "is_root", lambda: False)
     assert "Run it as: sudo /" in refusal()
+
+
+def test_the_service_can_reach_what_lies_under_root(rented, folder):
+    """systemd gives the /root of ProtectHome the mode 0700, and a TemporaryFileSystem 0755."""
+    deploy(folder)
+    assert not rented.setting(SERVICE, "ProtectHome")
+    assert rented.setting(SERVICE, "TemporaryFileSystem") == [["/home:ro", "/root:ro", "/run/user:ro"]]
+
+
+def test_a_folder_that_the_account_cannot_enter_is_named(tmp_path, monkeypatch):
+    (venv := tmp_path / "venv").mkdir(mode=0o700)
+    (lab := tmp_path / "lab").mkdir(mode=0o750)
+    monkeypatch.setattr(checks, "installation", lambda: [venv])
+    checks.require_within_reach(lab / "study", ME.pw_name)
+    with pytest.raises(UserError, match=rf"chmod -R o\+rX {venv}"):
+        checks.require_within_reach(lab / "study", "am-to-be-made")
+    monkeypatch.setattr(checks, "is_hidden", lambda _: False)
+    with pytest.raises(UserError, match=r"cannot enter .* chmod o\+x"):
+        checks.require_within_reach(lab / "study", "am-to-be-made")
 
 
 def test_behind_a_providers_router_the_name_is_shown_for_checking(rented):

@@ -13,6 +13,7 @@ import ssl
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 
@@ -151,9 +152,11 @@ class RunningMachine(RentedMachine):
         script = ["set -e", "mount -t tmpfs tmpfs /mnt"]
         for number, (_, path) in enumerate(binds):
             script += [f"mount --mkdir --bind {shlex.quote(path)} /mnt/{number}"]
+        homes = [Path(each.removesuffix(":ro")) for each in self.setting(unit, "TemporaryFileSystem")[0]]
         script += [
             "cd /",
-            *(f"mount -t tmpfs tmpfs {each}" for each in ("/home", "/root", "/tmp", "/var/cache")),
+            *(f"mount -t tmpfs tmpfs {each}" for each in ("/tmp", "/var/cache")),
+            *(f"mount -t tmpfs -o mode=0755 tmpfs {each}" for each in homes if each.is_dir()),
         ]
         for number, (mode, path) in enumerate(binds):
             script += [f"mount --mkdir --bind -o {mode} /mnt/{number} {shlex.quote(path)}"]
