@@ -29,9 +29,9 @@ def load(
     # Each reader is imported when it is needed: a published file should not wait for SQLAlchemy.
     if (folder / "study.toml").is_file() and (path.is_dir() or path.name in ("study.toml", "study.db")):
         from attention_mnist.analysis.sources.study import load_study
-        from attention_mnist.core.study import Study
+        from attention_mnist.core.backup_reading import open_to_read
 
-        with Study.open(folder) as study:
+        with open_to_read(folder) as study:
             return load_study(study, kind, free_text=free_text, flags=flags)
     if export := _export_holding(path, folder):
         from attention_mnist.analysis.sources.exported import load_export
