@@ -1,4 +1,4 @@
-"""Reads a class list as spreadsheets, Canvas, Moodle and Blackboard save it, or as someone typed it."""
+"""Reads a class list as spreadsheets and course systems such as Canvas save it, or as someone typed it."""
 
 import csv
 import io
@@ -29,22 +29,24 @@ MOST_BYTES = 20_000_000
 LONGEST_VALUE = 200
 
 _WHOSE = "(student|participant|user|member|person|your)s?"
+_LOGIN = "username|(sis)?login(id)?|netid"
 # For each column, the names that it goes by, squeezed. Earlier ones win.
 _NAMES = {
     "name": (
         "name",
         f"({_WHOSE})?(full|display)name|(student|participant|your)s?name|names",
         "students?",
-        "participants?|person",
+        "participants?|person|firstname(last|sur)name",
     ),
     "first_name": (f"({_WHOSE})?(first|given|fore)names?", "first|vorname|pr[ée]nom|nombre|voornaam"),
     "last_name": (f"({_WHOSE})?(last|family|sur)name", "last|nachname|nom(defamille)?|apellidos?|achternaam"),
     "email": ("email", f"({_WHOSE})?e?mail(s|addr?ess?e?|id)?", "(adressede)?courriel|(direcciónde)?correo"),
     "student_id": (
+        "studentsisid",  # beside it, "Student ID" is Canvas's own number
         "studentid",
-        "student(number|no|nr)|idnumber|matrikel(nummer|nr)",
-        "(student)?sis(user)?id",
-        "username|(sis)?login(id)?|netid",
+        "student(number|no|nr)|idnumber|matrikel(nummer|nr)|orgdefinedid",
+        "sis(user)?id",
+        _LOGIN,
         "(user|participant)?id",
     ),
 }
@@ -148,8 +150,15 @@ def _named_places(
     filled = [name if any(row[at] for _, row in lines) else "" for at, name in enumerate(header)]
     own = {f"?{name}": (squeezed(name), f"{squeezed(name)}s") for name in parameters}
     places = column_places(path, _NAMES | own, filled)
+    for name in parameters:
+        if f"?{name}" in places and any(candidates(patterns, [name]) for patterns in _NAMES.values()):
+            raise UserError(
+                f"{path}: the column {name} says who a person is, which must stay out of the data. "
+                "Take it out of links.parameters in study.toml."
+            )
     if "email" not in places and (place := _address_column(lines)) is not None:
-        places["email"] = place  # a login name, or a heading in another language
+        is_login = candidates([_LOGIN], [header[place]])  # or else it is a heading in another language
+        places["login" if is_login else "email"] = place
     return places
 
 
@@ -190,10 +199,17 @@ def _member(path: Path, line: int, row: list[str], places: Mapping[str, int]) ->
     for column in (column for column, cell in cells.items() if len(cell) > LONGEST_VALUE):
         raise UserError(f"{path}, line {line}: {column} has over {LONGEST_VALUE} characters. Shorten it.")
     name, more, first, last = (cells.get(key, "") for key in ("name", "more_name", "first_name", "last_name"))
-    email, student_id = (
-        "" if (cell := cells.get(key, "")).lower() in NO_VALUE else cell for key in ("email", "student_id")
+    email, login, student_id = (
+        "" if (cell := cells.get(key, "")).lower() in NO_VALUE else cell.removeprefix("#")  # Brightspace's
+        for key in ("email", "login", "student_id")
     )
+    email = login if "@" in login else email
     student_id = re.sub(r"(?<=\d)[.,]0$", "", student_id)  # a program took it for a number
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", student_id):
+        raise UserError(
+            f"{path}, line {line}: a spreadsheet has rounded the id to {student_id}. "
+            "Export the list afresh, and give it without saving it from there."
+        )
     if "@" in name:  # Ann Lee <ann@example.org>
         name, email = "", email or name
     found = _ADDRESS.findall(email)

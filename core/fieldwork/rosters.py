@@ -14,7 +14,7 @@ from attention_mnist.core.recruiting.links import (
     first_ticket,
     number_of_ticket,
     personal_link,
-    renew_ticket,
+    renew_tickets,
 )
 from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.recruiting.roster import match, one_listed
@@ -111,7 +111,7 @@ def reissue(study: Study, who: str, *, kind: Kind | None = None) -> Reissued:
             update_session(
                 tx, session.session_id, token=secrets.token_urlsafe(24), visit=secrets.token_hex(16)
             )
-        batch = renew_ticket(tx, batch.id, number)
+        batch = renew_tickets(tx, batch.id, [number])
         log_action(tx, "reissue", f"batch {batch.id}")
     return Reissued(batch.id, number, row.label if row else "", personal_link(batch, number), _state(session))
 

@@ -3,7 +3,7 @@
 import hmac
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -161,10 +161,10 @@ def first_ticket(batch: Batch, number: int) -> str:
     return _signed(batch, number, str(number))
 
 
-def renew_ticket(tx: Transaction, batch_id: int, number: int) -> Batch:
+def renew_tickets(tx: Transaction, batch_id: int, numbers: Iterable[int]) -> Batch:
     tx.lock("links")
     salts = get_batch(tx, batch_id).details.get("ticket_salts", {})
-    update_details(tx, batch_id, ticket_salts=salts | {str(number): f"/{secrets.token_hex(8)}"})
+    update_details(tx, batch_id, ticket_salts=salts | {str(n): f"/{secrets.token_hex(8)}" for n in numbers})
     return get_batch(tx, batch_id)
 
 

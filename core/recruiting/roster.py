@@ -5,11 +5,13 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.batches import Batch, get_batch
-from attention_mnist.core.recruiting.links import ticket_number, used_mark
+from attention_mnist.core.recruiting.links import renew_tickets, ticket_number, used_mark
 from attention_mnist.core.recruiting.recruiter import Arrival, Refusal
+from attention_mnist.core.store.backup_facts import money_is_known
 from attention_mnist.core.store.batches import update_details
 from attention_mnist.core.store.roster import (
     Listed,
@@ -82,6 +84,8 @@ def enter(tx: Transaction, batch: Batch, members: Sequence[Member]) -> int:
     batch = get_batch(tx, batch.id)
     rows = match(tx, batch, members).rows
     save_listed(tx, rows)
+    if batch.details["listed"] and not money_is_known(tx):  # a lost database may have given out these numbers
+        renew_tickets(tx, batch.id, [row.number for row in rows if row.number > batch.details["listed"]])
     listed: int = max([batch.details["listed"], *(row.number for row in rows)])
     mailings = max([batch.details.get("mailings", 0), *(row.mailing for row in rows)])
     update_details(tx, batch.id, listed=listed, mailings=mailings)
@@ -107,16 +111,22 @@ def unlist(tx: Transaction, row: Listed) -> None:
     """Erases a row, which ends its link. While the batch is open, the same list cannot bring them back."""
     tx.lock("links")
     if (batch := get_batch(tx, row.batch_id)).status != "closed":
-        used = {used_mark(batch, mark) for mark in marks(row) or [name_key(row.name)]}
+        # Their name alone will do on a list that has nothing to tell them apart by, as in `_recognise`.
+        forms = product({False, not row.email}, {False, not row.student_id}) if row.name else ()
+        named = [_name_mark(row.name, *form) for form in forms]
+        used = {used_mark(batch, mark) for mark in (*marks(row), *named)}
         update_details(tx, batch.id, used_names=sorted(used.union(batch.details.get("used_names", ()))))
     erase_listed(tx, batch_id=row.batch_id, number=row.number)
 
 
 def _was_forgotten(batch: Batch, member: Member) -> bool:
     used = batch.details.get("used_names")
-    return bool(
-        used and any(used_mark(batch, mark) in used for mark in (*marks(member), name_key(member.name)))
-    )
+    named = _name_mark(member.name, bool(member.email), bool(member.student_id))
+    return bool(used and any(used_mark(batch, mark) in used for mark in (*marks(member), named)))
+
+
+def _name_mark(name: str, has_address: bool, has_id: bool) -> str:
+    return f"{name_key(name)} {has_address} {has_id}"
 
 
 def _recognise(members: Sequence[Member], known: Sequence[Listed]) -> dict[int, str]:

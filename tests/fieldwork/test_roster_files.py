@@ -11,6 +11,10 @@ from attention_mnist.core.fieldwork import read_roster, roster_file
 BOTH = [("Ann Lee", "ann@uni.example"), ("Zoë O'Neil", "zoe@uni.example")]
 TURNED = [("Lee, Ann", "ann@uni.example"), ("O'Neil, Zoë", "zoe@uni.example")]
 NAMES = [("Ann Lee", ""), ("Zoë O'Neil", "")]
+BRIGHTSPACE = (
+    "OrgDefinedId,Username,Last Name,First Name,End-of-Line Indicator\n"
+    "#0900011,#ann@uni.example,Lee,Ann,#\n#0900012,#zoe@uni.example,O'Neil,Zoë,#\n"
+)
 FORMS = {
     "plain": ("name,email\nAnn Lee,ann@uni.example\nZoë O'Neil,zoe@uni.example", BOTH),
     "Excel": (
@@ -25,6 +29,16 @@ FORMS = {
         '"Lee, Ann",11,900011,ann@uni.example,A,9\n"O\'Neil, Zoë",12,900012,zoe@uni.example,B,8\n'
         '"Student, Test",13,,5d1f0c,A,\n',
         TURNED,
+    ),
+    "Canvas, with names apart and a login that is no address": (
+        "LastName,FirstName,ID,SIS Login ID,Section\n    Points Possible,,,,\n"
+        "Lee,Ann,11,ann@uni.example,A\nO'Neil,Zoë,12,zoe@uni.example,A\nEk,Bo,13,bek,A\n",
+        [*BOTH, ("Bo Ek", "")],
+    ),
+    "Brightspace": (BRIGHTSPACE, BOTH),
+    "Moodle's page of participants": (
+        "First name / Last name\tEmail address\nAnn Lee\tann@uni.example\nZoë O'Neil\tzoe@uni.example",
+        BOTH,
     ),
     "Moodle": (
         '"First name",Surname,"ID number",Institution,"Email address"\n'
@@ -71,6 +85,13 @@ def test_the_parts_of_a_name_the_id_and_named_parameters_are_kept(tmp_path):
     ann = read(tmp_path, FORMS["Canvas"][0], "section", "wave").members[0]
     assert (ann.first_name, ann.last_name, ann.student_id) == ("Ann", "Lee", "900011")
     assert ann.parameters == {"section": "A"}
+    assert read(tmp_path, BRIGHTSPACE).members[0].student_id == "0900011"
+
+
+@pytest.mark.parametrize("column", ["sis_login_id", "given_name", "netid"])
+def test_no_part_of_who_someone_is_can_be_a_parameter(tmp_path, column):
+    with pytest.raises(UserError, match="must stay out of the data"):
+        read(tmp_path, f"name,student id,{column}\nAnn Lee,900011,ann", column)
 
 
 def test_whatever_was_passed_over_or_lacking_is_told_by_line(tmp_path):
@@ -92,6 +113,7 @@ def test_whatever_was_passed_over_or_lacking_is_told_by_line(tmp_path):
         ("name\nZoë\n".encode("cp1252"), "CSV UTF-8"),
         ("name\nAnn\n".encode("utf-16-le"), "CSV UTF-8"),
         ("Ann,Lee,Tuesday\nBo,Ek,Friday\n", "has no header"),
+        ("name,student id\nAnn Lee,2.02701E+11\n", "line 2: a spreadsheet has rounded"),
         ("name\n" + "x" * 201, "over 200 characters"),
         ("name\nAa\nBb\nCc\nDd\n", "over 3 people"),
     ],

@@ -226,6 +226,29 @@ def test_a_restore_keeps_latecomers_and_reissued_links_and_sealing_erases_every_
     assert sessions(lab)[0].outcome == "finished"
 
 
+def test_someone_who_was_paid_and_forgotten_gets_no_second_link_from_a_list_of_another_form(make_lab):
+    lab = make_lab("single-use")
+    _, rows = launch(lab, "Ann Leeward,ann@uni.example,,", ZOE)
+    holder(lab, rows[0]["link"]).finish()
+    payment_list(lab.study)
+    record_list_paid(lab.study)
+    forget_participant(lab.study, "Ann Leeward")
+    assert launch(lab, "Ann Leeward", "Zoë Quist", header="name")[1] == rows[1:]
+    assert launch(lab, "Ann Leeward,900011", "Zoë Quist,900012", header="name,student id")[1] == rows[1:]
+    assert [row["number"] for row in launch(lab, OTHER_ANN)[1]] == ["3"]
+
+
+def test_a_link_that_a_lost_database_gave_out_never_becomes_someone_elses(make_lab):
+    lab = make_lab("single-use")
+    _, [first] = launch(lab, ANN)
+    saved = lab.save("backup copied by hand")
+    zoes = launch(lab, ANN, ZOE)[1][1]["link"]
+    lab.go_back(saved, "backup copied by hand")
+    _, rows = launch(lab, ANN, OTHER_ANN, ZOE)
+    assert (refusal(lab, zoes), rows[0]) == ("invalid_link", first)
+    assert [refusal(lab, row["link"]) for row in rows] == [None] * 3
+
+
 def test_an_export_has_the_groups_as_text_and_no_names(make_lab, tmp_path):
     lab = make_lab("single-use", links={"parameters": ["group"]})
     _, rows = launch(lab, "Ann Leeward,ann@uni.example,,007", ZOE)
