@@ -17,6 +17,7 @@ def frontend_app() -> Flask:
     app.before_request(_refuse_a_malformed_host)
     app.after_request(_protect)
     app.after_request(_compress)
+    app.after_request(_close_static_file)
     return app
 
 
@@ -53,13 +54,21 @@ def _protect(response: Response) -> Response:
     return response
 
 
+def _close_static_file(response: Response) -> Response:
+    """They are small. Werkzeug's own server would leave one open if the browser left while it was sent."""
+    if request.endpoint == "static":
+        response.direct_passthrough = False
+        response.make_sequence()
+        response.close()
+    return response
+
+
 def _compress(response: Response) -> Response:
     """Static files and the participant's page. Not pages with secrets, whose size could give them away."""
     if request.endpoint not in ("static", "pages.join") or response.status_code != 200:
         return response
     response.vary.add("Accept-Encoding")
     if request.accept_encodings["gzip"] and (response.content_length or 0) > _SMALLEST_TO_COMPRESS:
-        response.direct_passthrough = False
         response.set_data(_gzipped(response.get_data()))
         response.content_encoding = "gzip"
     return response

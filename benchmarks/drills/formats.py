@@ -93,7 +93,8 @@ def export(folder: Path, format: str) -> Sample:
     files = [
         file
         for file in sorted(out.rglob("*.*"))
-        if file.stem in read_back or (format == "attentionmnist" and file.suffix in (".json", ".csv"))
+        if (file.stem in read_back and file.parent == out)  # not the copies in parquet/
+        or (format == "attentionmnist" and file.suffix in (".json", ".csv"))
     ]
     return Sample(files, partial(analysis.load, out))
 
