@@ -64,6 +64,8 @@ def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int 
     allow_many_connections()
     # The serving process inherits it. A heap for each thread, as is usual on Linux, costs 50 MB on pictures.
     os.environ.setdefault("MALLOC_ARENA_MAX", "1")
+    # A blur is too small for more threads, which would spin on the cores that the steps need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     server = Granian(
         "attention-mnist",
         address=host,
