@@ -19,6 +19,9 @@ from attention_mnist.core.store.facts import set_fact
 from attention_mnist.core.study import Study
 from attention_mnist.server.app import create_app
 
+# Werkzeug compiles its routes with `ast`, which fails now and then on Python 3.11 if two threads use it.
+_ONE_APP_AT_A_TIME = threading.Lock()
+
 
 class Clock:
     """Stands still until told to move. Pass it as `make_study(clock=...)`."""
@@ -91,7 +94,8 @@ def serve(make_study):
 
 def api_client(study, recruiters=None):
     """An HTTP client wired straight to the app, with no socket."""
-    app = create_app(study, recruiters or recruiters_for(study))
+    with _ONE_APP_AT_A_TIME:
+        app = create_app(study, recruiters or recruiters_for(study))
     return httpx.Client(transport=httpx.WSGITransport(app=app), base_url="http://127.0.0.1")
 
 
