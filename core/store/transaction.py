@@ -117,7 +117,13 @@ class Transaction:
             key = key or ", ".join(column.name for column in table.primary_key)
             changes = ", ".join(f"{name} = excluded.{name}" for name in update)
             action = f"UPDATE SET {changes}" if update else "NOTHING"
-            self.run_many(f"{_insert_sql(table, tuple(rows[0]))} ON CONFLICT ({key}) DO {action}", rows)
+            sql = f"{_insert_sql(table, tuple(rows[0]))} ON CONFLICT ({key}) DO {action}"
+            # Several go as a pipeline, inside which PostgreSQL does not time out a server that has frozen.
+            # One row is how a trial starts, under the lock that every server needs.
+            if len(rows) == 1:
+                self.run(sql, **rows[0])
+            else:
+                self.run_many(sql, rows)
 
     def update(self, table: sa.Table | str, row_id: int, /, **values: Any) -> None:
         assignments = ", ".join(f"{name} = :{name}" for name in values)
