@@ -12,15 +12,9 @@ _ENVIRONMENT = Path(__file__).parent / "migrations"
 STUDY_VERSIONS = _ENVIRONMENT / "versions"
 
 
-def migrate(
-    database: Database,
-    versions: Path = STUDY_VERSIONS,
-    version_table: str = "alembic_version",
-    *,
-    up_to: str | None = None,
-) -> None:
+def migrate(database: Database, versions: Path = STUDY_VERSIONS, *, up_to: str | None = None) -> None:
     """Applies the revisions in `versions`, each a file named `NNNN_what.py` after its revision id."""
-    known, current = _revisions(versions), current_revision(database, version_table)
+    known, current = _revisions(versions), current_revision(database)
     if current == known[-1]:
         return  # the usual case, which spares every command Alembic's import
     if current is not None and current not in known:
@@ -40,7 +34,7 @@ def migrate(
             connection.exec_driver_sql(
                 "BEGIN IMMEDIATE" if database.path else f"{on_postgresql}; SELECT pg_advisory_xact_lock(1)"
             )
-            config.attributes.update(connection=connection, version_table=version_table)
+            config.attributes.update(connection=connection)
             command.upgrade(config, up_to or "head")
             connection.commit()
     except sa.exc.DBAPIError as error:
@@ -59,9 +53,9 @@ def _revisions(versions: Path) -> list[str]:
     return sorted(path.name.partition("_")[0] for path in versions.glob("[0-9]*.py"))
 
 
-def current_revision(database: Database, version_table: str = "alembic_version") -> str | None:
+def current_revision(database: Database) -> str | None:
     with database.read() as tx:
-        if version_table not in tx.tables():
+        if "alembic_version" not in tx.tables():
             return None
-        revision: str | None = tx.value(f"SELECT version_num FROM {version_table}")
+        revision: str | None = tx.value("SELECT version_num FROM alembic_version")
         return revision
