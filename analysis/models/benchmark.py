@@ -15,6 +15,7 @@ from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.analysis.sources.published import data_root_for
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.stimuli.datasets import CLASSES
+from attention_mnist.core.stimuli.idx import read_or_download
 from attention_mnist.core.stimuli.standard import build_standard_set
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Provenance, StimulusSet
 from attention_mnist.core.task import Rules
@@ -83,7 +84,11 @@ def benchmarks_of(
     """Of an experiment, one for each condition and set. `condition` may name only some of the levels."""
     if isinstance(source, str) and source.lower() in CLASSES and not Path(source).exists():
         name = source.lower()
-        source = StimulusSet.load(SHIPPED_DIGITS) if name == "mnist" else build_standard_set(name, data)
+        source = (
+            StimulusSet.load(SHIPPED_DIGITS)
+            if name == "mnist"
+            else build_standard_set(name, data, read=read_or_download)
+        )
     if isinstance(source, StimulusSet):
         if source.board.is_picture:
             raise UserError(

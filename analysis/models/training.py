@@ -14,6 +14,7 @@ from attention_mnist.analysis.models.partitions import Partition, partition
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import cache_folder, data_root
 from attention_mnist.core.stimuli.datasets import CLASSES, Characters, load_characters
+from attention_mnist.core.stimuli.idx import read_or_download
 from attention_mnist.core.stimuli.published import published_set
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Item, StimulusSet
 from attention_mnist.core.task import Board, Rules
@@ -70,7 +71,8 @@ class Training:
             raise UserError(
                 f"Only MNIST and EMNIST have {wanted} images; {self.board.name} is a set of your own."
             )
-        return partition(load_characters(self.board.name, self.data).without(self._kept_out()), wanted)
+        everything = load_characters(self.board.name, self.data, read=read_or_download)
+        return partition(everything.without(self._kept_out()), wanted)
 
     def cache_file(self, model: str, suffix: str, *details: object) -> Path:
         """Named after the training images, so that weights which have seen a stimulus are never used."""
