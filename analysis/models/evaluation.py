@@ -1,6 +1,6 @@
 """Trains and evaluates any model on any source: the calls behind the `model` command."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,18 @@ from attention_mnist.analysis.measures.bootstrap import mean_interval
 from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.sample import ALL_CLASSES, Resampled
 from attention_mnist.analysis.models.benchmark import Benchmark, Source, benchmark_of, benchmarks_of
-from attention_mnist.analysis.models.playing import limits_of, play_all, with_condition
+from attention_mnist.analysis.models.playing import (
+    failure_notes,
+    first_items,
+    limits_of,
+    play_all,
+    with_condition,
+)
 from attention_mnist.analysis.models.registry import Model, find_model
 from attention_mnist.analysis.models.scoring import cross_validate, splits
 from attention_mnist.analysis.models.training import ProgressBar, no_progress, published_digits
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.runs import Run
 from attention_mnist.core.task import Rules
 
 OBSERVER_MEASURES = ["samples_to_recognise", "area_seen", "score", "correct"]
@@ -36,6 +43,7 @@ class Evaluation:
     rules: Rules
     condition: str = ""
     notes: Sequence[str] = ()  # what of these rules an observer leaves out
+    failed_trials: int = 0  # of `played`: those in which the observer gave no valid answer
 
     def summary(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
@@ -48,6 +56,7 @@ class Evaluation:
             "set": self.set,
             "condition": self.condition or None,
             "notes": list(self.notes),
+            "failed_trials": self.failed_trials,
             **{name: len(each.trials) if each else 0 for name, each in counts.items()},
             **{str(name): value for name, value in figures["value"].items()},
             "intervals": {name: [row["low"], row["high"]] for name, row in figures.iterrows()},
@@ -58,6 +67,8 @@ def evaluate(
     model: Any,
     source: Source,
     *,
+    arguments: Mapping[str, Any] | None = None,
+    run: Run | None = None,
     held_out: int | None = None,
     seed: int = 0,
     steps: int | None = None,
@@ -69,14 +80,16 @@ def evaluate(
     With `held_out`, an observer plays that many random images of each class instead of the stimuli.
     `choices` are those of `benchmarks_of`: set_name, protocol, condition, kind and data.
     """
-    found, benchmark = find_model(model), benchmark_of(source, **choices)
-    return _evaluate(found, benchmark, held_out, seed=seed, steps=steps, progress=progress)
+    found, benchmark = find_model(model, arguments), benchmark_of(source, **choices)
+    return _evaluate(found, benchmark, held_out, run or Run(), seed=seed, steps=steps, progress=progress)
 
 
 def evaluate_conditions(
     model: Any,
     source: Source,
     *,
+    arguments: Mapping[str, Any] | None = None,
+    run: Run | None = None,
     held_out: int | None = None,
     seed: int = 0,
     steps: int | None = None,
@@ -84,9 +97,9 @@ def evaluate_conditions(
     **choices: Any,
 ) -> list[Evaluation]:
     """`evaluate` for each condition and set of an experiment. Any other source gives one evaluation."""
-    found, benchmarks = find_model(model), benchmarks_of(source, **choices)
+    found, benchmarks = find_model(model, arguments), benchmarks_of(source, **choices)
     return [
-        _evaluate(found, each, held_out, seed=seed, steps=steps, progress=progress)
+        _evaluate(found, each, held_out, run or Run(), seed=seed, steps=steps, progress=progress)
         for each in _fitting(found, benchmarks)
     ]
 
@@ -132,7 +145,9 @@ def _fitting(model: Model, benchmarks: list[Benchmark]) -> list[Benchmark]:
     return [each for each in benchmarks if model.observes or each.people] or benchmarks
 
 
-def _evaluate(model: Model, benchmark: Benchmark, held_out: int | None, **options: Any) -> Evaluation:
+def _evaluate(
+    model: Model, benchmark: Benchmark, held_out: int | None, run: Run, **options: Any
+) -> Evaluation:
     if held_out and not model.observes:
         raise UserError(f"Only an observer can play held-out images, and {model.name} is a predictor.")
     model.require_fit(training := replace(benchmark.training, **options))
@@ -140,16 +155,20 @@ def _evaluate(model: Model, benchmark: Benchmark, held_out: int | None, **option
     can_predict = model.predicts and (not model.observes or (people and people.has_cell_measures))
     trials = benchmark.trials() if can_predict else None
     stimulus_set = benchmark.held_out(held_out) if held_out else training.stimulus_set
-    make = model.prepare(training).make
+    prepared = model.prepare(training)
+    failures: list[str] = []
     played, predictions, figures, notes = None, None, [], []
     if model.observes:
         items = stimulus_set.items if held_out else training.evaluated
-        played = play_all(model.name, observer := make(), training, stimulus_set, items)
+        if run.limit:
+            items = tuple(first_items(items, run.limit))
+            people = people and people.select(people.trials["stimulus"].isin([item.name for item in items]))
+        played, failures = play_all(model, prepared, training, stimulus_set, items, run)
         played = with_condition(played, benchmark.levels, benchmark.factors)
         figures += _observer_figures(played, people)
-        notes = limits_of(model, observer, training.rules)
+        notes = limits_of(model, prepared, training.rules) + failure_notes(model, failures, len(items))
     if trials:
-        predictions = cross_validate(make, trials, training.progress)
+        predictions = cross_validate(prepared.make, trials, training.progress)
         figures.append(predictor_figures(predictions))
     name = benchmark.name
     if held_out:
@@ -166,6 +185,7 @@ def _evaluate(model: Model, benchmark: Benchmark, held_out: int | None, **option
         training.rules,
         benchmark.condition,
         notes,
+        len(failures),
     )
 
 

@@ -1,7 +1,7 @@
 """Turns a model's name into the model. Each built-in one is imported only when it is asked for."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ class Model(NamedTuple):
     predicts: bool
     prepare: Callable[[Training], Prepared]
     is_built_in: bool = True
+    talks: bool = False
 
     def require_fit(self, training: Training) -> None:
         """Refuses a set or rules that the model cannot do anything with."""
@@ -45,7 +46,7 @@ class Model(NamedTuple):
             )
 
 
-def find_model(model: Any) -> Model:
+def find_model(model: Any, arguments: Mapping[str, Any] | None = None) -> Model:
     """From a built-in name, a `module:Name`, a class, or an object that is a model itself."""
     if not isinstance(model, str):
         return _own(getattr(model, "__name__", type(model).__name__), model)

@@ -1,9 +1,9 @@
 """What a model may learn from, and where what it has learnt is kept."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -44,6 +44,7 @@ class Training:
     seed: int = 0
     steps: int | None = None  # of a network's training; None is the model's own default
     progress: ProgressBar = no_progress
+    texts: Mapping[str, str] = field(default_factory=dict)  # a study's own wording, by key
 
     @property
     def board(self) -> Board:
