@@ -8,7 +8,7 @@ PACKAGES := analysis cli core frontend mturk prolific server simulation turing
 # Without torch, mypy cannot know its types. CI has it.
 WITHOUT_TORCH := --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators --no-warn-return-any
 
-.PHONY: pilot test lint links torch chromium bench bench-commands bench-pictures calibration crowd drills rehearsals models-table
+.PHONY: pilot test lint links reference torch chromium bench bench-commands bench-pictures calibration crowd drills rehearsals models-table
 
 pilot: $(VENV)/installed
 	@$(BIN)/attention-mnist pilot $(ARGS)
@@ -27,6 +27,10 @@ lint: $(VENV)/installed-dev links node_modules/installed
 links:
 	@mkdir -p build/typing/attention_mnist
 	@for name in $(PACKAGES); do ln -sfn ../../../$$name build/typing/attention_mnist/$$name; done
+
+# The manual's pages that are written from the declarations.
+reference: $(VENV)/installed
+	$(BIN)/python -m attention_mnist.cli.reference docs
 
 torch: $(VENV)/installed-torch
 

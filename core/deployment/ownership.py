@@ -4,6 +4,7 @@ import hashlib
 import os
 import pwd
 import stat
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,9 +48,11 @@ def chown_command(deployment: Deployment) -> list[str]:
     return ["/bin/chown", "--recursive", "--no-dereference", deployment.user, str(deployment.folder)]
 
 
-def hand_over_studies() -> None:
-    """For root to call when its work is done. Each start of a service or a timed job does the same."""
+def hand_over_studies(used: Sequence[Path]) -> None:
+    """For root to call with the paths that it worked on. Each start of a service or a job does the same."""
+    paths = [Path(os.path.realpath(path)) for path in used]  # unlike resolve(), it survives a loop of links
     with suppress(UserError):  # a damaged record, of which `doctor` tells
         for deployment in deployments():
-            with suppress(UserError):  # a file may go while it is being handed over
-                machine.run(*chown_command(deployment))
+            if any(path.is_relative_to(deployment.folder) for path in paths):
+                with suppress(UserError):  # a file may go while it is being handed over
+                    machine.run(*chown_command(deployment))

@@ -3,15 +3,7 @@ import shutil
 
 import pytest
 
-from attention_mnist.analysis import columns
 from support.data import CHECKOUT
-
-
-def test_the_manual_explains_every_column_as_the_dictionary_does():
-    page = (CHECKOUT / "docs" / "exports.md").read_text().replace(" †", "").replace(r"\|", "|")
-    tables = (columns.TRIALS, columns.EPISODES, columns.SESSIONS, columns.STIMULI, columns.QUESTIONS)
-    for column in (column for table in (*tables, columns.SCANPATHS, columns.MAPS) for column in table):
-        assert f"| `{column.name}` | {column.meaning} |" in page
 
 
 @pytest.mark.parametrize(("page", "made"), [("analysis.md", "report.html"), ("exports.md", "my-parquet")])

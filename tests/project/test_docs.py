@@ -1,41 +1,24 @@
+import pkgutil
 import re
 
-import click
+import pytest
 
-from attention_mnist.cli.main import main
-from attention_mnist.core.settings.model import Settings
-from attention_mnist.core.settings.template import settings_file
+from attention_mnist.cli import commands, reference
+from support.analysis import run
 from support.data import CHECKOUT
 
 PAGES = {path: path.read_text() for path in (CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md"))}
 
 
-def commands(group, prefix=""):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        yield prefix + name, command
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{prefix}{name} ")
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_the_reference_is_current(name):
+    assert run("reference", name).stdout == PAGES[CHECKOUT / "docs" / f"{name}.md"], "Run `make reference`."
 
 
-def test_every_command_is_documented_with_all_its_options():
-    undocumented = []
-    for name, command in commands(main):
-        mentions = "".join(
-            text for text in PAGES.values() if re.search(rf"(`|attention-mnist ){name}\b", text)
-        )
-        options = [
-            max(each.opts, key=len)
-            for each in command.params
-            if isinstance(each, click.Option) and not each.hidden
-        ]
-        undocumented += [f"{name} {word}" for word in (name, *options) if word not in mentions]
-    assert not undocumented
-
-
-def test_the_settings_page_is_the_file_that_init_writes():
-    assert settings_file(Settings()) in PAGES[CHECKOUT / "docs" / "settings.md"]
+def test_the_help_has_every_command_in_one_stage():
+    listed = re.findall(r"(?m)^  ([a-z-]+)  +[A-Z]", run("--help").stdout.partition("Make a study:")[2])
+    modules = [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+    assert sorted(listed) == sorted(modules)
 
 
 def test_links_lead_somewhere_and_the_readme_leads_to_every_page():

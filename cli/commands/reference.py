@@ -1,0 +1,10 @@
+import click
+
+
+@click.command("reference")
+@click.argument("page", type=click.Choice(["settings", "commands", "columns"], case_sensitive=False))
+def command(page: str) -> None:
+    """Print every setting, command or export column."""
+    from attention_mnist.cli.reference import page as written
+
+    click.echo(written(page), nl=False)
