@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -177,11 +178,13 @@ def _columns() -> Iterator[str]:
 
 def _listed(rows: Iterable[Row]) -> str:
     """Laid out as `--help` is, so that it reads as well in a terminal as on a page."""
-    if not (rows := list(rows)):
-        return ""
-    formatter = click.HelpFormatter(width=100)
-    formatter.write_dl(rows, col_max=28)
-    return f"```text\n{formatter.getvalue()}```"
+    lines = []
+    for term, meaning in rows:
+        # Click's own layout would break a value such as "CC-BY-4.0" at its hyphens.
+        first, *rest = textwrap.wrap(meaning, 80, break_on_hyphens=False) or [""]
+        lines += [term, f"{'':28}{first}"] if len(term) > 26 else [f"{term:28}{first}".rstrip()]
+        lines += [f"{'':28}{line}" for line in rest]
+    return "\n".join(["```text", *lines, "```"]) if lines else ""
 
 
 def _names(names: Iterable[str]) -> str:
