@@ -126,7 +126,7 @@ def test_generate_explains_what_it_refuses(characters, tmp_path):
 
 def test_the_manual_has_every_command_option_and_key():
     docs = Path(__file__).parents[2] / "docs"
-    manual = "".join((docs / page).read_text(encoding="utf-8") for page in ("turing.md", "exams.md"))
+    manual = "".join((docs / page).read_text(encoding="utf-8") for page in ("run-a-turing-test.md", "exams.md"))
     names = [f"turing {name}" for name in command.commands]
     names += [each.opts[0] for sub in command.commands.values() for each in sub.params if each.name != "file"]
     names += [f"`{key}`" for entry in (ObjectType, Group, Attribute, Relation) for key in entry.model_fields]

@@ -13,7 +13,7 @@ from support.analysis import run
 from support.data import CHECKOUT
 from support.needs import missing
 
-PAGE = (CHECKOUT / "docs" / "experiments.md").read_text()
+PAGE = (CHECKOUT / "docs" / "design-an-experiment.md").read_text()
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL)
 NEED_PEOPLE = ("pilot", "launch")
 COLUMNS = {"accuracy": "correct", "seconds_to_recognise": "seconds_to_recognise"}  # binary, and skewed
