@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from attention_mnist.cli.options import json_option
-from attention_mnist.cli.output import print_json
+from attention_mnist.cli.output import print_json, working
 
 if TYPE_CHECKING:
     from attention_mnist.analysis import Analysis
@@ -33,18 +33,22 @@ def show(
 ) -> None:
     from attention_mnist.analysis.wording import terminal_lines
 
-    if not as_json:
-        click.echo("\n".join(terminal_lines(analysis)))
+    with working("Measuring"):
+        summary, lines = (analysis.summary(), []) if as_json else ({}, list(terminal_lines(analysis)))
+    for line in lines:
+        click.echo(line)
     if report or figures:
-        from attention_mnist.analysis import write_report
+        with working("Drawing the figures"):
+            from attention_mnist.analysis import write_report
 
-        write_report(analysis, report, figures=figures)
+            write_report(analysis, report, figures=figures)
     if tables:
-        analysis.save_tables(tables)
+        with working("Saving the tables"):
+            analysis.save_tables(tables)
     for what, path in (("the report", report), ("the figures", figures), ("the tables", tables)):
         if path:
             click.echo(f"Wrote {what} to {path}", err=True)
     if as_json:
-        print_json(analysis.summary())
+        print_json(summary)
     elif not (report or figures or tables):
         click.echo("For the figures, add --report report.html", err=True)

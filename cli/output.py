@@ -1,14 +1,19 @@
 """Results go to stdout and progress to stderr."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import click
+
+QUIET_S = 1.0  # with the time that a command takes to start, nobody waits two seconds for a sign
 
 
 def print_json(result: Mapping[str, Any]) -> None:
@@ -27,12 +32,42 @@ def program_name() -> str:
 
 
 @contextmanager
+def working(description: str, how_far: Callable[[], str] = str) -> Iterator[None]:
+    """Around work of unknown length that prints nothing. If it takes long, stderr shows the time so far."""
+    started_s, done, is_terminal = time.monotonic(), threading.Event(), sys.stderr.isatty()
+
+    def tell() -> None:
+        wait_s, width = QUIET_S, 0
+        while not done.wait(wait_s) and not os.environ.get("ATTENTION_MNIST_QUIET"):
+            seconds = time.monotonic() - started_s
+            line = f"{description}... {how_far()}{seconds:.0f} s"
+            click.echo(line + ("\r" if is_terminal else "\n"), nl=False, err=True)
+            # A log gets fewer lines as the work goes on.
+            wait_s, width = QUIET_S if is_terminal else max(QUIET_S, seconds / 20), len(line)
+        if is_terminal and width:
+            click.echo(" " * width + "\r", nl=False, err=True)
+
+    (teller := threading.Thread(target=tell, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        teller.join()
+
+
+@contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function to call with the amount done and the total."""
+    """Yields a function to call with the amount done and the total. A log or a pipe gets plain lines."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
         task = bar.add_task(escape(description), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        [shown] = bar.tasks
+
+        def how_far() -> str:
+            return f"{shown.completed:,} of {shown.total:,}, " if shown.total else ""
+
+        with nullcontext() if bar.console.is_interactive else working(description, how_far):
+            yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from attention_mnist.cli.output import working
 from attention_mnist.core.errors import UserError
 from attention_mnist.server.run import Site, claim_port, run_site
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8000
 PILOT_STUDY = Path("pilot-study")
+_OPENING = "Opening the study"  # the first time, that copies its pictures into the database
 
 
 def serve(folder: str | Path, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> None:
@@ -49,6 +51,7 @@ def _usual_or_free_port() -> int:
         return claim_port(LOOPBACK, 0)
 
 
+@working(_OPENING)
 def _public_site(folder: Path, url: str) -> Site:
     from attention_mnist.core.study import Study
 
@@ -56,6 +59,7 @@ def _public_site(folder: Path, url: str) -> Site:
     return Site(_tended_app(study), study.database, lambda: click.echo(f"Serving {folder} at {url}"))
 
 
+@working(_OPENING)
 def _pilot_site(
     folder: str | Path | None, url: str, browser: bool, whole_session: bool, condition: str
 ) -> Site:

@@ -19,6 +19,7 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     OMP_NUM_THREADS="1",
+    ATTENTION_MNIST_QUIET="1",  # or what a command prints would depend on how busy the machine is
 )
 
 settings.register_profile(

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from attention_mnist.cli.options import json_option, study_argument
-from attention_mnist.cli.output import print_json
+from attention_mnist.cli.output import print_json, working
 
 
 @click.command("backup")
@@ -19,7 +19,7 @@ def command(study: Path, out: Path | None, timed: bool, as_json: bool) -> None:
 
     if timed and out:
         raise click.UsageError("Timed backups go to STUDY/backups. Give --timed or --out, not both.")
-    with Study.open(study) as opened:
+    with working("Copying and checking"), Study.open(study) as opened:
         copy = timed_backup(opened) if timed else backup(opened, out)
     if as_json:
         print_json({"backup": copy})

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from attention_mnist.cli.options import json_option, study_argument
-from attention_mnist.cli.output import print_json
+from attention_mnist.cli.output import print_json, working
 
 COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 
@@ -18,7 +18,8 @@ def command(study: Path, as_json: bool) -> None:
     """
     from attention_mnist.core.doctor import examine
 
-    findings = examine(study)
+    with working("Checking"):
+        findings = examine(study)
     healthy = all(finding.verdict != "fault" for finding in findings)
     if as_json:
         print_json({"ok": healthy, "findings": [finding._asdict() for finding in findings]})

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from attention_mnist.cli.options import json_option, study_argument
-from attention_mnist.cli.output import print_json
+from attention_mnist.cli.output import print_json, working
 
 
 @click.command("move-database")
@@ -18,7 +18,8 @@ def command(study: Path, to: str | None, as_json: bool) -> None:
     """
     from attention_mnist.core.move import move_database
 
-    moved = move_database(study, to)
+    with working("Copying and verifying"):
+        moved = move_database(study, to)
     if as_json:
         print_json(moved._asdict())
         return

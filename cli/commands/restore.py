@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from attention_mnist.cli.options import json_option, study_argument
-from attention_mnist.cli.output import print_json, program_name
+from attention_mnist.cli.output import print_json, program_name, working
 from attention_mnist.core.wording import counted
 
 
@@ -21,7 +21,8 @@ def command(study: Path, backup: Path, as_json: bool) -> None:
     """
     from attention_mnist.core.restore import restore
 
-    done = restore(study, backup)
+    with working("Restoring"):
+        done = restore(study, backup)
     if as_json:
         print_json(done._asdict())
         return
