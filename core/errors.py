@@ -17,9 +17,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(choices)}."
 
 
-def require_torch(purpose: str) -> None:
-    if find_spec("torch") is None or find_spec("torchvision") is None:
+def require_extra(extra: str, purpose: str, *packages: str) -> None:
+    if any(find_spec(each) is None for each in packages):
         raise UserError(
-            f"{purpose} needs torch and torchvision. "
-            "Install them from the project's folder: pip install '.[torch]'"
+            f"{purpose} needs {' and '.join(packages)}. "
+            f"Install {'them' if packages[1:] else 'it'} from the project's folder: pip install '.[{extra}]'"
         )
+
+
+def require_torch(purpose: str) -> None:
+    require_extra("torch", purpose, "torch", "torchvision")

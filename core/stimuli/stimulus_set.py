@@ -109,6 +109,10 @@ class StimulusSet:
     provenance: Provenance
     built_roles: tuple[Role, ...] = ()  # each item's role before any exclusion; empty while there is none
 
+    def __deepcopy__(self, memo: object) -> "StimulusSet":
+        """A set never changes, and its pictures may lie in an open file. Gymnasium copies its arguments."""
+        return self
+
     @property
     def name(self) -> str:
         return self.board.name

@@ -16,7 +16,7 @@ from attention_mnist.core.task.board import (
     patch_slices,
     revealed_mask,
 )
-from attention_mnist.core.task.observer import Observer, View, play, showing, view_of
+from attention_mnist.core.task.observer import Observer, View, next_move, play, showing, view_of
 from attention_mnist.core.task.outcomes import exclusion, judge, outcome_of, result_of, trial_score
 from attention_mnist.core.task.rules import RuleError, Rules, episode_score
 from attention_mnist.core.task.steps import (
@@ -57,6 +57,7 @@ __all__ = [
     "exclusion",
     "is_overdue",
     "judge",
+    "next_move",
     "outcome_of",
     "patch_in_box",
     "patch_masks",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from attention_mnist.core.task.backgrounds import compose
 from attention_mnist.core.task.board import Board, Cell, Image, Mask, patch_side, revealed_mask
@@ -52,14 +52,23 @@ def view_of(rules: Rules, board: Board, image: Image, progress: Progress) -> Vie
     return View(board, rules, canvas, revealed, progress.clicks, progress.choices)
 
 
-def play(observer: Observer, rules: Rules, board: Board, image: Image) -> Progress:
+def next_move(rules: Rules, progress: Progress) -> Literal["click", "choose", "end"]:
     """A model has no clock, so it gets `episodes` clicks under any limit. It neither describes nor rates."""
+    step = progress.next_step(rules)
+    if step == "choose":
+        return "choose"
+    return "click" if step == "click" and len(progress.clicks) < rules.episodes else "end"
+
+
+def play(observer: Observer, rules: Rules, board: Board, image: Image) -> Progress:
     is_sure = getattr(observer, "is_sure", None) if rules.ending == "when_sure" else None
     progress = Progress()
-    while len(progress.clicks) < rules.episodes and not progress.stopped:
-        row, col = observer.click(view_of(rules, board, image, progress))
-        progress = add_click(rules, board, progress, Cell(int(row), int(col)))
-        if rules.has_right_answer:
-            classes = observer.choose(view := view_of(rules, board, image, progress))
+    while (move := next_move(rules, progress)) != "end":
+        view = view_of(rules, board, image, progress)
+        if move == "click":
+            row, col = observer.click(view)
+            progress = add_click(rules, board, progress, Cell(int(row), int(col)))
+        else:
+            classes = observer.choose(view)
             progress = add_choice(rules, board, progress, classes, sure=bool(is_sure and is_sure(view)))
     return progress
