@@ -46,8 +46,9 @@ class Benchmark:
             )
         board, rules = self.training.board, self.training.rules
         items = {item.name: item for item in self.training.evaluated}
-        steps = zip(self.people.trials["stimulus"], self.people.progress(), strict=True)
-        return [PersonsTrial(board, rules, items[name], progress) for name, progress in steps]
+        who = self.people.trials["participant"].to_numpy(object, na_value=None)
+        steps = zip(self.people.trials["stimulus"], self.people.progress(), who, strict=True)
+        return [PersonsTrial(board, rules, items[name], *each) for name, *each in steps]
 
     def held_out(self, per_class: int) -> StimulusSet:
         """A random sample of test images that no built-in model was trained or tried out on."""

@@ -13,6 +13,7 @@ from attention_mnist.analysis.measures.bootstrap import mean_interval
 from attention_mnist.analysis.measures.comparison import compare_maps
 from attention_mnist.analysis.measures.sample import ALL_CLASSES, Resampled
 from attention_mnist.analysis.models.benchmark import Benchmark, Source, benchmark_of, benchmarks_of
+from attention_mnist.analysis.models.folds import Folds, folds_for
 from attention_mnist.analysis.models.playing import (
     failure_notes,
     first_items,
@@ -21,7 +22,7 @@ from attention_mnist.analysis.models.playing import (
     with_condition,
 )
 from attention_mnist.analysis.models.registry import Model, find_model
-from attention_mnist.analysis.models.scoring import cross_validate, splits
+from attention_mnist.analysis.models.scoring import cross_validate
 from attention_mnist.analysis.models.training import ProgressBar, no_progress, published_digits
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.runs import Run
@@ -44,6 +45,7 @@ class Evaluation:
     condition: str = ""
     notes: Sequence[str] = ()  # what of these rules an observer leaves out
     failed_trials: int = 0  # of `played`: those in which the observer gave no valid answer
+    folds: Folds | None = None  # behind the `predictions`
 
     def summary(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
@@ -55,7 +57,8 @@ class Evaluation:
             "source_kind": self.people.kind if self.people else None,
             "set": self.set,
             "condition": self.condition or None,
-            "notes": list(self.notes),
+            "notes": [*self.notes, *(self.folds.notes if self.folds else ())],
+            "folds_keep_apart": self.folds and self.folds.apart,
             "failed_trials": self.failed_trials,
             **{name: len(each.trials) if each else 0 for name, each in counts.items()},
             **{str(name): value for name, value in figures["value"].items()},
@@ -118,12 +121,12 @@ def train(
     if source is None:
         source = (not found.observes and published_digits(choices.get("data"))) or "mnist"
     for benchmark in _fitting(found, benchmarks_of(source, **choices)):
-        folds = [] if found.observes else list(splits(benchmark.trials()))
+        folds = [] if found.observes else folds_for(benchmark.trials()).splits
         prepared = found.prepare(replace(benchmark.training, seed=seed, steps=steps, progress=progress))
         files += [prepared.file] if prepared.file else []
         if folds and hasattr(prepared.make(), "weights_file"):
             with progress(f"Fitting {found.name} for each fold") as report:
-                for fold, known, _ in folds:
+                for fold, (known, _) in enumerate(folds):
                     report(fold, len(folds))
                     (predictor := prepared.make()).fit(known)
                     files.append(predictor.weights_file(known))
@@ -153,7 +156,7 @@ def _evaluate(
     model.require_fit(training := replace(benchmark.training, **options))
     people = None if held_out else benchmark.people
     can_predict = model.predicts and (not model.observes or (people and people.has_cell_measures))
-    trials = benchmark.trials() if can_predict else None
+    folds = folds_for(benchmark.trials()) if can_predict else None
     stimulus_set = benchmark.held_out(held_out) if held_out else training.stimulus_set
     prepared = model.prepare(training)
     failures: list[str] = []
@@ -167,8 +170,8 @@ def _evaluate(
         played = with_condition(played, benchmark.levels, benchmark.factors)
         figures += _observer_figures(played, people)
         notes = limits_of(model, prepared, training.rules) + failure_notes(model, failures, len(items))
-    if trials:
-        predictions = cross_validate(prepared.make, trials, training.progress)
+    if folds:
+        predictions = cross_validate(prepared.make, folds, training.progress)
         figures.append(predictor_figures(predictions))
     name = benchmark.name
     if held_out:
@@ -186,6 +189,7 @@ def _evaluate(
         benchmark.condition,
         notes,
         len(failures),
+        folds,
     )
 
 

@@ -34,11 +34,11 @@ def balanced_sample(characters: Characters, per_class: int) -> list[Item]:
     ]
 
 
-def folds_of(items: Iterable[Item]) -> dict[str, int]:
+def folds_of(items: Iterable[Item], folds: int = FOLDS) -> dict[str, int]:
     """Deals the stimuli to the folds class by class, in an order that their names fix."""
     ordered = sorted({(item.label, zlib.crc32(item.name.encode()), item.name) for item in items})
     if len(ordered) < 2:
         raise UserError(
             "Predictors are cross-validated by stimulus, which needs trials of at least two stimuli."
         )
-    return {name: place % FOLDS for place, (_, _, name) in enumerate(ordered)}
+    return {name: place % folds for place, (_, _, name) in enumerate(ordered)}

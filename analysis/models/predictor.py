@@ -1,4 +1,4 @@
-"""The views that a predictor of people is asked about. docs/models.md gives the methods that it may have."""
+"""The views that a predictor of people is asked about. docs/own-models.md gives its methods."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,20 +21,25 @@ class PersonsTrial(NamedTuple):
     rules: Rules
     item: Item
     progress: Progress
+    participant: str | None = None  # where the source knows who did the trial
 
     def choices(self, *, with_earlier_choices: bool = True) -> Iterator[Step]:
-        """Without earlier choices the background is the first one throughout, as it would give them away."""
-        clicks, choices, *_ = self.progress
-        for done, choice in enumerate(choices):
-            so_far = Progress(clicks[: done + 1], choices[:done] if with_earlier_choices else ())
-            yield Step(self._view(so_far), choice=choice)
+        for done in range(len(self.progress.choices)):
+            yield self.choice(done, with_earlier_choices=with_earlier_choices)
 
     def clicks(self) -> Iterator[Step]:
         """From episode 2 on."""
+        return map(self.click, range(1, len(self.progress.clicks)))
+
+    def choice(self, done: int, *, with_earlier_choices: bool = True) -> Step:
+        """Without earlier choices the background is the first one throughout, as it would give them away."""
         clicks, choices, *_ = self.progress
-        for done, click in enumerate(clicks[1:], start=1):
-            so_far = Progress(clicks[:done], choices[:done])
-            yield Step(self._view(so_far), click=click)
+        so_far = Progress(clicks[: done + 1], choices[:done] if with_earlier_choices else ())
+        return Step(self._view(so_far), choice=choices[done])
+
+    def click(self, done: int) -> Step:
+        clicks, choices, *_ = self.progress
+        return Step(self._view(Progress(clicks[:done], choices[:done])), click=clicks[done])
 
     def _view(self, so_far: Progress) -> View:
         """A predictor is asked about single views, so each holds the glimpses that have vanished too."""
@@ -47,4 +52,4 @@ class PersonsTrial(NamedTuple):
 @runtime_checkable
 class LearnsFromPeople(Protocol):
     def fit(self, trials: Sequence[PersonsTrial]) -> None:
-        """Called on a fresh model for each fold, with the trials of the other folds' stimuli."""
+        """Called on a fresh model for each fold, with trials of other stimuli and, if known, other people."""

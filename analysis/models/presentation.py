@@ -29,6 +29,8 @@ PREDICTOR_TITLES = {
     "later_jaccard_given_choices": "The same from episode 2 on",
     "later_jaccard_of_repeating": "Repeating the last choice, from episode 2 on",
     "later_jaccard_gain": "Gain over repeating the last choice",
+    "choice_gain_bits": "Chosen set (bits above repeat, else any set)",
+    "choice_gain_over_sizes_bits": "The same, if the baseline knows set sizes",
     "click_gain_bits": "Next click (bits above centre bias)",
     "centre_bias_bits": "Centre bias (bits above uniform)",
 }
@@ -82,6 +84,7 @@ def _figure_lines(evaluation: Evaluation) -> Iterator[str]:
         trials = counted(len(people.trials), "complete trial" if people.factors else "usable trial")
         yield f"{model} as a predictor: {trials} of {evaluation.source}"
         yield from lines(PREDICTOR_TITLES, 50)
+        yield from (f"  {note}" for note in _fold_notes(evaluation))
 
 
 def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> None:
@@ -102,6 +105,7 @@ def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> N
     if predictors:
         columns = {_title(each): [figure(each, name) for name in PREDICTOR_TITLES] for each in predictors}
         blocks.append(pd.DataFrame({"Predicting people": list(PREDICTOR_TITLES.values()), **columns}))
+        blocks += dict.fromkeys(note for each in predictors for note in _fold_notes(each))
     datasets = [*people.values(), *(each.played for each in evaluations if each.played)]
     write_report(datasets, path, sections=[Section("People against models", blocks)])
 
@@ -120,6 +124,10 @@ def _observer_table(observers: Sequence[Evaluation]) -> pd.DataFrame:
         rows.append((f"The paper's RAM on its {name} images", f"{samples}", f"{area:.1%}", UNKNOWN, UNKNOWN))
     columns = ["Doing the task", *(TITLES[name] for name in OBSERVER_MEASURES)]
     return pd.DataFrame(list(dict.fromkeys(rows)), columns=columns)
+
+
+def _fold_notes(evaluation: Evaluation) -> list[str]:
+    return evaluation.folds.notes if evaluation.folds else []
 
 
 def _title(evaluation: Evaluation) -> str:

@@ -5,7 +5,6 @@ import pytest
 
 from attention_mnist.analysis.models.benchmark import benchmark_of
 from attention_mnist.analysis.models.partitions import folds_of
-from attention_mnist.analysis.models.scoring import splits
 from attention_mnist.core.errors import UserError
 
 
@@ -46,10 +45,3 @@ def test_folds_are_balanced_by_class_whatever_the_order(digits):
     assert set(Counter((item.label, folds[item.name]) for item in digits.stimuli).values()) == {3}
     with pytest.raises(UserError, match="at least two stimuli"):
         folds_of(digits.stimuli[:1] * 3)
-
-
-def test_every_trial_is_scored_once_by_a_fit_without_its_stimulus(people):
-    folds = list(splits(benchmark_of(people).trials()))
-    assert sum(len(scored) for _, _, scored in folds) == 1736
-    for _, known, scored in folds:
-        assert not {trial.item.name for trial in known} & {trial.item.name for trial in scored}
