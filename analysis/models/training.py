@@ -1,11 +1,13 @@
 """What a model may learn from, and where what it has learnt is kept."""
 
 import hashlib
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,12 +21,24 @@ from attention_mnist.core.stimuli.published import published_set
 from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Item, StimulusSet
 from attention_mnist.core.task import Board, Rules
 
+if TYPE_CHECKING:
+    from attention_mnist.analysis.dataset import Dataset
+
 ProgressBar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
 
 @contextmanager
 def no_progress(description: str) -> Iterator[Callable[[int, int], None]]:
     yield lambda done, total: None
+
+
+@contextmanager
+def cached_arrays(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            yield arrays
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise UserError(f"{path} is damaged. Delete it to train afresh.") from error
 
 
 def published_digits(data: str | Path | None) -> Path | None:
@@ -45,6 +59,7 @@ class Training:
     steps: int | None = None  # of a network's training; None is the model's own default
     progress: ProgressBar = no_progress
     texts: Mapping[str, str] = field(default_factory=dict)  # a study's own wording, by key
+    imitated: "str | Path | Dataset | None" = None  # the people whom `humanlike` learns from
 
     @property
     def board(self) -> Board:

@@ -1,7 +1,7 @@
 """Trials that were played in memory, by a model or a simulation."""
 
-from collections.abc import Iterable
-from itertools import zip_longest
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 from typing import Literal
 
 import pandas as pd
@@ -20,8 +20,12 @@ def from_progress(
     played: Iterable[tuple[Item, Progress]],
     *,
     kind: Literal["model", "simulated"] = "model",
+    durations_s: Iterable[Sequence[float]] | None = None,
 ) -> Dataset:
-    """A Dataset with one trial for each item and the steps taken on it. It has no times."""
+    """A Dataset with one trial for each item and the steps taken on it.
+
+    It has times only with `durations_s`: by trial and click, the seconds since the click before, or NaN.
+    """
     trials, episodes, cell_px = [], [], stimulus_set.board.cell_px
     for trial, (item, progress) in enumerate(played, start=1):
         step = progress.next_step(rules)
@@ -45,7 +49,9 @@ def from_progress(
             trials,
             columns=["trial", "stimulus", "label", "status", "sure", "confidence", "width_px", "height_px"],
         ).assign(set=stimulus_set.name, set_version=version_of(stimulus_set), protocol=1),
-        episodes=pd.DataFrame(episodes, columns=["trial", "episode", "row", "col", "classes"]),
+        episodes=pd.DataFrame(episodes, columns=["trial", "episode", "row", "col", "classes"]).assign(
+            duration_s=list(chain(*durations_s)) if durations_s else None
+        ),
         sets={stimulus_set.name: SetInfo.of(stimulus_set)},
         numbered_rules={1: rules},
         credits=[stimulus_set.provenance.credit],
