@@ -1,4 +1,10 @@
-"""How likely a yes is, counted in the training scenes."""
+"""How likely a yes is, counted in the training scenes.
+
+Existence and uniqueness count scenes, after the history is pruned. The first stage drops questions on
+attributes and relations, and those on disjoint regions that instantiated nothing. The second concerns a scene
+that lacks such an object: `exclude` leaves it out, and `keep` drops the question for it. `exclude` is the
+default because it was the better calibrated on KITTI, in `python -m benchmarks.turing choices`.
+"""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache

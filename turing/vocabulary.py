@@ -120,7 +120,7 @@ class Vocabulary(_Entry):
             raise UserError(f"{path} is not valid TOML: {error}") from error
 
     def save(self, path: str | Path) -> None:
-        lines = ["# What the visual Turing test may ask about. docs/exams.md explains each key."]
+        lines = ["# What the visual Turing test may ask about. See docs/run-a-turing-test.md."]
         for section, entries in self.model_dump(exclude_defaults=True).items():
             for name, entry in entries.items():
                 lines += ["", f"[{section}.{_toml(name)}]"]

@@ -2,7 +2,7 @@
 
 The fit follows the average-information algorithm on Henderson's mixed-model equations. The degrees of freedom
 use that information too, where R's lmerTest takes the observed one, so they differ a little in small samples.
-docs/experiments.md says why no library does this for us.
+No Python library would do: statsmodels 0.15 lacks these degrees of freedom and is slow, and pymer4 needs R.
 """
 
 from collections.abc import Sequence

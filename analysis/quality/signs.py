@@ -1,4 +1,9 @@
-"""What each trial shows about how it was done. The thresholds are explained in docs/quality.md."""
+"""What each trial shows about how it was done.
+
+The thresholds here and in `flags` were set on every second response of mnist.json and every second
+photograph of BubbleView's data, and measured once on the others. Neither has anything on tabs, devices
+or descriptions, so those limits are judgements.
+"""
 
 from typing import Any, NamedTuple
 

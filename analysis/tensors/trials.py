@@ -28,7 +28,7 @@ class TrialDataset(torch.utils.data.Dataset[dict[str, Any]]):
     `usable_only=False` adds the trials that are not usable.
     `map_of="stimulus"` pools the map over this dataset's trials of the same image and condition.
     `sigma_px` is the spread of a click in the map, by default that of `analyze`.
-    `kind` and `data` are those of `load`.
+    `kind` and `data` are those of `load`. The pictures' files are held in memory, still compressed.
     """
 
     def __init__(

@@ -88,7 +88,7 @@ def require_web_ports() -> None:
             raise UserError(
                 f"Caddy needs port {port}, which {(other := min(others))} has. If nothing needs that, run "
                 f"`sudo systemctl disable --now {other}`. To keep it, serve the study behind it: see "
-                "docs/serving.md."
+                "docs/deploy-a-study.md."
             )
 
 

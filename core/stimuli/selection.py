@@ -1,4 +1,9 @@
-"""Ranks the images of each class, so that the first are both clear and varied."""
+"""Ranks the images of each class, so that the first are both clear and varied.
+
+An image's margin is its distance to the nearest other class over that to its own. The rank adds up its
+places by margin, nearness to its class and sharpness, and by likeness to a copybook form where EMNIST's
+labels cannot teach the case. Unclean images come last. The paper says only that its images were well formed.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -124,6 +124,6 @@ def test_what_cannot_be_done_is_explained(photos, tmp_path):
 def test_the_manuals_example_runs(filled_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     export(filled_data, "my-export")
-    page = (CHECKOUT / "docs" / "publishing.md").read_text()
+    page = (CHECKOUT / "docs" / "export-and-publish.md").read_text()
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], names := {})
     assert names["batch"]["image"].shape[1:] == (1, 25, 27)

@@ -102,7 +102,7 @@ def test_the_documented_https_recipe_carries_a_whole_session(make_study, nginx, 
         "openssl req -x509 -newkey rsa:2048 -nodes -keyout privkey.pem -out fullchain.pem -subj /CN=test"
     )
     subprocess.run([*certify.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
-    recipe = re.search(r"```nginx\n(.*?)```", (CHECKOUT / "docs/keep-data-safe.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```nginx\n(.*?)```", (CHECKOUT / "docs/deploy-a-study.md").read_text(), re.DOTALL)[1]
     with local_server(study.folder) as upstream:
         port = claim_port("127.0.0.1", 0)
         for public, local in [

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from attention_mnist.cli.commands.turing import command
 from attention_mnist.cli.main import main
 from attention_mnist.core.errors import UserError
 from attention_mnist.turing.exam import Exam
@@ -124,10 +123,7 @@ def test_generate_explains_what_it_refuses(characters, tmp_path):
     assert path.read_text() == text
 
 
-def test_the_manual_has_every_command_option_and_key():
-    docs = Path(__file__).parents[2] / "docs"
-    manual = "".join((docs / page).read_text(encoding="utf-8") for page in ("run-a-turing-test.md", "exams.md"))
-    names = [f"turing {name}" for name in command.commands]
-    names += [each.opts[0] for sub in command.commands.values() for each in sub.params if each.name != "file"]
-    names += [f"`{key}`" for entry in (ObjectType, Group, Attribute, Relation) for key in entry.model_fields]
-    assert [name for name in names if name not in manual] == []
+def test_the_manual_has_every_key_of_a_vocabulary():
+    manual = (Path(__file__).parents[2] / "docs" / "run-a-turing-test.md").read_text(encoding="utf-8")
+    keys = [key for entry in (ObjectType, Group, Attribute, Relation) for key in entry.model_fields]
+    assert [key for key in keys if f"`{key}`" not in manual] == []

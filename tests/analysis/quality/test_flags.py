@@ -1,4 +1,4 @@
-"""Run with -rP to see the figures that docs/quality.md gives."""
+"""Run with -rP to see the figures that docs/watch-a-study.md gives."""
 
 import itertools
 import math
@@ -196,5 +196,5 @@ def test_tail_probability_matches_enumeration(chances, count):
 
 
 def test_every_flag_is_documented():
-    manual = (CHECKOUT / "docs" / "quality.md").read_text(encoding="utf-8")
+    manual = (CHECKOUT / "docs" / "watch-a-study.md").read_text(encoding="utf-8")
     assert not [flag for flag in FLAGS if f"`{flag}`" not in manual]
