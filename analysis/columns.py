@@ -35,29 +35,27 @@ class Asked(NamedTuple):
     frozen: bool
 
 
-_PARTICIPANT = "The person's random pseudonym. Empty where the source has no participants."
+_PARTICIPANT = "The person's random pseudonym, if the source has one."
 _KIND = "pilot, simulated, rehearsal, live, published or model. Only live and published are study data."
-_PROVISIONAL = "1 if the recruiter has not confirmed that this session is one of its participants."
+_PROVISIONAL = "1 if the recruiter has not confirmed this session."
 _USABLE = (
     "1 if the trial is complete, its last choice has the true class (without classes, it has least_clicks), "
     "and its session is neither excluded nor provisional."
 )
-_CONDITION = "The level of each factor, such as patch=small|mask=none. Empty in a batch without factors."
-_LABEL = "The true class. Letter case matters. Empty if the set has no classes."
+_CONDITION = "The level of each factor, such as patch=small|mask=none."
+_LABEL = "The true class, if any. Letter case matters."
 _PROTOCOL = "The rules in force, as numbered in the datasheet."
-_IMAGE = "The image's name. For a full-size picture, also its path in the export's pictures folder."
-_RETIRED = "1 if the stimulus has been retired or taken out of its set. Its trials can still be usable."
+_IMAGE = "The image's name; also a picture's path in the pictures folder."
+_RETIRED = "1 if the stimulus is no longer shown. Its trials can still be usable."
 
 TRIALS = (
     Column("trial", "key", "Identifies the trial within this source.", "essential"),
     Column("participant", "text", _PARTICIPANT, "essential"),
-    Column("session", "integer", "The session that the trial belongs to."),
-    Column("number", "integer", "The trial's place in its session, from 1. Practice is never included."),
+    Column("session", "integer", "The trial's session."),
+    Column("number", "integer", "Its place in the session, from 1, without practice."),
     Column("kind", "text", _KIND, "derived"),
     Column("set", "text", "The stimulus set.", "essential"),
-    Column(
-        "set_version", "text", "Names the file in the export's sets folder that the trial was shown from."
-    ),
+    Column("set_version", "text", "Names the set's file in the sets folder."),
     Column("protocol", "key", _PROTOCOL, "essential"),
     Column("stimulus", "text", "The image's name in its set.", "essential"),
     Column("label", "text", _LABEL, "essential"),
@@ -78,66 +76,59 @@ TRIALS = (
     Column(
         "score",
         "number",
-        "The sum of the episodes' scores. Those that a complete trial was spared score as its last choice.",
+        "The sum over episodes. Those that a complete trial was spared score as its last choice.",
         "derived",
     ),
     Column(
         "samples_to_recognise",
         "key",
-        "The first episode from which the choice is exactly the true class through to the end. "
-        "A trial that never settles, or is unfinished, counts as the full number of episodes. "
-        "Empty where there is no right answer.",
+        "The episode from which every choice is the true class alone. "
+        "A trial that never settles, or is unfinished, counts as all episodes. Empty without classes.",
         "derived",
     ),
     Column(
         "seconds_to_recognise",
         "number",
-        "The sum of duration_s up to that episode. Empty if one of those durations is unknown.",
+        "The sum of duration_s up to that episode. Empty if one is unknown.",
         "derived",
     ),
     Column(
         "area_seen",
         "number",
-        "The share of the image revealed up to that episode, from 0 to 1. "
-        "Where there is no right answer, in the whole trial.",
+        "The share of the image revealed by then, from 0 to 1; without classes, by the end.",
         "derived",
     ),
-    Column("reloads", "integer", "Times that the page was reloaded during the trial."),
-    Column("offline_s", "number", "Seconds without a connection during the trial."),
-    Column("hidden_s", "number", "Seconds away from the tab during the trial."),
+    Column("reloads", "integer", "Reloads of the page."),
+    Column("offline_s", "number", "Seconds without a connection."),
+    Column("hidden_s", "number", "Seconds away from the tab."),
     Column("started_at_s", "number", "The server's Unix time at the start."),
     Column("ended_at_s", "number", "The server's Unix time at the end."),
-    Column("software_version", "text", "The version of attention-mnist that ran the trial."),
+    Column("software_version", "text", "The version of attention-mnist."),
     Column("retired", "flag", _RETIRED, "derived"),
     Column("clicks", "key", "Glimpses opened.", "derived"),
     Column(
         "correct",
         "flag",
-        "1 if the trial is complete and its last choice is exactly the true class. "
-        "Empty where there is no right answer.",
+        "1 if the trial is complete and its last choice is the true class alone. Empty without classes.",
         "derived",
     ),
-    Column("sure", "flag", "1 if the participant chose to end the looking, where trials end when sure."),
-    Column(
-        "confidence", "integer", "The rating that ended the trial, from 1 to the rules' confidence_levels."
-    ),
-    Column(
-        "viewed_s", "number", "Seconds from the first paint to the end of a viewing, by the browser's clock."
-    ),
-    Column("width_px", "integer", "The width of the picture or canvas, in its own pixels."),
-    Column("height_px", "integer", "The height of the picture or canvas, in its own pixels."),
+    Column("sure", "flag", "1 if the participant chose to end the looking."),
+    Column("confidence", "integer", "The closing rating, from 1 to confidence_levels."),
+    Column("viewed_s", "number", "Seconds of looking, by the browser's clock."),
+    Column("width_px", "integer", "The picture's or canvas's own width."),
+    Column("height_px", "integer", "The picture's or canvas's own height."),
     Column("description", "text", "What the participant typed. Present only on request.", "optional"),
     Column(
         "design",
         "integer",
-        "The version of the experiment's design, from 1. Contrasts never join two versions.",
+        "The version of the experiment's design, from 1.",
     ),
     Column("condition", "text", _CONDITION, "derived"),
 )
 
 EPISODES = (
     Column("participant", "text", _PARTICIPANT, "derived"),
-    Column("trial", "key", "The trial, as in the trials table.", "essential"),
+    Column("trial", "key", "Identifies the trial within this source.", "essential"),
     Column("episode", "key", "From 1.", "essential"),
     Column("kind", "text", _KIND, "derived"),
     Column("set", "text", "The stimulus set.", "derived"),
@@ -158,7 +149,7 @@ EPISODES = (
         "essential",
     ),
     Column("usable", "flag", _USABLE, "derived"),
-    Column("fixed", "flag", "1 if the rules placed this glimpse, wherever the click was.", "derived"),
+    Column("fixed", "flag", "1 if the rules placed this glimpse.", "derived"),
     Column("set_size", "key", "The number of classes chosen.", "derived"),
     Column("hit", "flag", "1 if the true class is among those chosen.", "derived"),
     Column("exact", "flag", "1 if the true class alone was chosen.", "derived"),
@@ -166,34 +157,34 @@ EPISODES = (
     Column(
         "area_revealed",
         "number",
-        "The share of the image revealed so far, from 0 to 1, vanished glimpses included.",
+        "The share revealed so far, vanished glimpses included.",
         "derived",
     ),
-    Column("x_px", "number", "Where the click was, in canvas pixels from the left."),
-    Column("y_px", "number", "Where the click was, in canvas pixels from the top."),
+    Column("x_px", "number", "The click, in canvas pixels from the left."),
+    Column("y_px", "number", "The click, in canvas pixels from the top."),
     Column("time_to_click_s", "number", "Seconds from the paint that invited the click to the click."),
     Column("time_to_choose_s", "number", "Seconds from the glimpse's paint to Next."),
-    Column("wait_s", "number", "Seconds spent waiting for the server, before the click and the choice."),
+    Column("wait_s", "number", "Seconds of waiting for the server."),
     Column("pointer", "text", "mouse, touch, pen or keyboard."),
     Column("pointer_moves", "integer", "Pointer movements before the click."),
-    Column("trusted", "integer", "0 if the browser said that a script made the click, 1 if not."),
+    Column("trusted", "integer", "0 if the browser said that a script clicked."),
     Column("pixel_ratio", "number", "Device pixels per CSS pixel."),
     Column("shown_width_px", "number", "The canvas's width on the screen, in CSS pixels."),
-    Column("clicked_at_s", "number", "The server's Unix time when it stored the click."),
-    Column("chosen_at_s", "number", "The server's Unix time when it stored the choice."),
+    Column("clicked_at_s", "number", "The server's Unix time at the click."),
+    Column("chosen_at_s", "number", "The server's Unix time at the choice."),
     Column("time_s", "number", "Seconds from the trial's first paint to the click, by the browser's clock."),
     Column("condition", "text", _CONDITION, "derived"),
-    Column("raw_row", "text", "A published file's x-coordinate, as written there.", "optional"),
-    Column("raw_col", "text", "A published file's y-coordinate, as written there.", "optional"),
-    Column("raw_duration", "text", "A published file's duration, as written there.", "optional"),
-    Column("raw_classes", "text", "A published file's chosen classes, as written there.", "optional"),
+    Column("raw_row", "text", "A published file's x-coordinate, verbatim.", "optional"),
+    Column("raw_col", "text", "A published file's y-coordinate, verbatim.", "optional"),
+    Column("raw_duration", "text", "A published file's duration, verbatim.", "optional"),
+    Column("raw_classes", "text", "A published file's chosen classes, verbatim.", "optional"),
 )
 
 SESSIONS = (
     Column("session", "key", "Identifies the session within this source."),
     Column("participant", "text", _PARTICIPANT),
     Column("kind", "text", _KIND),
-    Column("batch", "integer", "The batch that the session belongs to."),
+    Column("batch", "integer", "The session's batch."),
     Column("recruiter", "text", "Where the participant came from."),
     Column(
         "outcome",
@@ -207,9 +198,9 @@ SESSIONS = (
     Column("check_attempts", "integer", "Attempts at the comprehension check."),
     Column("provisional", "flag", _PROVISIONAL),
     Column("excluded_reason", "text", "The researcher's reason for excluding the session."),
-    Column("flags", "text", "Quality flags joined by |. A flag excludes nothing by itself."),
+    Column("flags", "text", "Quality flags joined by |."),
     Column("flag_explanations", "text", "What raised each flag, joined by |."),
-    Column("consent_version", "text", "The version of the consent text that was agreed to."),
+    Column("consent_version", "text", "The consent text that was agreed to."),
     Column("started_at_s", "number", "The server's Unix time at consent."),
     Column("ended_at_s", "number", "The server's Unix time at the end."),
     Column("currency", "text", "The currency of the batch's pay."),
@@ -222,37 +213,37 @@ SESSIONS = (
 
 SCANPATHS = (
     Column("participant", "text", _PARTICIPANT),
-    Column("trial", "key", "The trial, as in the trials table."),
+    Column("trial", "key", "Identifies the trial within this source."),
     Column("image", "text", _IMAGE),
     Column("order", "key", "The glimpse's place in its trial, from 1."),
-    Column("x_px", "key", "The centre of what was revealed, in the image's own pixels from 0 at the left."),
-    Column("y_px", "key", "The centre of what was revealed, in the image's own pixels from 0 at the top."),
+    Column("x_px", "key", "The glimpse's centre, in image pixels from 0 at the left."),
+    Column("y_px", "key", "The glimpse's centre, in image pixels from 0 at the top."),
     Column(
         "time_s",
         "number",
-        "Seconds from the trial's first paint, or its first click in a published file. Empty if unknown.",
+        "Seconds from the first paint, or a published file's first click.",
     ),
 )
 
 MAPS = (
     Column("image", "text", _IMAGE),
-    Column("map", "text", "The map's file in the export: a grey PNG of the image's size, white at its peak."),
+    Column("map", "text", "The map's grey PNG, which is white at its peak."),
     Column("set", "text", "The stimulus set."),
     Column("condition", "text", _CONDITION),
     Column("protocol", "key", _PROTOCOL),
     Column("viewers", "key", "Usable trials behind the map."),
     Column("clicks", "key", "Their clicks, without any fixed first glimpse."),
-    Column("sigma_px", "number", "The standard deviation of the Gaussian that spreads each click."),
+    Column("sigma_px", "number", "The standard deviation of the smoothing."),
     Column("peak", "number", "What white stands for, in clicks per pixel."),
 )
 
 STIMULI = (
     Column("set", "text", "The stimulus set."),
-    Column("stimulus", "text", "The image's name in its set, which says where it came from."),
+    Column("stimulus", "text", "The image's name in its set."),
     Column("label", "text", _LABEL),
     Column("trials", "key", "Trials of any status."),
     Column("usable_trials", "key", "Usable trials."),
-    Column("image", "text", "The image's file in the export. Empty if the source has no pixels."),
+    Column("image", "text", "The image's file, if the source has pixels."),
     Column("retired", "flag", _RETIRED),
 )
 
@@ -265,7 +256,7 @@ QUESTIONS = (
     Column(
         "frozen",
         "flag",
-        "1 if this is as the batch asked it. 0 if it kept no copy, and this is from study.toml.",
+        "1 if this is the batch's own copy, and 0 if it is from study.toml.",
     ),
 )
 

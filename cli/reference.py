@@ -55,6 +55,13 @@ PYTHON_CALLS = {
     "turing scenes": "turing.characters.compose.compose_scenes",
     "turing vocabulary": "turing.suggest.suggest_vocabulary",
 }
+_ENVIRONMENT = {
+    "ATTENTION_MNIST_DATA": "As `--data`.",
+    "ATTENTION_MNIST_CACHE": "The folder for downloads and trained models.",
+    "PGPASSWORD": "PostgreSQL's password, unless ~/.pgpass has it.",
+    "PROLIFIC_API_TOKEN": "Your Prolific token.",
+    "AWS_PROFILE": "Your MTurk credentials; boto3's other variables work too.",
+}
 _METAVARS = {"INTEGER RANGE": "N", "INTEGER": "N", "FLOAT RANGE": "X", "FLOAT": "X", "DIRECTORY": "DIR"}
 
 Row = tuple[str, str]  # a term and its meaning
@@ -63,7 +70,8 @@ Row = tuple[str, str]  # a term and its meaning
 def _settings() -> Iterator[str]:
     yield (
         "These are the keys of `study.toml` with their defaults, which later versions keep. "
-        "To change one, write it under its table's heading, adding the heading if the file lacks it."
+        "Write one under its table's heading, adding the heading if the file lacks it. "
+        "Messages call `trials` under `[session]` `session.trials`."
     )
     plain = {name: field for name, field in fields_of(Settings).items() if isinstance(field.default, str)}
     yield _listed(_keys(plain).values())
@@ -84,6 +92,7 @@ def _settings() -> Iterator[str]:
             keys = {key: row for key, row in keys.items() if key not in again}
         said.update(keys.values())
         yield from (" ".join(about), _listed(keys.values()))
+    yield from ("## Environment variables", _listed(_ENVIRONMENT.items()))
 
 
 def _keys(fields: dict[str, FieldInfo]) -> dict[str, Row]:

@@ -5,19 +5,19 @@ from attention_mnist.analysis.columns import Column
 _QUESTION = (
     Column("scene", "text", "The scene's name in the exam."),
     Column("position", "key", "The question's place in its scene, from 1."),
-    Column("kind", "text", "The kind of question: existence, uniqueness, attribute or relation."),
+    Column("kind", "text", "existence, uniqueness, attribute or relation."),
     Column("question", "text", "The question's words."),
     Column("answer", "flag", "1 if the answer was yes."),
     Column("truth", "flag", "1 if the true answer is yes."),
-    Column("duration_s", "number", "Seconds from the question to its answer. Empty if unknown."),
-    Column("blind_answer", "flag", "1 if the blind guesser, who never sees the scene, says yes."),
-    Column("scene_version", "text", "Is the same only where the scene's questions and truths are the same."),
+    Column("duration_s", "number", "Seconds to answer, if known."),
+    Column("blind_answer", "flag", "1 if the blind guesser says yes."),
+    Column("scene_version", "text", "Changes with the scene's questions and truths."),
 )
 
 ANSWERS = (
     Column("participant", "text", "The person's random pseudonym."),
     *_QUESTION,
-    Column("trial", "key", "Identifies one person's go at one scene. Practice is never included."),
+    Column("trial", "key", "Identifies one person's go at one scene."),
     Column("session_kind", "text", "pilot, simulated, rehearsal or live. Only live is study data."),
     Column("usable", "flag", "1 if the session is neither excluded nor provisional."),
 )

@@ -38,9 +38,7 @@ class Sample(NamedTuple):
 
 def settings_file(folder: Path) -> Sample:
     file = Study.create(folder / "study") / "study.toml"
-    file.write_text(
-        "".join(line for line in file.read_text().splitlines(True) if line.strip()[:1] not in "#")
-    )
+    file.write_bytes((Path(__file__).parents[2] / "tests" / "core" / "every_default.toml").read_bytes())
     return Sample([file], partial(read_settings, file))
 
 

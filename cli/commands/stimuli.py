@@ -221,7 +221,7 @@ def _misfit(built: StimulusSet, rules: Rules) -> str | None:
             'and background = "blur" or "none". `init STUDY --pictures FOLDER` writes a study that fits.'
         )
     if built.board.is_picture and rules.background == "class_mean":
-        return 'A class mean says little of a photograph. Consider background = "blur" in study.toml.'
+        return 'A class mean says little of a photograph. Add background = "blur" under [task] in study.toml.'
     return None
 
 

@@ -65,7 +65,7 @@ def places_for(
     if repeaters and not study.settings.session.allow_repeats:
         notices.append(
             f"{people(repeaters)} on the list took part in an earlier batch, and will be turned away. "
-            "To let them in, set session.allow_repeats = true in study.toml."
+            "To let them in, add allow_repeats = true under [session] in study.toml."
         )
     return max([batch.places if batch else 0, *(row.number for row in matched.rows)]), notices
 

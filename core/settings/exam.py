@@ -10,13 +10,10 @@ class ExamSettings(Section):
 
     file: str = Field(
         "",
-        description="The exam that the study was made from, relative to the study. The study keeps its own "
-        "copy of the scenes, and looks beside this file only for other takers to compare with.",
+        description="The original exam, relative to the study; only used to find other takers.",
     )
     time_limit_s: float = Field(600, ge=1, le=604_800, description="Seconds allowed for one scene.")
-    most_points: int = Field(
-        40, ge=0, le=200, description="The most that one scene can score, at a point for each right answer."
-    )
+    most_points: int = Field(40, ge=0, le=200, description="The most that one scene can score.")
 
     def rules_json(self) -> str:
         """What a batch and its trials keep."""

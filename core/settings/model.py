@@ -31,21 +31,17 @@ class SessionSettings(Section):
     """One participant's visit."""
 
     trials: int = Field(10, ge=1, le=1000, description="Images per session.")
-    estimated_minutes: float = Field(
-        18, gt=0, le=1440, description="How long a session takes, as told to participants."
-    )
-    practice: bool = Field(True, description="Whether a guided practice image comes first.")
+    estimated_minutes: float = Field(18, gt=0, le=1440, description="The length that participants are told.")
+    practice: bool = Field(True, description="A guided practice image comes first.")
     check_attempts: int = Field(3, ge=1, le=20, description="Tries allowed at the comprehension check.")
     idle_limit_s: float = Field(
         1800, ge=1, le=604_800, description="Seconds without a step after which a participant has vanished."
     )
-    allow_repeats: bool = Field(
-        False, description="Whether a person may take another session, on images that are new to them."
-    )
+    allow_repeats: bool = Field(False, description="A person may return, for new images.")
     least_window_width_px: int = Field(
-        0, ge=0, le=4000, description="Nobody can consent in a narrower browser window. 0 allows any."
+        0, ge=0, le=4000, description="Nobody can consent in a narrower window."
     )
-    least_window_height_px: int = Field(0, ge=0, le=4000, description="The same for the window's height.")
+    least_window_height_px: int = Field(0, ge=0, le=4000, description="Nor in a lower one.")
 
 
 class CoverageSettings(Section):
@@ -55,7 +51,7 @@ class CoverageSettings(Section):
         12,
         ge=1,
         le=1_000_000,
-        description="Usable responses wanted per stimulus. With factors: complete ones, in each condition.",
+        description="Usable trials wanted per stimulus; in an experiment, complete ones per condition.",
     )
     max_attempts_factor: float = Field(
         2, ge=1, le=100, description="A stimulus is given up after this many times `target` attempts."
@@ -71,13 +67,12 @@ class ServerSettings(Section):
     database: str = Field(
         "sqlite",
         description='"sqlite", or a URL such as "postgresql://lab@localhost/study". '
-        "Its password goes in the PGPASSWORD environment variable or ~/.pgpass. "
-        "Once the study has data, change it with `move-database`.",
+        "Once there is data, change it with `move-database`.",
     )
     arrivals_per_minute: int = Field(
         600,
         ge=1,
-        description="Arrivals allowed from one address in a minute; a whole classroom may share one.",
+        description="From one address, which a classroom may share.",
     )
 
     @field_validator("public_url")
@@ -105,7 +100,7 @@ class Settings(Section):
     title: str = Field("Recognising hidden characters", min_length=1, description="Shown to participants.")
     contact: str = Field(
         "[[your name and e-mail address]]",
-        description="Whom participants can write to; shown in the consent text.",
+        description="Shown in the consent text.",
     )
     ethics_reference: str = Field(
         "[[your ethics board and approval number]]", description="Shown in the consent text and in exports."

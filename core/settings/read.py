@@ -21,9 +21,12 @@ def read_settings(path: Path) -> Settings:
     try:
         table = _parsed(read_text(path))
     except (ValueError, RecursionError) as error:
-        raise UserError(
-            f'{path} is not valid TOML: {error}. Text needs "straight quotes", and numbers a decimal point.'
-        ) from error
+        advice = (
+            "Each [table] and each of its keys may stand only once, so edit the one that is there."
+            if str(error).startswith(("Cannot declare", "Cannot overwrite"))
+            else 'Text needs "straight quotes", and numbers a decimal point.'
+        )
+        raise UserError(f"{path} is not valid TOML: {error}. {advice}") from error
     try:
         return Settings.model_validate(_as_meant(table, Settings, f"{path}: "))
     except ValidationError as error:
@@ -82,8 +85,10 @@ def _where_it_belongs(location: tuple[int | str, ...]) -> str:
     elif tables == ["factor"] and name in fields_of(Rules):
         return "It belongs in a level, as in levels = { small = { patch_cells = 3 }, usual = {} }."
     for table, field in fields_of(Settings).items():
-        if table == name:
+        if table == name and isinstance(field.default, str | list):
             return "It belongs at the top of the file, before any [table]."
+        if table == name:  # messages name a key as table.key, which gets pasted as it stands
+            return f'Leave out "{name}.", and write the key under the heading [{name}].'
         if (other := section_of(field)) and name in fields_of(other):
             return f"It belongs under [{table}]."
     section: Any = Settings

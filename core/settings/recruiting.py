@@ -35,25 +35,25 @@ _DESCRIPTION = (
 
 
 class PaySettings(Section):
-    """What participants earn, and the most that the study may spend."""
+    """What participants earn, and the budget."""
 
     currency: Currency = Field("USD", description="Three-letter currency code.")
     base_pay_cents: int = Field(300, ge=0, le=100_000, description="Paid for a finished session.")
-    bonus_cents_per_point: float = Field(0.5, ge=0, le=1000, description="Paid on top for each point scored.")
+    bonus_cents_per_point: float = Field(0.5, ge=0, le=1000, description="Paid on top for each point.")
     min_hourly_cents: int = Field(
-        900, ge=0, description="A paid launch is refused if base pay alone comes to less than this per hour."
+        900, ge=0, description="A paid launch is refused if base pay falls below this."
     )
     budget_cents: int = Field(
         0,
         ge=0,
         le=MAX_BUDGET_CENTS,
-        description="The most real money that the study may ever spend, fees included. 50000 is 500.00.",
+        description="The most that the study may spend, with fees. 50000 is 500.00.",
     )
     reserve_percent: float = Field(
         10,
         ge=0,
         le=90,
-        description="Share of the budget kept for people who stop early or need compensating.",
+        description="Kept from the budget for early leavers and compensation.",
     )
     rehearsal_budget_cents: int = Field(
         1_000_000, ge=0, le=MAX_BUDGET_CENTS, description="The pretend budget of rehearsals and sandboxes."
@@ -67,15 +67,9 @@ def least_seconds(estimated_minutes: float) -> int:
 
 
 class MarketplaceSettings(Section):
-    description: str = Field(
-        _DESCRIPTION, min_length=1, max_length=2000, description="Shown under the title in the listing."
-    )
-    minutes_allowed: int = Field(
-        90, ge=1, le=1440, description="Time to finish and submit, after which the place is given away."
-    )
-    endpoint: Address = Field(
-        "", description="Another address for the API. One on this computer is a stand-in, for rehearsals."
-    )
+    description: str = Field(_DESCRIPTION, min_length=1, max_length=2000, description="Shown in the listing.")
+    minutes_allowed: int = Field(90, ge=1, le=1440, description="After this, the place is given away.")
+    endpoint: Address = Field("", description="Another address for the API; a local one is a stand-in.")
     site: Address = Field("", description="The workers' site that goes with `endpoint`.")
 
     @field_validator("site")
@@ -90,7 +84,7 @@ class MarketplaceSettings(Section):
 
 
 class MturkSettings(MarketplaceSettings):
-    """Amazon Mechanical Turk, whose closure was announced for 2026-09-30."""
+    """The listing on Amazon Mechanical Turk."""
 
     keywords: str = Field(
         "psychology, perception, game", max_length=1000, description="For workers' searches."
@@ -100,23 +94,23 @@ class MturkSettings(MarketplaceSettings):
         7, ge=0, le=30, description="After this, MTurk approves whatever has not been reviewed."
     )
     countries: list[Country] = Field(
-        ["US"], max_length=30, description="Where workers must live, as two-letter codes. Empty is anywhere."
+        ["US"], max_length=30, description="Where workers must live. Empty is anywhere."
     )
     min_approval_percent: int = Field(95, ge=0, le=100, description="Least share of past work approved.")
     min_approved_hits: int = Field(0, ge=0, description="Least number of past HITs approved.")
     exclude_qualifications: list[Annotated[str, StringConstraints(pattern="^[A-Z0-9]{1,64}$")]] = Field(
         [],
         max_length=6,
-        description="Ids of qualifications whose holders are kept out, as of earlier studies.",
+        description="Ids of qualifications whose holders are kept out.",
     )
 
 
 class ProlificSettings(MarketplaceSettings):
-    """Prolific. The API token goes in the PROLIFIC_API_TOKEN environment variable."""
+    """The listing on Prolific."""
 
-    workspace: str = Field("", description="Title or id of the workspace that pays, if you have several.")
+    workspace: str = Field("", description="Title or id of the workspace that pays.")
     project: str = Field(
-        "attention-mnist", min_length=1, description="Title or id of its project, which is made if missing."
+        "attention-mnist", min_length=1, description="Its project, which is made if missing."
     )
     devices: list[Literal["desktop", "tablet", "mobile"]] = Field(
         ["desktop", "tablet", "mobile"], description="Devices that the listing names."
@@ -139,8 +133,7 @@ class LinkSettings(Section):
     parameters: list[str] = Field(
         [],
         max_length=20,
-        description='Parameters of any recruiter\'s link to keep as columns of sessions: ["group"] keeps '
-        "?group=a. All others are dropped.",
+        description='Link parameters to keep as columns: ["group"] keeps ?group=a.',
     )
     sona_credit_url: Address = Field("", description="SONA's client-side completion URL, pasted whole.")
     connect_return_url: Address = Field("", description="Connect's redirect URL for people who finish.")

@@ -4,6 +4,6 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
-    """Give each field a default and a description: study.toml and its docs are written from them."""
+    """Give each field a description, and a default that never changes, since study.toml leaves it out."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)

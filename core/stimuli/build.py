@@ -61,7 +61,7 @@ def build_set(
     if like is not None:
         _refuse("--like", per_class=per_class, seed=seed)
         built = sets.add(_build_like(set_name, Path(like), data))
-        note('The published trials start with a fixed glimpse: first_glimpse = "fixed" in study.toml.')
+        note('The published trials start with a fixed glimpse: add first_glimpse = "fixed" under [task].')
         return built
     per_class = PER_CLASS if per_class is None else per_class
     return sets.add(build_standard_set(set_name, data, per_class=per_class, seed=seed or 0))

@@ -28,11 +28,11 @@ class Rules:
 
     episodes: int = field(
         default=12,
-        metadata=_about("Clicks per image, each with a choice where classes are asked for.", ge=1, le=100),
+        metadata=_about("Clicks per image.", ge=1, le=100),
     )
     patch_cells: int = field(
         default=5,
-        metadata=_about("Width of a glimpse on a grid of cells, such as digits. An odd number.", ge=1, le=51),
+        metadata=_about("A glimpse's width on a grid; an odd number.", ge=1, le=51),
     )
     time_limit_s: float = field(default=360, metadata=_about("Seconds allowed for one image.", ge=1, le=7200))
     background_strength: float = field(
@@ -41,31 +41,29 @@ class Rules:
     scoring: Literal["share", "cost"] = field(
         default="share",
         metadata=_about(
-            'What a choice with the true class earns: "share" is 1 divided by the number of classes chosen; '
-            '"cost" is 1 less extra_class_cost for each further class, never below 0.'
+            'A choice with the true class earns its "share" of 1 among the classes chosen, '
+            'or 1 less a "cost" for each further class, down to 0.'
         ),
     )
     extra_class_cost: float = field(
-        default=0.2, metadata=_about('Points lost per extra class under "cost" scoring.', gt=0, le=1)
+        default=0.2, metadata=_about("The cost of each further class.", gt=0, le=1)
     )
     feedback: Literal["total", "answer", "none"] = field(
         default="total",
         metadata=_about(
-            'Shown after an image: its "total" score, the "answer", or "none". '
-            "The answer comes with the whole image, unless that is a full-size picture. "
-            "Practice and pilots always show the answer."
+            'After an image: its "total" score, the "answer", or "none". Practice and pilots show the answer.'
         ),
     )
     first_glimpse: Literal["free", "fixed"] = field(
         default="free",
-        metadata=_about('"free", or "fixed" at first_row and first_col as in the published data.'),
+        metadata=_about('"free", or "fixed" at first_row and first_col.'),
     )
-    first_row: int = field(default=12, metadata=_about("Row of a fixed first glimpse, from 0.", ge=0))
-    first_col: int = field(default=14, metadata=_about("Column of a fixed first glimpse, from 0.", ge=0))
+    first_row: int = field(default=12, metadata=_about("Row of that glimpse, from 0.", ge=0))
+    first_col: int = field(default=14, metadata=_about("Its column, from 0.", ge=0))
     aperture: Shape = field(default="square", metadata=_about('A glimpse is "square" or "round".'))
     radius_px: int = field(
         default=30,
-        metadata=_about("On full-size pictures, pixels from a glimpse's centre to its edge.", ge=1, le=200),
+        metadata=_about("A glimpse's radius on a full-size picture.", ge=1, le=200),
     )
     glimpses: Literal["stay", "vanish"] = field(
         default="stay", metadata=_about('Glimpses "stay", or "vanish" so that only the last one shows.')
@@ -77,21 +75,15 @@ class Rules:
         ),
     )
     blur_sigma_px: float = field(
-        default=30, metadata=_about("Standard deviation of the blur, in the canvas's pixels.", ge=1, le=500)
+        default=30, metadata=_about("The blur's standard deviation, in canvas pixels.", ge=1, le=500)
     )
     ending: Literal["all_episodes", "when_sure"] = field(
         default="all_episodes",
-        metadata=_about(
-            'A trial lasts for "all_episodes", or the participant may end it "when_sure". '
-            "The remaining episodes then score as their last answer."
-        ),
+        metadata=_about('A trial lasts for "all_episodes", or may be ended "when_sure".'),
     )
     limit: Literal["clicks", "time"] = field(
         default="clicks",
-        metadata=_about(
-            'Looking ends after `episodes` "clicks", or after the "time" in viewing_s. '
-            "Where classes are asked for, `episodes` limits the clicks either way."
-        ),
+        metadata=_about('Looking ends after `episodes` "clicks", or the "time" in viewing_s.'),
     )
     viewing_s: float = field(
         default=10, metadata=_about('Seconds of looking, where the limit is "time".', ge=0.5, le=3600)
@@ -99,20 +91,19 @@ class Rules:
     response: Literal["classes", "description", "none"] = field(
         default="classes",
         metadata=_about(
-            'The likely "classes" after each click, one typed "description" of the image, or "none". '
-            "Only classes can be right, and so earn a bonus."
+            '"classes" after each click, one typed "description", or "none". Only classes earn a bonus.'
         ),
     )
     least_characters: int = field(
-        default=20, metadata=_about("The shortest description that is accepted.", ge=1, le=1000)
+        default=20, metadata=_about("The shortest description accepted.", ge=1, le=1000)
     )
     least_clicks: int = field(
         default=2,
-        metadata=_about("Where no classes are asked for, the clicks that make a trial usable.", ge=0, le=100),
+        metadata=_about("Clicks that make a trial without classes usable.", ge=0, le=100),
     )
     confidence_levels: int = field(
         default=0,
-        metadata=_about("Steps of a confidence rating that ends each trial, or 0 for none.", ge=0, le=11),
+        metadata=_about("Steps of a rating after each trial; 0 for none.", ge=0, le=11),
     )
 
     def __post_init__(self) -> None:

@@ -45,7 +45,7 @@ def test_everything_goes_there_and_back_and_new_rows_follow_on(make_study, postg
             assert move_database(folder, target) == (target, target, 0, (), None)
             assert (folder / "study.db").exists() == (target == "sqlite")
             assert one_more_finishes(folder) == session
-    assert (folder / "study.toml").read_text() == settings
+    assert (folder / "study.toml").read_text().replace('database = "sqlite"\n', "") == settings
 
 
 def test_the_setting_may_be_edited_first_even_in_an_older_folder(make_study, postgresql_url):

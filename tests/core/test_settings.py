@@ -9,8 +9,10 @@ from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.settings.read import read_settings
 from attention_mnist.core.settings.template import settings_file
 from attention_mnist.core.task import Rules
+from support.data import CHECKOUT
 
 DEFAULT_FILE = settings_file(Settings())
+EVERY_DEFAULT = (CHECKOUT / "tests" / "core" / "every_default.toml").read_text()
 
 
 def read(folder, text, encoding="utf-8"):
@@ -34,6 +36,29 @@ def test_the_written_file_reads_back_however_an_editor_saves_it(tmp_path):
     assert read(tmp_path, DEFAULT_FILE.replace("\n", "\r\n"), "utf-8-sig") == Settings()
 
 
+def test_no_default_has_changed(tmp_path):
+    """A study's file leaves the defaults out, so a new one would change the study unseen."""
+    assert read(tmp_path, EVERY_DEFAULT) == Settings()
+    pinned = tomllib.loads(EVERY_DEFAULT)
+    for name, values in Settings().model_dump(exclude_none=True, exclude={"factor"}).items():
+        assert not isinstance(values, dict) or values.keys() == pinned[name].keys()
+    assert read(tmp_path, "[exam]").exam.model_dump() == {"file": "", "time_limit_s": 600, "most_points": 40}
+
+
+def test_a_new_file_is_short_and_keeps_whatever_is_not_a_default(tmp_path):
+    assert len(DEFAULT_FILE.splitlines()) < 60
+    own = Settings(
+        task={"feedback": "none"},
+        links={"connect_partial_cents": 0},
+        mturk={"countries": []},
+        text={"refused_full": "No room"},
+        check=[],
+        questionnaire=[{"id": "hours", "question": "How long?", "type": "number", "required": True}],
+    )
+    for each in (own, Settings(exam={})):
+        assert read(tmp_path, settings_file(each)) == each
+
+
 def test_a_word_from_a_fixed_list_may_be_typed_in_any_case(tmp_path):
     task = read(tmp_path, '[task]\nscoring = "Cost"\nfirst_glimpse = "FIXED "').task
     assert (task.scoring, task.first_glimpse) == ("cost", "fixed")
@@ -52,6 +77,7 @@ def test_any_title_survives_the_written_file(title):
         ("[sesion]\ntrials = 3", "sesion is not a setting. Did you mean 'session'?"),
         ("[task]\ntrials = 3", "task.trials is not a setting. It belongs under [session]."),
         ("[task]\ntitle = 'x'", "It belongs at the top"),
+        ("[pay]\nsession.allow_repeats = true", "write the key under the heading [session]"),
         ("[task]\nepisodes = 0", "task.episodes is 0, but it should be greater than or equal to 1."),
         ("[task]\nepisodes = true", "task.episodes is true"),
         ("[task]\nepisodes = 'many'", "task.episodes is 'many', but it should be a valid integer"),
@@ -64,6 +90,7 @@ def test_any_title_survives_the_written_file(title):
         ("[text]\nrefused_ful = 'x'", "Did you mean 'refused_full'?"),
         ("[[check]]\nquestion = 'q'\noptions = ['a', 'b']\nanswer = 'c'", "check[1]: answer must be one of"),
         ("[[questionnaire]]\nid = 'a'\nquestoin = 'q'", "Did you mean 'question'?"),
+        (DEFAULT_FILE + "[task]\nfeedback = 'none'", "edit the one that is there"),
         ("a = " + "[" * 5000, "not valid TOML"),
     ],
     ids=lambda value: value[:30],
@@ -104,7 +131,7 @@ SCRAPS = [
 
 @given(st.data())
 def test_no_edit_gives_anything_but_settings_or_a_message(tmp_path_factory, data):
-    lines = [line for line in DEFAULT_FILE.splitlines() if line and not line.startswith("#")]
+    lines = [line for line in EVERY_DEFAULT.splitlines() if line and not line.startswith("#")]
     for index in data.draw(st.lists(st.integers(0, len(lines) - 1), min_size=1, max_size=3)):
         key = lines[index].partition("=")[0].strip("[] ")
         lines[index] = data.draw(st.sampled_from(["", *(f"{key} = {scrap}" for scrap in SCRAPS)]) | st.text())

@@ -1,13 +1,12 @@
 """Studies with data, and the harm that can come to their files."""
 
-import json
-import re
 import sqlite3
 from contextlib import closing
 
 from click.testing import CliRunner
 
 from attention_mnist.cli.main import main
+from attention_mnist.core.settings.edit import with_server_setting
 from attention_mnist.core.study import Study
 from support.studies import Person, dump
 
@@ -28,7 +27,7 @@ def rows_of(folder):
 
 def set_database(folder, database):
     path = folder / "study.toml"
-    path.write_text(re.sub(r"(?m)^database = .*$", f"database = {json.dumps(database)}", path.read_text()))
+    path.write_text(with_server_setting(path, "database", database))
 
 
 def overwrite_page(path, name):

@@ -3,7 +3,6 @@
 import csv
 import json
 import sqlite3
-import tomllib
 from contextlib import closing
 
 import psycopg
@@ -11,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from attention_mnist.cli.main import main
+from attention_mnist.core.settings.read import read_settings
 
 
 def command(*words):
@@ -22,7 +22,7 @@ def command(*words):
 
 def connect(folder):
     """To a study's database, without migrating it."""
-    database = tomllib.loads((folder / "study.toml").read_text(encoding="utf-8"))["server"]["database"]
+    database = read_settings(folder / "study.toml").server.database
     return closing(
         sqlite3.connect(folder / "study.db") if database == "sqlite" else psycopg.connect(database)
     )

@@ -201,12 +201,16 @@ class Person:
 
 
 def edit_settings(study, **values):
-    """Changes lines of study.toml as a researcher would, and has the study take them up."""
+    """Changes or adds lines of study.toml as a researcher would, and has the study take them up."""
     path = study.folder / "study.toml"
     text = path.read_text()
     for key, value in values.items():
-        text, found = re.subn(rf"(?m)^{key} = .*$", f"{key} = {json.dumps(value)}", text, count=1)
-        assert found, key
+        line = f"{key} = {json.dumps(value)}"
+        text, found = re.subn(rf"(?m)^{key} = .*$", line, text, count=1)
+        if not found:
+            table = next(name for name, keys in Settings().model_dump().items() if key in (keys or ()))
+            before, _, after = text.partition(f"\n[{table}]\n")
+            text = f"{before}\n[{table}]\n{line}\n{after}"
     path.write_text(text)
     study.refresh()
 
