@@ -81,8 +81,12 @@ def benchmarks_of(
     condition: str | None = None,
     kind: str | None = None,
     data: str | Path | None = None,
+    as_planned: bool = False,
 ) -> list[Benchmark]:
-    """Of an experiment, one for each condition and set. `condition` may name only some of the levels."""
+    """Of an experiment, one for each condition and set. `condition` may name only some of the levels.
+
+    `as_planned` gives a study's present rules and all its stimuli, whatever trials it has.
+    """
     if isinstance(source, str) and source.lower() in CLASSES and not Path(source).exists():
         name = source.lower()
         source = (
@@ -102,6 +106,7 @@ def benchmarks_of(
         path = Path(source).expanduser()
         data = data_root_for(path, data)
         planned, has_trials = _planned(path, data) if (path / "study.toml").is_file() else ([], True)
+        has_trials = has_trials and not (as_planned and planned)
         found = (
             _played(load(path, kind=kind, data=data, flags=False), set_name, protocol, data)
             if has_trials

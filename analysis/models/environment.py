@@ -194,7 +194,7 @@ def _training_of(
         return Training(stimulus_set, Rules(), tuple(stimulus_set.stimuli), data)
     from attention_mnist.analysis.models.benchmark import benchmark_of  # it needs pandas
 
-    return benchmark_of(source, set_name=set_name, condition=condition, data=data).training
+    return benchmark_of(source, set_name=set_name, condition=condition, data=data, as_planned=True).training
 
 
 def _training_items(training: Training) -> Sequence[Item]:

@@ -12,7 +12,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import RuleError, Rules, play, result_of
 from support.designs import PATCH
 from support.pictures import FREE_VIEWING, photo_set
-from support.studies import Person
+from support.studies import Person, edit_settings
 
 KINDS = [
     {},
@@ -136,7 +136,8 @@ def test_training_images_are_never_stimuli(own_set):
 def test_a_study_gives_its_present_rules_in_the_condition_asked_for(make_study):
     study = make_study(factor=[PATCH], task={"episodes": 2})
     Person(study, study.open_batch("pilot", 1)).go_to("rest", trials_done=1)
-    assert make(source=study.folder, condition="patch=huge").unwrapped.rules == Rules(2, patch_cells=7)
+    edit_settings(study, episodes=3)
+    assert make(source=study.folder, condition="patch=huge").unwrapped.rules == Rules(3, patch_cells=7)
     with pytest.raises(UserError, match=r"patch=tiny, patch=huge"):
         make(source=study.folder)
 
