@@ -1,6 +1,7 @@
 """Turns views into the learned predictors' inputs. The views of one call are all at the same step."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -34,7 +35,7 @@ class Situations:
         self.patches = patch_masks(
             row, col, rules.patch_cells, rows=board.rows, cols=board.cols, shape=rules.aperture
         )
-        self.masks: Mask = np.logical_or.accumulate(self.patches, axis=1)
+        self.masks: Mask = np.stack(list(accumulate(self.patches.swapaxes(0, 1), np.logical_or)), axis=1)
         self.revealed = self.masks[:, -1]
         self.ink = self.canvas * self.revealed / np.float32(255)
         suggested = [exemplars.suggest(self.canvas, self.masks[:, at]) for at in range(self.glimpses)]
