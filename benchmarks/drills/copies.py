@@ -1,4 +1,8 @@
-"""A paid study whose folder is backed up, restored, copied and moved at random, against a stand-in."""
+"""A paid study whose folder is backed up, restored, copied and moved at random, against a stand-in.
+
+A sequence passes if, at its end, our spending equals the stand-in's books and is within the budget, nothing
+is on offer, nobody was overpaid, and nobody whose session the database still has was underpaid.
+"""
 
 import random
 import shutil

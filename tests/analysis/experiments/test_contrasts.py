@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from attention_mnist.analysis import Dataset, analyze, export
+from attention_mnist.analysis import Dataset, analyze, export, write_report
 from attention_mnist.analysis.experiments import mixed_model
 from attention_mnist.analysis.experiments.contrasts import contrasts, holm
 from attention_mnist.analysis.factors import Factor
@@ -291,3 +291,12 @@ def test_an_export_of_usable_trials_alone_gives_no_contrast_and_no_accuracy(tmp_
     shown = " ".join(terminal_lines(analysis))
     assert "would bias contrasts" in shown
     assert "Accuracy" not in shown
+
+
+def test_an_experiments_report_has_its_contrasts_and_not_the_papers_figures(tmp_path):
+    trials = laid_out([PATCH], participants=6, each=4, images=8)
+    write_report(analyze(as_dataset(trials, [PATCH])), tmp_path / "report.html")
+    report = (tmp_path / "report.html").read_text()
+    assert "Differences between levels" in report
+    assert "We varied patch within participants" in report
+    assert "The paper (people)" not in report
