@@ -6,6 +6,7 @@ from typing import ClassVar
 from attention_mnist.core.clicking import steps, views
 from attention_mnist.core.clicking.changes import changed_rules
 from attention_mnist.core.clicking.example import example
+from attention_mnist.core.clicking.instructions import outline_of, text_cases
 from attention_mnist.core.clicking.requests import Choose, Click, Describe, Rate, StopViewing
 from attention_mnist.core.clicking.viewing import Viewing
 from attention_mnist.core.recruiting.batches import Batch
@@ -66,27 +67,15 @@ class ClickTask(Task):
     def terms(self, batch: Batch) -> State:
         rules = Rules.from_json(batch.terms.rules)
         feedback = "answer" if batch.kind == "pilot" else rules.feedback
-        return vars(rules) | {"feedback": feedback, "has_score": rules.has_right_answer}
+        return vars(rules) | {
+            "feedback": feedback,
+            "has_score": rules.has_right_answer,
+            "outline": outline_of(rules),
+        }
 
     def text_cases(self, study: Study, batch: Batch) -> list[str]:
         rules = Rules.from_json(batch.terms.rules)
-        boards = [each.board for each in study.sets_of(batch)]
-        is_unlit = rules.background == "class_mean" and rules.background_strength == 0
-        cases = {
-            "vanish": rules.glimpses == "vanish",
-            "blur": rules.background == "blur",
-            "no_background": rules.background == "none" or is_unlit,
-            "description": rules.response == "description",
-            "no_response": rules.response == "none",
-            "one_glimpse": rules.most_clicks == 1,
-            "timed": rules.limit == "time",
-            "no_classes": not rules.has_right_answer,
-            "when_sure": rules.ending == "when_sure",
-            "named_classes": any(
-                board.is_picture or any(len(name) > 1 for name in board.classes) for board in boards
-            ),
-        }
-        return [case for case, applies in cases.items() if applies]
+        return text_cases(rules, [each.board for each in study.sets_of(batch)])
 
     def changes(self, study: Study, before: Batch, after: Batch) -> list[str]:
         rules = (Rules.from_json(each.terms.rules) for each in (before, after))

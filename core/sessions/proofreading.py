@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 
 from attention_mnist.core.errors import suggestion
 from attention_mnist.core.sessions.documents import PLACEHOLDERS, as_meant
-from attention_mnist.core.sessions.texts import VARIANT
 from attention_mnist.core.settings.model import default_texts
+from attention_mnist.core.settings.texts import VARIANT
 from attention_mnist.core.study import Study
 
 _PLACEHOLDER = re.compile(r"(?<!\\)\{+\s*[^\W\d][\w\s.-]{0,40}\}+")

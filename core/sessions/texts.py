@@ -3,9 +3,8 @@
 from attention_mnist.core.payments.earnings import bonus_on_offer, largest_bonus_cents
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.sessions.task import task_named
+from attention_mnist.core.settings.texts import worded
 from attention_mnist.core.study import Study
-
-VARIANT = "_if_"  # `key_if_case` stands in for `key` where the case applies
 
 
 def offers_pay(batch: Batch) -> bool:
@@ -15,15 +14,8 @@ def offers_pay(batch: Batch) -> bool:
 
 
 def texts_for(study: Study, batch: Batch) -> dict[str, str]:
-    """A study's own wording of a text comes before our variants of it, so a translation stays whole."""
     own = {**study.settings.text, **(batch.condition.text if batch.condition else {})}
-    texts, cases = study.settings.texts | own, _cases(study, batch)
-
-    def wording(key: str) -> str:
-        fitting = [name for name in (*(key + VARIANT + case for case in cases), key) if name in texts]
-        return texts[next((name for name in fitting if name in own), fitting[0])]
-
-    return {key: wording(key) for key in texts if VARIANT not in key}
+    return worded(own, _cases(study, batch))
 
 
 def _cases(study: Study, batch: Batch) -> list[str]:

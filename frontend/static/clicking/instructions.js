@@ -25,19 +25,14 @@ function sketchKeys({ classes, label }) {
   return el("div", { class: `sketch-keys ${short ? "keys" : "words"}`, translate: "no" }, keys);
 }
 
-/** These texts in a row, without the keys that are false. */
-const sentences = (keys, values) =>
-  keys
-    .filter(Boolean)
-    .map((key) => text(key, values))
-    .join(" ");
+const sentences = (keys, values) => keys.map((key) => text(key, values)).join(" ");
 
-function illustrated(drawing, values, key, ...more) {
+function illustrated(drawing, values, keys) {
   return el(
     "li",
     {},
     el("div", { class: "drawing", "aria-hidden": "true" }, drawing),
-    el("p", {}, el("strong", {}, text(`${key}_title`, values)), sentences([key, ...more], values)),
+    el("p", {}, el("strong", {}, text(`${keys[0]}_title`, values)), sentences(keys, values)),
   );
 }
 
@@ -68,40 +63,19 @@ function scoreTable({ scoring, extra_class_cost }, example) {
   );
 }
 
+/** The server says which sentences make each step. */
 function steps(terms, example, values) {
-  const { response, episodes, limit, ending } = terms;
-  const isTimed = limit === "time";
-  const several = episodes > 1 || (isTimed && response !== "classes");
-  const click = illustrated(
-    sketch(example, example.first),
-    values,
-    "instructions_click",
-    terms.glimpses === "vanish" && several && "instructions_vanish",
-    terms.first_glimpse === "fixed" && "instructions_fixed",
-  );
-  const later = (...keys) =>
-    illustrated(sketch(example, example.later), values, ...keys, isTimed && "instructions_timed");
-  if (response === "classes") {
-    return [click, illustrated(sketchKeys(example), values, "instructions_choose"), later("instructions_repeat")];
-  }
-  const mayStop = ending === "when_sure" && several;
-  return [
-    click,
-    later(
-      "instructions_explore",
-      (isTimed || mayStop) && terms.least_clicks > 1 && "instructions_least_clicks",
-      mayStop && "instructions_enough",
-    ),
-    response === "description" && illustrated(sketchLines(), values, "instructions_describe"),
-  ];
+  const drawings = {
+    instructions_click: () => sketch(example, example.first),
+    instructions_choose: () => sketchKeys(example),
+    instructions_describe: sketchLines,
+  };
+  const later = () => sketch(example, example.later);
+  return terms.outline.steps.map((keys) => illustrated((drawings[keys[0]] ?? later)(), values, keys));
 }
 
 function scoring(terms, example, values) {
-  const several = terms.episodes > 1;
-  const early = [
-    several && terms.ending === "when_sure" && "instructions_sure",
-    several && terms.limit === "time" && "instructions_score_timed",
-  ];
+  const [rule, ...early] = terms.outline.scoring;
   return [
     el("h2", {}, text("instructions_score_title")),
     el(
@@ -110,8 +84,8 @@ function scoring(terms, example, values) {
       el(
         "div",
         {},
-        el("p", {}, text(`instructions_score_${terms.scoring}`, values)),
-        early.some(Boolean) && el("p", {}, sentences(early, values)),
+        el("p", {}, text(rule, values)),
+        early.length > 0 && el("p", {}, sentences(early, values)),
         hasBonus(terms) && el("p", { class: "note good" }, text("instructions_bonus", values)),
       ),
       scoreTable(terms, example),
@@ -121,11 +95,11 @@ function scoring(terms, example, values) {
 
 export function howToPlay(terms, example) {
   const values = { ...terms, ...amounts(terms), ...durations(terms), cost: terms.extra_class_cost };
-  const notes = [terms.confidence_levels > 0 && "instructions_rate", !terms.has_score && "instructions_no_score"];
+  const { notes } = terms.outline;
   return [
     el("p", {}, text("instructions_goal", values)),
     el("ol", { class: "steps" }, steps(terms, example, values)),
-    notes.some(Boolean) && el("p", { class: "after-steps" }, sentences(notes, values)),
+    notes.length > 0 && el("p", { class: "after-steps" }, sentences(notes, values)),
     terms.has_score && scoring(terms, example, values),
   ];
 }

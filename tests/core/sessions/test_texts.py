@@ -11,8 +11,9 @@ from click.testing import CliRunner
 from attention_mnist.cli.main import main
 from attention_mnist.core.clicking.task import ClickTask
 from attention_mnist.core.sessions.proofreading import text_faults
-from attention_mnist.core.sessions.texts import VARIANT, texts_for
+from attention_mnist.core.sessions.texts import texts_for
 from attention_mnist.core.settings.model import default_texts
+from attention_mnist.core.settings.texts import VARIANT
 from support.scenes import noise_set
 from support.studies import Person, edit_settings
 
