@@ -1,6 +1,8 @@
 """Arguments and options that several commands share."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,3 +19,31 @@ kind_option = click.option(
     type=click.Choice(["pilot", "simulated", "rehearsal", "live"], case_sensitive=False),
     help="The kind of session to use.",
 )
+
+
+def _arguments(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    """No message repeats a value, which may be a secret."""
+    arguments: dict[str, Any] = {}
+    for key, equals, text in (pair.partition("=") for pair in pairs):
+        key = key.replace("-", "_")
+        if not (equals and key.isidentifier()) or key in arguments:
+            raise click.BadParameter("write each one once, as KEY=VALUE, such as checkpoint=best.pt.")
+        try:
+            arguments[key] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except ValueError:
+            arguments[key] = text
+    return arguments
+
+
+arguments_option = click.option(
+    "--arg",
+    "arguments",
+    multiple=True,
+    callback=_arguments,
+    metavar="KEY=VALUE",
+    help="An argument of your own model, as JSON or text. Repeatable.",
+)
+at_once_option = click.option(
+    "--at-once", type=click.IntRange(1, 256), default=1, help="Trials that your own model does together."
+)
+restart_option = click.option("--restart", is_flag=True, help="Drop the trials that an earlier run saved.")

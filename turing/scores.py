@@ -24,6 +24,7 @@ class Score:
 class Scores(Score):
     scenes: int
     by_kind: dict[str, Score]
+    failed_questions: int = 0  # that a system gave no valid answer to; they count as wrong
 
 
 def blind_answer(step: Step | Answer) -> bool:

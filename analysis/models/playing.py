@@ -1,23 +1,34 @@
 """Puts an observer through a set's images, and keeps its trials as a Dataset."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby, zip_longest
+from itertools import groupby, starmap, zip_longest
 from typing import NamedTuple
 
 import pandas as pd
 
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.factors import Factor
+from attention_mnist.analysis.models.referee import Referee
 from attention_mnist.analysis.models.registry import Model, Prepared
 from attention_mnist.analysis.models.training import Training
 from attention_mnist.analysis.sets import gather
 from attention_mnist.analysis.sources.played import from_progress
-from attention_mnist.core.errors import UserError
-from attention_mnist.core.runs import Run
+from attention_mnist.core.runs import Failed, Outcome, Run, Runner, commonest
 from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
-from attention_mnist.core.task import Cell, Observer, RuleError, Rules, Size, View, play
+from attention_mnist.core.task import (
+    Board,
+    Cell,
+    Observer,
+    Progress,
+    Rules,
+    Size,
+    aperture,
+    patch_side,
+    play,
+)
 from attention_mnist.core.wording import counted
 
 
@@ -45,20 +56,58 @@ def play_all(
     doing: str = "playing",
 ) -> Played:
     """One trial for each of `items`, which may repeat. `glimpses` gives each trial's clicks beforehand."""
-    observer, played = prepared.make(), []
+    rules, keys, seen = training.rules, [], Counter[str]()
+    # A set lists its stimuli class by class, an order that an observer could learn.
+    trials = sorted(zip(items, glimpses or [()] * len(items), strict=True), key=lambda each: each[0].digest)
+    for item, cells in trials:
+        seen[key := f"{item.digest} {[(int(row), int(col)) for row, col in cells]}"] += 1
+        keys.append(f"{key} {seen[key]}")
+    runner = Runner(model.name, model.own, prepared.make, run, (_setting(model, training), doing))
+    idle_clicks = 0 if model.talks else 1 if model.is_built_in else rules.episodes
+
+    def one(observer: Observer, at: int) -> Outcome:
+        (item, cells), board = trials[at], training.board
+        if board.is_picture:  # it may be of an older version of the set
+            board = replace(board, size=Size(rows=item.height_px, cols=item.width_px))
+        referee = Referee(observer, runner.ask, cells, idle_clicks=idle_clicks)
+        try:
+            progress, failure = play(referee, rules, board, item.image), None
+        except Failed as error:
+            progress, failure = referee.progress, error
+        runner.count(failure)
+        return Outcome([progress.clicks, progress.choices, progress.stopped], [failure] if failure else [])
+
     with training.progress(f"{model.name} is {doing}") as report:
-        # A set lists its stimuli class by class, an order that an observer could learn.
-        for at, item in sorted(enumerate(items), key=lambda each: each[1].digest):
-            board = training.board
-            if board.is_picture:  # it may be of an older version of the set
-                board = replace(board, size=Size(rows=item.height_px, cols=item.width_px))
-            checked = _Checked(observer, glimpses[at] if glimpses else ())
-            try:
-                played.append((item, play(checked, training.rules, board, item.image)))
-            except RuleError as error:
-                raise UserError(f"{model.name} broke a rule of the task: {error}") from error
-            report(len(played), len(items))
-    return Played(from_progress(model.name, stimulus_set, training.rules, played), [])
+        outcomes = runner.all(keys, one, report)
+    played = [
+        (item, Progress(tuple(starmap(Cell, clicks)), tuple(map(tuple, choices)), stopped))
+        for (item, _), ((clicks, choices, stopped), _) in zip(trials, outcomes, strict=True)
+    ]
+    dataset = from_progress(model.name, stimulus_set, rules, played)
+    if failures := [str(failure) for each in outcomes for failure in each.failures]:
+        dataset = _with_largest_areas(dataset, rules, training.board)
+    return Played(dataset, failures)
+
+
+def _setting(model: Model, training: Training) -> object:
+    board, rules = training.board, training.rules
+    means = hashlib.sha256(board.class_means.tobytes()).hexdigest()
+    # What a model may learn from depends on the images that are kept out.
+    learns = model.own is not None and hasattr(model.own.example, "learn")
+    kept_out = {item.digest for item in (*training.stimulus_set.items, *training.evaluated) if learns}
+    texts = sorted(training.texts.items()) if model.talks else []
+    return rules, board.name, board.classes, board.cell_px, means, sorted(kept_out), texts
+
+
+def _with_largest_areas(played: Dataset, rules: Rules, board: Board) -> Dataset:
+    """A trial that failed early has seen little, which must not pass for thrift."""
+    trials, glimpse_px = (
+        played.trials,
+        aperture(patch_side(rules, board), rules.aperture).sum() * board.cell_px**2,
+    )
+    largest = (rules.episodes * glimpse_px / trials["width_px"] / trials["height_px"]).clip(upper=1)
+    areas = trials["area_seen"].where(trials["status"] == "complete", largest.astype(float))
+    return replace(played, trials=trials.assign(area_seen=areas))
 
 
 def failure_notes(model: Model, failures: Sequence[str], trials: int) -> list[str]:
@@ -66,22 +115,25 @@ def failure_notes(model: Model, failures: Sequence[str], trials: int) -> list[st
         return []
     return [
         f"{model.name} failed {len(failures):,} of {counted(trials, 'trial')}, which count as never "
-        f"recognised. Most often: {Counter(failures).most_common(1)[0][0]}"
+        f"recognised. Most often: {commonest(failures)}"
     ]
 
 
 def limits_of(model: Model, prepared: Prepared, rules: Rules) -> list[str]:
     """Where an observer's trials differ from a person's under the same rules."""
-    can_commit = hasattr(prepared.make(), "is_sure") and rules.has_right_answer
+    may_commit = rules.ending == "when_sure"
+    can_commit = may_commit and rules.has_right_answer and hasattr(prepared.make(), "is_sure")
     limits = {
         f"has no clock, and gets {rules.episodes} clicks in place of {rules.viewing_s:g} s": rules.limit
         == "time",
-        "never ends a trial early, which takes is_sure() and a choice of classes": rules.ending == "when_sure"
+        "never ends a trial early, which takes is_sure() and a choice of classes": may_commit
         and not can_commit,
         "gives no description": rules.response == "description",
         "gives no rating of confidence": rules.confidence_levels > 0,
         "makes no use of the blurred background": model.is_built_in and rules.background == "blur",
         "remembers every glimpse that vanishes": model.is_built_in and rules.glimpses == "vanish",
+        "gets one picture a call, so it forgets glimpses that vanish": model.talks
+        and rules.glimpses == "vanish",
     }
     return [f"{model.name} {limit}." for limit, applies in limits.items() if applies]
 
@@ -123,30 +175,3 @@ def joined(conditions: Sequence[Dataset]) -> Dataset:
         credits=[credit for each in conditions for credit in each.credits],
         factors=list(levels.values()),
     )
-
-
-class _Checked:
-    """Turns an answer of the wrong type into a broken rule. Errors inside the model keep their traceback."""
-
-    def __init__(self, observer: Observer, glimpses: Sequence[Cell]) -> None:
-        self._observer, self._glimpses = observer, glimpses
-
-    def click(self, view: View) -> tuple[int, int]:
-        if len(view.clicks) < len(self._glimpses):
-            return self._glimpses[len(view.clicks)]
-        answer = self._observer.click(view)
-        try:
-            row, col = map(int, answer)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise RuleError(f"click() must return a row and a column, not {answer!r:.60}.") from error
-        return row, col
-
-    def choose(self, view: View) -> list[str]:
-        answer = self._observer.choose(view)
-        names = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else [answer]
-        if not all(isinstance(name, str) for name in names):
-            raise RuleError(f"choose() must return names from view.board.classes, not {answer!r:.60}.")
-        return list(map(str, names))
-
-    def is_sure(self, view: View) -> bool:
-        return hasattr(self._observer, "is_sure") and bool(self._observer.is_sure(view))

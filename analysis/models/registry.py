@@ -1,19 +1,36 @@
 """Turns a model's name into the model. Each built-in one is imported only when it is asked for."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from attention_mnist.analysis.models.referee import FunctionObserver, Referee
 from attention_mnist.analysis.models.training import ProgressBar, Training, no_progress
 from attention_mnist.core.errors import UserError, require_torch, suggestion
+from attention_mnist.core.runs import ask
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.task import Observer, Rules
-from attention_mnist.core.user_code import load_named
+from attention_mnist.core.user_code import Network, OwnCode, load_own
 
 OBSERVER_METHODS = ("click", "choose")
-PREDICTOR_METHODS = ("class_probabilities", "click_probabilities")
+PREDICTOR_METHODS = ("class_probabilities", "choice_probabilities", "click_probabilities")
+WRAPPER = """
+import torch
+from {module} import {name}
+
+class Wrapped:
+    def __init__(self, checkpoint):
+        self.net = {name}().eval()
+        self.net.load_state_dict(torch.load(checkpoint, map_location="cpu"))
+
+    def click(self, view):  # the brightest cell that is still hidden
+        return divmod((view.canvas * ~view.revealed).argmax(), view.board.cols)
+
+    def choose(self, view):  # a digit's canvas is 25×27; pad it if your network needs 28×28
+        pixels = torch.tensor(view.canvas * view.revealed)[None, None] / 255
+        return [view.board.classes[self.net(pixels).argmax()]]
+"""
 
 Maker = Callable[[], Any]
 
@@ -28,8 +45,15 @@ class Model(NamedTuple):
     observes: bool
     predicts: bool
     prepare: Callable[[Training], Prepared]
-    is_built_in: bool = True
-    talks: bool = False
+    own: OwnCode | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.own is None
+
+    @property
+    def talks(self) -> bool:
+        return self.own is not None and self.own.talks
 
     def require_fit(self, training: Training) -> None:
         """Refuses a set or rules that the model cannot do anything with."""
@@ -47,15 +71,15 @@ class Model(NamedTuple):
 
 
 def find_model(model: Any, arguments: Mapping[str, Any] | None = None) -> Model:
-    """From a built-in name, a `module:Name`, a class, or an object that is a model itself."""
-    if not isinstance(model, str):
-        return _own(getattr(model, "__name__", type(model).__name__), model)
-    if ":" in model:
-        return _own(model.rpartition(":")[2], load_named(model))
+    """From a built-in name, a `module:Name`, a class, a function, or an object that is a model itself."""
+    if not isinstance(model, str) or ":" in model:
+        return _own(model, arguments)
     if (name := model.strip().lower()) not in BUILT_IN:
         raise UserError(
             f"There is no model {model!r}. {suggestion(name, BUILT_IN)} Give your own as module:Name."
         )
+    if arguments:
+        raise UserError(f"{name} is built in, and takes no --arg.")
     return BUILT_IN[name]
 
 
@@ -65,14 +89,19 @@ def observer_maker(
     rules: Rules,
     data: str | Path | None = None,
     progress: ProgressBar | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    texts: Mapping[str, str] | None = None,
 ) -> Callable[[], Observer]:
     """Trains what is missing, without the set's stimuli. Each call of the result gives a fresh observer."""
-    model = find_model(name)
+    model = find_model(name, arguments)
     if not model.observes:
         raise UserError(f"{name} predicts people, but does no trials: an observer has click() and choose().")
-    training = Training(stimulus_set, rules, data=data, progress=progress or no_progress)
+    training = Training(stimulus_set, rules, data=data, progress=progress or no_progress, texts=texts or {})
     model.require_fit(training)
-    return model.prepare(training).make
+    make = model.prepare(training).make
+    if model.is_built_in:
+        return make
+    return lambda: Referee(make(), lambda call: ask(lambda complaint: call(), model.own))
 
 
 def _baseline(training: Training) -> Prepared:
@@ -106,35 +135,36 @@ def _learned(training: Training) -> Prepared:
     return Prepared(lambda: LearnedPredictor(training, exemplars))
 
 
-def _own(name: str, given: Any) -> Model:
-    example = _instance(name, given)
-    observes = all(hasattr(example, method) for method in OBSERVER_METHODS)
-    predicts = any(hasattr(example, method) for method in PREDICTOR_METHODS)
+def _own(given: Any, arguments: Mapping[str, Any] | None) -> Model:
+    try:
+        own = load_own(given, arguments, methods=OBSERVER_METHODS + PREDICTOR_METHODS, sole_input="view")
+    except Network as error:
+        lines = WRAPPER.format(module=error.kind.__module__, name=error.kind.__name__)
+        raise UserError(
+            f"{error.kind.__name__} is a torch network, which does not say where to click. Save these lines "
+            f"as wrapped.py, adapt them, and give wrapped:Wrapped --arg checkpoint=FILE.\n{lines}"
+        ) from error
+    observes = own.inputs in (1, 2) or all(hasattr(own.example, method) for method in OBSERVER_METHODS)
+    predicts = any(hasattr(own.example, method) for method in PREDICTOR_METHODS)
     if not (observes or predicts):
         raise UserError(
-            f"{name} is neither an observer, with click() and choose(), "
-            "nor a predictor, with class_probabilities() or click_probabilities()."
+            f"{own.name} is neither an observer, with click() and choose(), nor a predictor, with "
+            "class_probabilities() or click_probabilities(), nor a function of (view) or (picture, text)."
         )
 
     def prepare(training: Training) -> Prepared:
-        model = deepcopy(example) if example is given else example
-        if hasattr(model, "learn"):
-            model.learn(training.images)
-        elif example is not given:
-            return Prepared(given)
+        if own.talks:
+            from attention_mnist.analysis.models.talking import TalkingObserver
+
+            return Prepared(lambda: TalkingObserver(own, training.board, training.rules, training.texts))
+        if own.inputs:
+            return Prepared(lambda: FunctionObserver(own.make()))
+        if not hasattr(own.example, "learn"):
+            return Prepared(own.make)
+        (model := own.make()).learn(training.images)
         return Prepared(lambda: deepcopy(model))
 
-    return Model(name, observes, predicts, prepare, is_built_in=False)
-
-
-def _instance(name: str, given: Any) -> Any:
-    if not (inspect.isclass(given) or inspect.isfunction(given)):
-        return given
-    try:
-        inspect.signature(given).bind()
-    except TypeError as error:
-        raise UserError(f"{name}() must work without arguments, but is {error}.") from error
-    return given()
+    return Model(own.name, observes, predicts, prepare, own)
 
 
 BUILT_IN = {

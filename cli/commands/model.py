@@ -1,10 +1,19 @@
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
-from attention_mnist.cli.options import data_option, json_option, kind_option
+from attention_mnist.cli.options import (
+    arguments_option,
+    at_once_option,
+    data_option,
+    json_option,
+    kind_option,
+    restart_option,
+)
 from attention_mnist.cli.output import print_json, progress_bar
 
 _SHARED = [
@@ -76,6 +85,17 @@ def train(name: str, source: str | None, as_json: bool, **options: Any) -> None:
 @click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.html", help="Write the report."
 )
+@arguments_option
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="Play only N stimuli, spread over the classes."
+)
+@at_once_option
+@restart_option
+@click.option(
+    "--controls/--no-controls",
+    default=None,
+    help="Also play on random and people's glimpses. Default: unless the model talks.",
+)
 @_shared_options
 def evaluate(
     name: str, source: str, out: Path | None, report: Path | None, as_json: bool, **options: Any
@@ -87,8 +107,11 @@ def evaluate(
     """
     from attention_mnist.analysis import export
     from attention_mnist.analysis.models import evaluation, playing, presentation
+    from attention_mnist.core.runs import Run
 
-    results = evaluation.evaluate_conditions(name, source, progress=progress_bar, **options)
+    run = Run(**{key: options.pop(key) for key in ("limit", "at_once", "restart", "controls")})
+    with redirect_stdout(sys.stderr):  # what the model prints must not spoil the result
+        results = evaluation.evaluate_conditions(name, source, run=run, progress=progress_bar, **options)
     if as_json:
         print_json(presentation.summary_of(results))
     else:

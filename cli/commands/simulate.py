@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from attention_mnist.cli.fieldwork import show_conditions
-from attention_mnist.cli.options import data_option, json_option, study_argument
+from attention_mnist.cli.options import arguments_option, data_option, json_option, study_argument
 from attention_mnist.cli.output import print_json, progress_bar
 from attention_mnist.core.wording import counted
 
@@ -30,6 +30,7 @@ SHARE = click.FloatRange(0, 1)
 )
 @click.option("--observer", help="A model to do the trials: baseline, ideal, ram or module:Name.")
 @click.option("--seed", type=int, default=0, help="Seeds who is careless, who leaves, and their clicks.")
+@arguments_option
 @data_option
 @json_option
 def command(
@@ -38,7 +39,9 @@ def command(
     """Send simulated participants through the study."""
     from attention_mnist.simulation.crowd import Crowd, simulate
 
-    make_observer = _observer_maker(observer, study, data) if observer else None
+    if (arguments := crowd.pop("arguments")) and not observer:
+        raise click.UsageError("--arg is for a model of your own. Name it with --observer.")
+    make_observer = _observer_maker(observer, study, data, arguments) if observer else None
     with progress_bar("Simulated participants") as progress:
         result = simulate(study, Crowd(**crowd), url=url, make_observer=make_observer, progress=progress)
     if as_json:
@@ -51,7 +54,7 @@ def command(
         )
 
 
-def _observer_maker(name: str, folder: Path, data: Path | None) -> "ObserverMaker":
+def _observer_maker(name: str, folder: Path, data: Path | None, arguments: dict[str, Any]) -> "ObserverMaker":
     from attention_mnist.analysis.models.registry import observer_maker
     from attention_mnist.core.study import Study
     from attention_mnist.core.task import Rules
@@ -68,7 +71,15 @@ def _observer_maker(name: str, folder: Path, data: Path | None) -> "ObserverMake
         if any(each.board.is_picture or not rules.has_right_answer for (_, rules), each in played.items()):
             raise click.ClickException("Models only choose classes, on grids of cells. Drop --observer.")
         makers = {
-            (set_name, rules): observer_maker(name, each, rules, data=data, progress=progress_bar)
+            (set_name, rules): observer_maker(
+                name,
+                each,
+                rules,
+                data=data,
+                progress=progress_bar,
+                arguments=arguments,
+                texts=study.settings.text,
+            )
             for (set_name, rules), each in played.items()
         }
     return lambda board, rules: makers[board.name, rules]()

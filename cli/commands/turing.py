@@ -7,7 +7,7 @@ import click
 
 from attention_mnist.cli.analysis_output import output_options, show
 from attention_mnist.cli.exam_making import COMMANDS, no_browser_option, port_option
-from attention_mnist.cli.options import json_option
+from attention_mnist.cli.options import arguments_option, at_once_option, json_option, restart_option
 from attention_mnist.cli.output import print_json, progress_bar
 
 if TYPE_CHECKING:
@@ -35,11 +35,17 @@ def command() -> None:
     help="module:Name, pixels, blind, or person for the browser.",
 )
 @click.option(
-    "--scenes", type=click.IntRange(1), help="Only the first so many. Default: all, or 5 for a person."
+    "--scenes",
+    "--limit",
+    type=click.IntRange(1),
+    help="Only the first so many. Default: all, or 5 for a person.",
 )
 @click.option("--name", help="Whose answers these are. A person's name resumes. Default: a new person.")
 @click.option("--train", type=_FOUND, help="The training scenes, if they have moved.")
 @click.option("--images", type=_FOUND, help="The images, if they have moved.")
+@arguments_option
+@at_once_option
+@restart_option
 @port_option
 @no_browser_option
 @json_option
@@ -53,12 +59,15 @@ def run(
     port: int,
     no_browser: bool,
     as_json: bool,
+    **running: Any,
 ) -> None:
     """Put an exam to a system or a person, and score it."""
     from functools import partial
 
     name, report = name and name.strip(), partial(_print_scores, as_json=as_json)
     if system == "person":
+        if running["arguments"] or running["restart"] or running["at_once"] > 1:
+            raise click.UsageError("--arg, --at-once and --restart are for a system. Name it with --system.")
         from attention_mnist.cli.sitting import DEFAULT_SCENES, take_exam
 
         take_exam(
@@ -81,7 +90,7 @@ def run(
     # What the system prints must not spoil the result.
     with progress_bar("Answering") as progress, redirect_stdout(sys.stderr):
         scores = run_system(
-            file, system, scenes=scenes, train=train, images=images, name=name, progress=progress
+            file, system, scenes=scenes, train=train, images=images, name=name, progress=progress, **running
         )
     report(scores)
 

@@ -24,6 +24,8 @@ _STUDIES = "studies.txt"  # that `init --exam` made, one a line
 class SystemRun(BaseModel):
     name: str
     scenes: dict[str, list[bool]]  # the answers, by the key of the scene's last question
+    version: str | None = None  # of the system's code and arguments, where that is known
+    failed: dict[str, int] = {}  # by scene: questions without a valid answer, which are stored as wrong
 
 
 def takers_folder(exam_file: Path) -> Path:
@@ -86,10 +88,14 @@ def keep_run(exam_file: Path, run: SystemRun, sequences: Sequence[SceneSequence]
     for name in (f"{run.name} ({number})" if number > 1 else run.name for number in count(1)):
         path = _run_file(exam_file, name)
         earlier = _read_run(path) if path.exists() else SystemRun(name=name, scenes={})
-        if all(so_far.get(key, answers) == answers for key, answers in earlier.scenes.items()):
+        is_same = len({earlier.version, run.version} - {None}) < 2
+        answered = (key for key in earlier.scenes if key not in earlier.failed and key in so_far)
+        if is_same and all(so_far[key] == earlier.scenes[key] for key in answered):
             break
     with replacing(path) as scratch:
-        merged = SystemRun(name=name, scenes=earlier.scenes | run.scenes)
+        failed = {key: number for key, number in earlier.failed.items() if key not in run.scenes} | run.failed
+        scenes = earlier.scenes | run.scenes
+        merged = SystemRun(name=name, scenes=scenes, version=run.version or earlier.version, failed=failed)
         scratch.write_text(merged.model_dump_json() + "\n", encoding="utf-8")
     return name
 

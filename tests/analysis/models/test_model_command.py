@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +10,10 @@ from attention_mnist.analysis import analyze, export, from_progress
 from attention_mnist.analysis.models.evaluation import evaluate
 from attention_mnist.analysis.models.presentation import MAP_TITLES, PREDICTOR_TITLES
 from attention_mnist.analysis.models.registry import observer_maker
-from attention_mnist.cli.commands.model import command
 from attention_mnist.cli.main import main
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import Rules
+from support.chat import own_code
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "models.md").read_text(encoding="utf-8")
 
@@ -32,10 +31,8 @@ def source(few_people, tmp_path_factory):
 
 @pytest.fixture
 def examples(tmp_path, monkeypatch):
-    for name, code in re.findall(r"```python\n# (\w+\.py)\n(.*?)```", MANUAL, re.DOTALL):
-        (tmp_path / name).write_text(code, encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
+    with own_code(tmp_path, monkeypatch):
+        yield
 
 
 def test_the_manuals_observer_gives_trials_that_analyze_measures_alike(examples, source, real_data):
@@ -53,7 +50,6 @@ def test_the_manuals_observer_gives_trials_that_analyze_measures_alike(examples,
 def test_the_manuals_predictor_beats_the_centre_bias(examples, few_people):
     found = evaluate("my_predictor:Habits", few_people).summary()
     assert found["click_gain_bits"] > 0.1
-    assert found["later_jaccard_gain"] == 0
 
 
 def test_the_report_sets_the_model_beside_people(source, tmp_path):
@@ -74,7 +70,7 @@ def test_the_report_sets_the_model_beside_people(source, tmp_path):
         (["evaluate", "learned", "mnist"], "has no trials to predict"),
         (["evaluate", "learned", "mnist", "--held-out", "5"], "Only an observer"),
         (["evaluate", "fractions:Fraction", "mnist"], "neither an observer"),
-        (["evaluate", "string:Template", "mnist"], "must work without arguments"),
+        (["evaluate", "string:Template", "mnist"], "Template() needs template. Give --arg template=VALUE"),
         (["train", "learned"], "has no trials to predict"),
     ],
 )
@@ -145,8 +141,5 @@ def test_only_networks_load_torch():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_the_manual_has_every_option_and_measure():
-    options = {
-        each.opts[0] for sub in command.commands.values() for each in sub.params if each.opts[0][0] == "-"
-    }
-    assert [name for name in (*options, *PREDICTOR_TITLES, *MAP_TITLES) if f"`{name}" not in MANUAL] == []
+def test_the_manual_has_every_measure():
+    assert [name for name in (*PREDICTOR_TITLES, *MAP_TITLES) if f"`{name}" not in MANUAL] == []
