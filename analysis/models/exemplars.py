@@ -73,7 +73,7 @@ class Styles:
         self._products = [self._terms[at:] * term for at, term in enumerate(self._terms)]
 
     def log_likelihoods(self, seen: Image, masks: Mask) -> Singles:
-        """By view × class. Views lie along the last axis, so that one Cholesky factorisation does them all."""
+        """By view × class. Views lie along the last axis, so that one elimination does them all."""
         ink, cells = as_ink(seen).T, masks.T.astype(np.float32)
         gram = [np.tensordot(each, cells, 1) for each in self._products]  # its upper triangle, by row
         # The last term becomes the error, which is the ink less the mean.

@@ -1,8 +1,8 @@
 """Predictors of people's choices and clicks that are fitted to other people's trials."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,131 +10,169 @@ import torch
 from torch import Tensor, nn
 
 from attention_mnist.analysis.measures.maps import Floats, density
-from attention_mnist.analysis.models import features
-from attention_mnist.analysis.models.exemplars import Exemplars
-from attention_mnist.analysis.models.features import Situations
+from attention_mnist.analysis.models.chosen_sets import Repeating, from_class_probabilities, members
+from attention_mnist.analysis.models.learned_inputs import Arrays, Inputs, most_trials
 from attention_mnist.analysis.models.learned_networks import ChoiceNetwork, ClickNetwork
 from attention_mnist.analysis.models.networks import descend, load_tensors, save_tensors, seeded
-from attention_mnist.analysis.models.predictor import PersonsTrial, Step
+from attention_mnist.analysis.models.predictor import PersonsTrial
+from attention_mnist.analysis.models.scoring import centre_bias
 from attention_mnist.analysis.models.training import Training
-from attention_mnist.core.task import View
+from attention_mnist.core.task import Choice, View
 
-VERSION = 1  # raise it with any change that makes cached weights stale
-BATCH = 128
-FEWEST_STEPS = 100
-PEAK_RATE = 1e-2
-MOST_CELLS = 30_000_000  # episodes × cells in one fit, which bounds its time and memory
-CHUNK_CELLS = 200_000
+VERSION = 2  # raise it with any change that makes cached weights stale
+FEWEST_STEPS = 40
+CHECKED_TRIALS = 50  # or a fifth of the trials, if that is fewer
 VIEWS_AT_ONCE = 8  # with every cell scored, more would not fit the processor's cache
-
-Inputs = Callable[[Situations], list[np.ndarray]]
 
 
 class LearnedPredictor:
-    """Give several the same `exemplars`, and they share the costly part of their inputs."""
+    """Each answer mixes a network's with a baseline's.
 
-    def __init__(self, training: Training, exemplars: Exemplars | None = None) -> None:
-        self._training = training
-        self._exemplars = exemplars or Exemplars(training.images)
+    A network's share is what served best on some stimuli that it was not trained on. So with few trials the
+    predictor falls back on the baselines, and is not confidently wrong.
+    """
+
+    def __init__(self, training: Training, inputs: Inputs) -> None:
+        self._training, self._inputs = training, inputs
 
     def fit(self, trials: Sequence[PersonsTrial]) -> None:
         """Trains the networks, unless the cache has them for exactly these trials."""
         board, path = self._training.board, self.weights_file(trials)
+        self._bias, self._repeating = centre_bias(trials), Repeating(trials)
         with seeded(self._training.seed):
             self._choices, self._clicks = ChoiceNetwork(board), ClickNetwork(board)
             both = nn.ModuleList([self._choices, self._clicks])
             if path.exists():
                 both.load_state_dict(load_tensors(path))
                 return
-            most = max(MOST_CELLS // (board.rows * board.cols * self._training.rules.episodes), 1)
-            trials = [trials[at] for at in torch.randperm(len(trials))[:most].tolist()]
-            self._fit_choices(trials)
-            self._fit_clicks([step for trial in trials for step in trial.clicks()])
+            # The rule of succession: the next person may be unlike all of a few.
+            people = len({trial.participant or at for at, trial in enumerate(trials)})
+            self._most_trust = (people + 1) / (people + 2)
+            drawn = torch.randperm(len(trials))[: most_trials(trials[0])].tolist()
+            parts = _taught_and_checked([trials[at] for at in drawn])
+            if all(parts):
+                self._fit_choices(*parts)
+            if all(parts := tuple([each for each in part if each.progress.clicks[1:]] for part in parts)):
+                self._fit_clicks(*parts)
         save_tensors(both.state_dict(), path)
 
     def weights_file(self, trials: Sequence[PersonsTrial]) -> Path:
-        people = hashlib.sha256(repr([(trial.item.digest, trial.progress) for trial in trials]).encode())
-        training = self._training
-        return training.cache_file(
-            "learned", ".pt", VERSION, training.rules, training.steps, people.hexdigest()
-        )
+        people = repr([(trial.item.digest, trial.progress, trial.participant) for trial in trials])
+        training, digest = self._training, hashlib.sha256(people.encode()).hexdigest()
+        return training.cache_file("learned", ".pt", VERSION, training.rules, training.steps, digest)
 
     def class_probabilities(self, view: View) -> Floats:
         return np.asarray(self.class_probabilities_of_many([view])[0])
 
+    def choice_probabilities(self, view: View) -> dict[Choice, float]:
+        return self.choice_probabilities_of_many([view])[0]
+
     def click_probabilities(self, view: View) -> Floats:
         return np.asarray(self.click_probabilities_of_many([view])[0])
 
-    @torch.inference_mode()
     def class_probabilities_of_many(self, views: Sequence[View]) -> Floats:
-        return np.asarray(
-            self._choices(*self._inputs(views, _choice_inputs)).sigmoid().numpy(), dtype=np.float64
-        )
+        *inputs, guess = self._inputs.choices.of_views(views)
+        trust = float(self._choices.class_trust)
+        return np.asarray(trust * self._about_choices(inputs)[0] + (1 - trust) * guess)
+
+    def choice_probabilities_of_many(self, views: Sequence[View]) -> list[dict[Choice, float]]:
+        *inputs, _ = self._inputs.choices.of_views(views)
+        answers = []
+        for view, chances in zip(
+            views, float(self._choices.set_trust) * self._about_choices(inputs)[1], strict=True
+        ):
+            answer: dict[Choice, float] = {}
+            for each, chance in zip(
+                _candidates(view.board.classes, *view.choices[-1:]), chances.tolist(), strict=False
+            ):
+                answer[each] = answer.get(each, 0) + chance
+            answer.pop((), None)
+            answers.append(answer)
+        return answers
+
+    def click_probabilities_of_many(self, views: Sequence[View]) -> Floats:
+        maps, trust = self._click_maps(self._inputs.clicks.of_views(views)), float(self._clicks.trust)
+        return np.asarray(trust * maps.reshape(-1, *self._bias.shape) + (1 - trust) * self._bias)
 
     @torch.inference_mode()
-    def click_probabilities_of_many(self, views: Sequence[View]) -> Floats:
-        inputs, everywhere = self._inputs(views, _click_inputs), torch.arange(views[0].canvas.size)
-        chunks = zip(*(torch.split(each, VIEWS_AT_ONCE) for each in inputs), strict=True)
+    def _about_choices(self, inputs: Arrays) -> tuple[Floats, Floats]:
+        classes, sets = self._choices(*map(torch.from_numpy, inputs))
+        return classes.double().sigmoid().numpy(), sets.double().softmax(1).numpy()
+
+    @torch.inference_mode()
+    def _click_maps(self, inputs: Arrays) -> Floats:
+        chunks = zip(*(torch.from_numpy(each).split(VIEWS_AT_ONCE) for each in inputs), strict=True)
+        everywhere = torch.arange(self._bias.size)
         scores = torch.cat([self._clicks(*chunk, everywhere.expand(len(chunk[0]), -1)) for chunk in chunks])
-        return scores.double().softmax(1).numpy().reshape(-1, *views[0].canvas.shape)
+        return np.asarray(scores.double().softmax(1).numpy())
 
-    def _fit_choices(self, trials: Sequence[PersonsTrial]) -> None:
-        """One network learns to do both with and without the earlier choices."""
-        steps = [
-            step
-            for trial in trials
-            for told in (True, False)
-            for step in trial.choices(with_earlier_choices=told)
+    def _fit_choices(self, taught: Sequence[PersonsTrial], checked: Sequence[PersonsTrial]) -> None:
+        inputs, _, chosen, matches = self._choice_examples(taught)
+        self._descend(self._choices, [*inputs, chosen.astype(np.float32), matches])
+        inputs, guess, chosen, matches = self._choice_examples(checked)
+        classes, sets = self._about_choices(inputs)
+        chances = [from_class_probabilities(each.astype(np.float64), chosen) for each in (classes, guess)]
+        self._choices.class_trust.fill_(self._trust(*chances))
+        told = inputs[-1].any(axis=1)
+        self._choices.set_trust.fill_(self._trust((sets * matches).sum(axis=1)[told], matches[told, -1]))
+
+    def _choice_examples(
+        self, trials: Sequence[PersonsTrial]
+    ) -> tuple[Arrays, Floats, np.ndarray, np.ndarray]:
+        """The inputs, the guess, the chosen classes, and the chosen set's chance under each candidate."""
+        *inputs, guess = self._inputs.choices.of_trials(trials)
+        chosen = members(
+            self._training.board, (each for trial in trials for each in 2 * trial.progress.choices)
+        )
+        last = inputs[-1] > 0
+        changed = chosen ^ last
+        matches = [
+            *(each & (each.sum(axis=1, keepdims=True) == 1) for each in (chosen, changed)),
+            ~changed.any(axis=1),
+            self._repeating.else_by_size(last, chosen).clip(min=1e-30),
         ]
-        chosen = [[name in (step.choice or ()) for name in self._training.board.classes] for step in steps]
-        inputs = self._inputs([step.view for step in steps], _choice_inputs)
-        self._descend(self._choices, [*inputs, torch.tensor(chosen, dtype=torch.float32)])
+        return inputs, guess, chosen, np.column_stack(matches).astype(np.float32)
 
-    def _fit_clicks(self, steps: Sequence[Step]) -> None:
-        if not steps:
-            return
-        board = self._training.board
-        clicked = torch.tensor([step.click for step in steps]) @ torch.tensor([board.cols, 1])
-        counts = clicked.bincount(minlength=board.rows * board.cols).view(board.rows, board.cols)
-        self._clicks.proposal.copy_(torch.from_numpy(density(counts.numpy()) ** 0.7).flatten())
-        inputs = self._inputs([step.view for step in steps], _click_inputs)
-        self._descend(self._clicks, [*inputs, clicked])
+    def _fit_clicks(self, taught: Sequence[PersonsTrial], checked: Sequence[PersonsTrial]) -> None:
+        clicked = self._clicked(taught)
+        counts = np.bincount(clicked, minlength=self._bias.size).reshape(self._bias.shape)
+        self._clicks.propose(torch.from_numpy(density(counts) ** 0.7).flatten())
+        self._descend(self._clicks, [*self._inputs.clicks.of_trials(taught), clicked])
+        clicked, maps = self._clicked(checked), self._click_maps(self._inputs.clicks.of_trials(checked))
+        usual = centre_bias(taught).flatten()[clicked]
+        self._clicks.trust.fill_(self._trust(maps[np.arange(len(maps)), clicked], usual))
 
-    def _descend(self, network: ChoiceNetwork | ClickNetwork, examples: list[Tensor]) -> None:
+    def _clicked(self, trials: Sequence[PersonsTrial]) -> np.ndarray:
+        cells = [cell for trial in trials for cell in trial.progress.clicks[1:]]
+        return np.asarray(np.array(cells) @ (self._training.board.cols, 1))
+
+    def _trust(self, network: Floats, baseline: Floats) -> float:
+        """The network's share of the likeliest mixture, counting one more example that it missed."""
+        shares = np.linspace(0, self._most_trust, 101)[:, None]
+        mixed = shares * network + (1 - shares) * baseline + 1e-300
+        logs = np.log(mixed).sum(axis=1) + np.log1p(-shares[:, 0])
+        return float(shares[logs.argmax(), 0])
+
+    def _descend(self, network: ChoiceNetwork | ClickNetwork, arrays: Arrays) -> None:
+        examples: list[Tensor] = [torch.from_numpy(each) for each in arrays]
         count = len(examples[0])
-        steps = self._training.steps or max(network.epochs * count // BATCH, FEWEST_STEPS)
-        order = torch.cat([torch.randperm(count) for _ in range(steps * BATCH // count + 1)])
+        steps = self._training.steps or max(network.epochs * count // network.batch, FEWEST_STEPS)
+        order = torch.cat([torch.randperm(count) for _ in range(steps * network.batch // count + 1)])
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=network.weight_decay, fused=True)
-        for step, batch in enumerate(torch.split(order, BATCH)[:steps]):
-            descend(optimiser, network.loss(*(each[batch] for each in examples)), PEAK_RATE, step, steps)
-
-    def _inputs(self, views: Sequence[View], inputs: Inputs) -> list[Tensor]:
-        gathered: list[np.ndarray] = []
-        for at in _at_the_same_step(views):
-            found = inputs(Situations([views[each] for each in at], self._exemplars))
-            gathered = gathered or [np.empty((len(views), *each.shape[1:]), each.dtype) for each in found]
-            for whole, part in zip(gathered, found, strict=True):
-                whole[at] = part
-        return [torch.from_numpy(each) for each in gathered]
+        for step, batch in enumerate(torch.split(order, network.batch)[:steps]):
+            descend(optimiser, network.loss(batch, *examples), network.peak_rate, step, steps)
 
 
-def _choice_inputs(now: Situations) -> list[np.ndarray]:
-    return [features.class_features(now), features.trial_features(now)]
+def _taught_and_checked(trials: Sequence[PersonsTrial]) -> tuple[list[PersonsTrial], ...]:
+    stimuli = list(dict.fromkeys(trial.item.name for trial in trials))
+    checked = set(stimuli[:: max(len(trials) // CHECKED_TRIALS, 5)])
+    return tuple(
+        [trial for trial in trials if (trial.item.name in checked) == each] for each in (False, True)
+    )
 
 
-def _click_inputs(now: Situations) -> list[np.ndarray]:
-    return [
-        features.cell_features(now),
-        features.trial_features(now),
-        now.chosen[:, -1],
-        features.anchors(now),
-    ]
-
-
-def _at_the_same_step(views: Sequence[View]) -> Iterator[list[int]]:
-    groups = defaultdict(list)
-    for at, view in enumerate(views):
-        groups[len(view.clicks), len(view.choices)].append(at)
-    size = max(CHUNK_CELLS // views[0].canvas.size, 1)
-    for group in groups.values():
-        yield from (group[start : start + size] for start in range(0, len(group), size))
+@lru_cache(maxsize=4096)
+def _candidates(classes: tuple[str, ...], last: Choice = ()) -> list[Choice]:
+    """The sets that `ChoiceNetwork` scores, in its order."""
+    changed = [tuple(name for name in classes if (name in last) != (name == each)) for each in classes]
+    return [*((name,) for name in classes), *changed, tuple(name for name in classes if name in last)]

@@ -130,9 +130,10 @@ def _learned(training: Training) -> Prepared:
     require_torch("The learned predictor")
     from attention_mnist.analysis.models.exemplars import Exemplars
     from attention_mnist.analysis.models.learned import LearnedPredictor
+    from attention_mnist.analysis.models.learned_inputs import Inputs
 
-    exemplars = Exemplars(training.images)
-    return Prepared(lambda: LearnedPredictor(training, exemplars))
+    inputs = Inputs(Exemplars(training.images))
+    return Prepared(lambda: LearnedPredictor(training, inputs))
 
 
 def _own(given: Any, arguments: Mapping[str, Any] | None) -> Model:

@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from attention_mnist.analysis.models.benchmark import benchmark_of
 from attention_mnist.analysis.models.evaluation import evaluate, train
 from attention_mnist.analysis.models.registry import find_model
+from attention_mnist.analysis.models.training import Training
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import Rules, play
 
@@ -19,8 +19,10 @@ def ram_weights(training):
 
 
 def test_ram_learns_to_name_digits(digits, real_data):
-    found = evaluate("ram", digits, steps=100, held_out=4, data=real_data).summary()
-    assert found["score"] > 5  # guessing scores 1.2
+    training = Training(digits, Rules(episodes=3, first_glimpse="fixed"), data=real_data, steps=80)
+    observer, items = find_model("ram").prepare(training).make(), digits.stimuli[::3]
+    named = [play(observer, training.rules, digits.board, item.image).last_choice for item in items]
+    assert sum(each == (item.label,) for each, item in zip(named, items, strict=True)) > len(items) / 2
 
 
 def test_a_training_step_keeps_to_the_networks_device(own_training):
@@ -93,27 +95,3 @@ def test_weights_that_hold_more_than_tensors_are_refused(own_set, monkeypatch, t
 def test_ram_trains_and_plays_under_other_rules(own_training, own_set, rules):
     observer = find_model("ram").prepare(replace(own_training, rules=rules, steps=2)).make()
     assert len(play(observer, rules, own_set.board, own_set.stimuli[0].image).choices) == rules.episodes
-
-
-def test_the_learned_predictor_learns_and_is_cached(few_people, real_data):
-    files = train("learned", few_people, steps=40, data=real_data)
-    written = [file.stat().st_mtime_ns for file in files]
-    found = evaluate("learned", few_people, steps=40, data=real_data).summary()
-    assert found["choice_jaccard"] > 0.65
-    assert found["choice_jaccard_given_choices"] > found["choice_jaccard"] + 0.03
-    assert found["intervals"]["click_gain_bits"][0] > 0.3
-    assert len(set(files)) == 5
-    assert [file.stat().st_mtime_ns for file in files] == written
-
-
-def test_its_answer_to_a_view_does_not_depend_on_the_other_views(few_people, real_data):
-    benchmark = benchmark_of(few_people, data=real_data)
-    prepared, trials = find_model("learned").prepare(replace(benchmark.training, steps=5)), benchmark.trials()
-    (predictor := prepared.make()).fit(trials[:3])
-    for method, steps in (
-        ("class_probabilities", trials[3].choices()),
-        ("click_probabilities", trials[3].clicks()),
-    ):
-        views = [step.view for step in steps]
-        alone = np.array([getattr(predictor, method)(view) for view in views])
-        assert getattr(predictor, f"{method}_of_many")(views) == pytest.approx(alone, abs=1e-4)

@@ -1,7 +1,11 @@
+from dataclasses import replace
+from itertools import compress, product
+
 import numpy as np
 import pytest
 
 from attention_mnist.analysis import from_progress
+from attention_mnist.analysis.models.chosen_sets import Repeating, from_class_probabilities
 from attention_mnist.analysis.models.evaluation import evaluate
 from attention_mnist.analysis.models.predictor import PersonsTrial
 from attention_mnist.analysis.models.scoring import likeliest_sets
@@ -51,6 +55,65 @@ def test_clicks_are_scored_as_by_hand_whatever_the_maps_scale(two_trials):
     assert found["click_gain_bits"] + found["centre_bias_bits"] == pytest.approx(above_uniform)
 
 
+def test_set_probabilities_are_scored_as_by_hand(two_trials):
+    # Each fit knows the other trial. From "2": one repeat, and one change to a single class.
+    first_any = [1 / 2 / 6, 1 / 2]
+    first_sized = [1 / 2 * (1 / 2) / (1 / 2 + 1 / 4 + 1 / 8) / 3, 1 / 2]
+    # From "0" and "1" one change to a single class, and from "0" one repeat.
+    second_any = [1 / 2, 1 / 2 / 6]
+    second_sized = [3 / 4, 1 / 4 * (1 / 2) / (1 / 2 + 1 / 4 + 1 / 8) / 2]
+    sized = np.array(first_sized + second_sized)
+    chances = np.array([0.5, 0.5, 0, 0]) + 0.25 * sized
+    found = evaluate(
+        answering("choice_probabilities", {"0": 0.25, ("0",): 0.25, ("1", "2"): 0.25}), two_trials
+    )
+    figures = found.figures["value"]
+    assert figures["choice_gain_bits"] == pytest.approx(np.log2(chances / (first_any + second_any)).mean())
+    assert figures["choice_gain_over_sizes_bits"] == pytest.approx(np.log2(chances / sized).mean())
+    assert (
+        evaluate(answering("choice_probabilities", {}), two_trials).summary()["choice_gain_over_sizes_bits"]
+        == 0
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 3, 6])
+def test_every_distribution_over_sets_adds_up_to_one(own_set, classes):
+    rng, board = np.random.default_rng(classes), replace(own_set.board, classes=tuple("abcdef"[:classes]))
+    sets = np.array(list(product([False, True], repeat=classes))[1:])
+    choices = tuple(tuple(compress(board.classes, each)) for each in rng.choice(sets, 9).repeat(2, axis=0))
+    repeating = Repeating([PersonsTrial(board, RULES, own_set.stimuli[0], Progress((), choices))])
+    for last in sets:
+        for baseline in (repeating.else_any, repeating.else_by_size):
+            assert baseline(np.broadcast_to(last, sets.shape), sets).sum() == pytest.approx(1)
+        for stated in (last, 0 * last, rng.random(classes), rng.dirichlet(np.ones(classes))):
+            chances = from_class_probabilities(np.broadcast_to(stated, sets.shape) * 1.0, sets)
+            assert chances.sum() == pytest.approx(1)
+            if stated.any():
+                assert chances @ sets == pytest.approx(stated / min(stated.sum(), 1), abs=1e-4)
+
+
+def test_no_question_shows_a_step_that_is_yet_to_be_predicted(two_trials):
+    class Peeking:
+        steps_seen = 0
+
+        def look(self, views, shape):
+            assert len({len(view.clicks) + len(view.choices) for view in views}) == 1
+            if views[0].choices:
+                assert len(views[0].clicks) + len(views[0].choices) >= self.steps_seen
+                self.steps_seen = len(views[0].clicks) + len(views[0].choices)
+            return np.ones((len(views), *shape))
+
+        class_probabilities = click_probabilities = None
+
+        def class_probabilities_of_many(self, views):
+            return self.look(views, (3,))
+
+        def click_probabilities_of_many(self, views):
+            return self.look(views, (25, 27))
+
+    assert evaluate(Peeking, two_trials).figures.loc["choice_gain_bits", "value"] < 0
+
+
 def test_the_predicted_set_is_never_empty():
     chosen = likeliest_sets(np.array([[0.2, 0.3, 0.1], [0.9, 0.6, 0.5]]))
     assert chosen.tolist() == [[False, True, False], [True, True, False]]
@@ -85,6 +148,13 @@ def test_views_give_away_nothing_that_is_still_to_come(own_set):
         ("class_probabilities", {"0": 1}, "array of numbers"),
         ("class_probabilities", [2, 0, 0], "returned 2, which is not a probability"),
         ("class_probabilities", [np.nan, 0, 0], "returned nan"),
+        ("choice_probabilities", [1, 0, 0], "must return a dict"),
+        ("choice_probabilities", {"0": 0.9, "1": 0.9}, "add up to 1.8"),
+        ("choice_probabilities", {"0": 1.5, "1": -1}, "returned -1"),
+        ("choice_probabilities", {"0": np.nan}, "returned nan"),
+        ("choice_probabilities", {(0,): 0.5}, "not a set of this board's classes"),
+        ("choice_probabilities", {(): 0.5}, "not a set of this board's classes"),
+        ("choice_probabilities", {"0": 1}, "gave 0 to a set that a person chose"),
         ("click_probabilities", np.ones((27, 25)), r"shape \(25, 27\), not \(27, 25\)"),
         ("click_probabilities", -np.ones((25, 27)), "returned -1"),
         ("click_probabilities", np.zeros((25, 27)), "gave 0 to a cell that a person clicked"),
