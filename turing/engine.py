@@ -57,8 +57,13 @@ class Engine:
     """Knows the training scenes, and of a test scene only its history."""
 
     def __init__(
-        self, scenes: Sequence[Scene], vocabulary: Vocabulary, settings: Settings | None = None
+        self,
+        scenes: Sequence[Scene],
+        vocabulary: Vocabulary,
+        settings: Settings | None = None,
+        estimators: Estimators | None = None,
     ) -> None:
+        """`estimators` are those of another engine with the same scenes, vocabulary and pruning."""
         if len(scenes) < MIN_POOL:
             raise UserError(
                 f"You gave {counted(len(scenes), 'training scene')}, but a question is only asked when "
@@ -67,13 +72,14 @@ class Engine:
             )
         self.vocabulary = vocabulary
         self.settings = settings or Settings()
-        self.estimators = Estimators(scenes, vocabulary, self.settings.pruning)
+        self.estimators = estimators or Estimators(scenes, vocabulary, self.settings.pruning)
         self._filtering = self.settings.tolerance < NO_FILTER
         self._openings = lru_cache(self.estimators.sets_per_cache // 4)(self._find_openings)
         self._descriptions = {
             region: list(islice(self._common_in(region), _DESCRIPTIONS_PER_REGION)) for region in REGIONS
         }
-        gc.collect()  # loading has made a full collection due, which would otherwise hold up a question
+        if not estimators:
+            gc.collect()  # loading has made a full collection due, which would otherwise hold up a question
 
     def propose(self, scene: str, history: History, rejected: Collection[Question] = ()) -> Proposal | None:
         """The same seed, scene name, history and rejections always give the same question."""
@@ -141,7 +147,7 @@ class Engine:
         if not (openings := self._openings(region, pool) if self._filtering else self._descriptions[region]):
             return
         likest = estimators.likest(searches, pool, _LIKEST_SCENES) if self._filtering else pool
-        for question in random.sample(openings, len(openings)):
+        for question in _shuffled(openings, random):
             found = estimators.matching(question.type, question.attributes, region)
             # Pruning forgets that the scene is crowded or empty elsewhere. The scenes most like it do not.
             if self._is_unpredictable(estimators.count(found, likest, unique=False)):
@@ -215,6 +221,16 @@ class Engine:
                 implied = matching(type_name, pair, region).bit_count() >= 0.9 * fewer  # as a loop is by a 6
                 if not implied and is_useful(type_name, *pair):
                     yield Question("existence", type_name, region, pair)
+
+
+def _shuffled(questions: Sequence[Question], random: Random) -> Iterator[Question]:
+    """Draws only as far as it is read, which is seldom far."""
+    left = list(questions)
+    while left:
+        place = random.randrange(len(left))
+        yield left[place]
+        left[place] = left[-1]
+        left.pop()
 
 
 def _singles(having: dict[Question, int]) -> Iterator[tuple[Question, int]]:

@@ -17,6 +17,7 @@ from attention_mnist.core.wording import counted
 from attention_mnist.turing import frames
 from attention_mnist.turing.frames import DrawnOn
 from attention_mnist.turing.images import AmbiguousImage, ImageIndex, check_name, stated_path
+from attention_mnist.turing.in_bulk import in_bulk
 from attention_mnist.turing.label_files import read_label_files
 from attention_mnist.turing.scenes import MAX_OBJECTS, Scene
 
@@ -25,6 +26,7 @@ __all__ = ["Pixels", "find_images", "read_image", "read_scenes", "read_truths"]
 Pixels = NDArray[np.uint8]  # row × col × (red, green, blue)
 
 
+@in_bulk()
 def read_scenes(folder: Path, *, drawn_on: DrawnOn | None = None) -> list[Scene]:
     """Scenes to learn from, in a folder or one file. They decide no truth, so doubts about images pass."""
     scenes = read_label_files(folder).scenes

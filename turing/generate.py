@@ -14,6 +14,7 @@ from attention_mnist.turing.exam import Exam, SceneSequence
 from attention_mnist.turing.facts import AnnotationOperator
 from attention_mnist.turing.folders import read_scenes, read_truths
 from attention_mnist.turing.frames import DrawnOn
+from attention_mnist.turing.in_bulk import in_bulk
 from attention_mnist.turing.questions import KINDS, History, Question, Step
 from attention_mnist.turing.scenes import Scene, stated_attributes, stated_relations, stated_types
 from attention_mnist.turing.suggest import vocabulary_for
@@ -46,6 +47,7 @@ class Generated(Summary):
     notes: list[str]  # what was made of the test scenes' files, and what looks like a slip in them
 
 
+@in_bulk()
 def generate(
     train: str | Path,
     test: str | Path,
@@ -85,7 +87,7 @@ def generate(
         sequences=sequences,
     )
     exam.save(out)
-    unfiltered = Engine(training, terms, replace(settings, tolerance=NO_FILTER))
+    unfiltered = Engine(training, terms, replace(settings, tolerance=NO_FILTER), engine.estimators)
     return Generated(
         **vars(summarise([sequence.steps for sequence in sequences])),
         training_scenes=len(training),

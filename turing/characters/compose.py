@@ -21,6 +21,7 @@ from attention_mnist.turing.characters.glyphs import SLANTS, WEIGHTS, Style, red
 from attention_mnist.turing.characters.terms import character_vocabulary, class_attributes
 from attention_mnist.turing.fields import term
 from attention_mnist.turing.geometry import Flags
+from attention_mnist.turing.in_bulk import in_bulk
 from attention_mnist.turing.scenes import Box, Link, Scene, SceneObject
 from attention_mnist.turing.voc import write_voc
 from attention_mnist.turing.vocabulary import FILE_NAME
@@ -62,6 +63,7 @@ class _Character(NamedTuple):
         return slice(self.top, self.top + len(self.ink)), slice(self.left, self.left + self.ink.shape[1])
 
 
+@in_bulk()
 def compose_scenes(
     out: str | Path,
     sets: Sequence[StimulusSet] = (),
