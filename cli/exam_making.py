@@ -7,7 +7,7 @@ from typing import Any, Literal
 import click
 
 from attention_mnist.cli.options import json_option
-from attention_mnist.cli.output import print_json, program_name, progress_bar
+from attention_mnist.cli.output import print_json, program_name, progress_bar, working
 from attention_mnist.core.wording import counted
 
 _FOUND = click.Path(exists=True, path_type=Path)
@@ -96,7 +96,8 @@ def vocabulary(train: Path, out: Path) -> None:
 
     if out.exists():
         raise click.ClickException(f"{out} exists, and nothing is overwritten. Choose another --out.")
-    suggest_vocabulary(read_scenes(train)).save(out)
+    with working("Reading the scenes"):
+        suggest_vocabulary(read_scenes(train)).save(out)
     click.echo(f"Wrote {out}. Edit it, then give it as --vocabulary.")
 
 
@@ -186,6 +187,7 @@ def operate(
 
     from attention_mnist.core.stimuli.names import some_of
     from attention_mnist.turing.engine import Settings
+    from attention_mnist.turing.taking.opening import on_stderr
     from attention_mnist.turing.web.operating import Operating
     from attention_mnist.turing.web.site import serve
 
@@ -195,9 +197,9 @@ def operate(
         raise click.UsageError(
             "Give --train and --images together, or neither to try it on character scenes."
         )
-    with closing(
-        Operating(train, images, out, vocabulary=vocabulary, settings=Settings(**settings))
-    ) as operating:
+    with working("Reading the scenes"):
+        operating = Operating(train, images, out, vocabulary=vocabulary, settings=Settings(**settings))
+    with closing(operating):
         if unread := operating.passed_over:
             names = some_of([path.name for path in unread], 3)
             click.echo(f"Passed over {names}. To ask about such pictures, save them as JPEG.", err=True)
@@ -207,8 +209,7 @@ def operate(
         click.echo("Nothing was answered.")
         return
     click.echo(f"Saved {out}. Images: {len(exam.sequences):,}. Questions: {questions:,}.")
-    if warning := exam.warning(out):
-        click.echo(warning, err=True)
+    exam.warn_if_unfinished(out, on_stderr)
 
 
 def _practice_scenes() -> tuple[Path, Path]:

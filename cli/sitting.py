@@ -5,12 +5,13 @@ import threading
 import time
 import webbrowser
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from flask import Flask, abort, request
 
+from attention_mnist.cli.output import working
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.links import link_recruiters
 from attention_mnist.core.sessions.session import UnknownToken
@@ -51,10 +52,10 @@ def take_exam(
         report(scores := score(earlier))
         return scores
     require_visible(file, chosen)
-    with (
-        open_sittings(file, exam, len(chosen), train) as study,
-        closing(Sitting.begin(file, exam, study, name, left)) as sitting,
-    ):
+    with ExitStack() as stack:
+        with working("Preparing the examples and the practice"):
+            study = stack.enter_context(open_sittings(file, exam, len(chosen), train))
+        sitting = stack.enter_context(closing(Sitting.begin(file, exam, study, name, left)))
         visit = _Visit(sitting, report)
         with suppress(KeyboardInterrupt), on_loopback(visit.app, port) as origin:
             say(f"Open {origin}{sitting.batch.path}")

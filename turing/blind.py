@@ -37,7 +37,7 @@ def guess_blind(sequences: Sequence[History]) -> BlindGuesses:
     for held_out in np.unique(fold):
         fitted = fold != held_out
         guesses[~fitted] = design[~fitted] @ _fit(design[fitted], truth[fitted]) > 0
-    return BlindGuesses(np.array([blind_answer(step) for step in steps]) == truth, guesses == truth)
+    return BlindGuesses(np.array([blind_answer(step.estimate) for step in steps]) == truth, guesses == truth)
 
 
 def _design(sequences: Sequence[History]) -> sparse.csr_array:

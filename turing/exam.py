@@ -1,6 +1,7 @@
 """An exam: the finished question sequences with their true answers, and its file."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -61,14 +62,13 @@ class Exam(BaseModel):
                 found += step.instantiates
         return self
 
-    def warning(self, path: Path) -> str | None:
-        """What whoever scores this exam, or makes a study of it, must be told."""
-        if not self.images_left:
-            return None
-        return (
-            f"{path} is unfinished: its operator has {counted(self.images_left, 'image')} left. "
-            "Run the same `turing operate` command again to go on."
-        )
+    def warn_if_unfinished(self, path: Path, say: Callable[[str], None]) -> None:
+        """Whoever scores this exam, or makes a study of it, must be told."""
+        if self.images_left:
+            say(
+                f"{path} is unfinished: its operator has {counted(self.images_left, 'image')} left. "
+                "Run the same `turing operate` command again to go on."
+            )
 
     @classmethod
     def load(cls, path: Path, *, images: Path | None = None) -> "Exam":

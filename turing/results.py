@@ -40,8 +40,7 @@ def takers_of(
     """Each group of people by its name, and the systems. A group is one kind of session of one study."""
     exam_file = Path(exam_file)
     exam = Exam.load(exam_file)
-    if warning := exam.warning(exam_file):
-        say(warning)
+    exam.warn_if_unfinished(exam_file, say)
     answers = exam_answers(exam_file, exam)
     groups: dict[tuple[str, Path | None], list[Answer]] = defaultdict(list)
     for folder, found in [(None, answers), *answers_in_studies(exam_file, exam, say).items()]:
@@ -76,7 +75,7 @@ def _rows(answers: Iterable[Answer]) -> list[Row]:
             answer=each.answer,
             truth=each.truth,
             duration_s=each.seconds,
-            blind_answer=blind_answer(each),
+            blind_answer=blind_answer(each.estimate),
             scene_version=each.scene_key,
             trial=each.trial or 0,
             session_kind=each.session_kind,

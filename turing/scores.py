@@ -7,7 +7,7 @@ import numpy as np
 
 from attention_mnist.core.accuracy import accuracy_interval
 from attention_mnist.turing.geometry import Flags
-from attention_mnist.turing.questions import KINDS, Step
+from attention_mnist.turing.questions import KINDS
 from attention_mnist.turing.taking.answers import Answer
 
 
@@ -27,9 +27,9 @@ class Scores(Score):
     failed_questions: int = 0  # that a system gave no valid answer to; they count as wrong
 
 
-def blind_answer(step: Step | Answer) -> bool:
+def blind_answer(estimate: float) -> bool:
     """The one baseline. It is fixed before any truth is seen, and is what the system `blind` answers."""
-    return step.estimate > 0.5
+    return estimate > 0.5
 
 
 def score(answers: Sequence[Answer]) -> Scores:
@@ -37,7 +37,7 @@ def score(answers: Sequence[Answer]) -> Scores:
     _, scenes = np.unique([each.scene_key for each in answers], return_inverse=True)
     kinds = np.array([each.kind for each in answers])
     right = np.array([each.answer == each.truth for each in answers])
-    blind = np.array([blind_answer(each) == each.truth for each in answers])
+    blind = np.array([blind_answer(each.estimate) == each.truth for each in answers])
 
     def score_of(chosen: Flags) -> Score:
         return Score(

@@ -11,6 +11,7 @@ from attention_mnist.turing.folders import Pixels, read_scenes
 from attention_mnist.turing.frames import DrawnOn
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.scenes import Scene
+from attention_mnist.turing.scores import blind_answer
 from attention_mnist.turing.vocabulary import Vocabulary
 
 
@@ -67,7 +68,7 @@ class BlindGuesser(System):
         self.history: list[Step] = []
 
     def answer(self, question: Question) -> bool:
-        return self.estimators.estimate(self.history, question).share > 0.5
+        return blind_answer(self.estimators.estimate(self.history, question).share)
 
     def learn(self, question: Question, truth: bool) -> None:
         self.history.append(Step(question, truth))

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from attention_mnist.cli.options import json_option, study_argument
-from attention_mnist.cli.output import print_json
+from attention_mnist.cli.output import print_json, working
 from attention_mnist.core.wording import counted
 
 REMINDER = "Exports, and copies outside the study's backups folder, are not changed."
@@ -52,9 +52,12 @@ def command(study: Path, who: str | None, identities: bool, yes: bool, as_json: 
         )
         if not yes:
             click.confirm(f"Erase {subject}? This cannot be undone.", abort=True, err=True)
-        result = (
-            forget_participant(opened, who)._asdict() if who else {"identities": forget_identities(opened)}
-        )
+        with working("Erasing"):
+            result = (
+                forget_participant(opened, who)._asdict()
+                if who
+                else {"identities": forget_identities(opened)}
+            )
     if as_json:
         print_json(result)
     elif result.get("awaiting_pay"):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from attention_mnist.cli.options import data_option, json_option
-from attention_mnist.cli.output import print_json, program_name, progress_bar
+from attention_mnist.cli.output import print_json, program_name, progress_bar, working
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.wording import counted
 
@@ -85,6 +85,8 @@ def build(source: str, study: Path, as_json: bool, **options: Any) -> None:
                 click.echo(f"Building {source.lower()}...", err=True)
             elif sys.stderr.isatty():
                 options["progress"] = stack.enter_context(progress_bar("Reading images"))
+            else:
+                stack.enter_context(working("Reading images"))
             built = build_set(source, study, note=notes.append, **options)
     finally:
         for note in notes:
@@ -133,7 +135,8 @@ def review(set_name: str | None, study: Path, out: Path | None, as_json: bool) -
     """Write a contact sheet with ids and class means."""
     from attention_mnist.core.stimuli.review import review
 
-    file = review(study, set_name, out, program=program_name())
+    with working("Drawing the sheet"):
+        file = review(study, set_name, out, program=program_name())
     if as_json:
         print_json({"file": file})
     else:
@@ -150,7 +153,9 @@ def exclude(images: tuple[str, ...], study: Path, set_name: str | None, as_json:
     """Take images out; the next best take their places."""
     from attention_mnist.core.stimuli.study_sets import StudySets
 
-    _report(StudySets(study).exclude(images, set_name), as_json)
+    with working("Rewriting the set"):
+        changes = StudySets(study).exclude(images, set_name)
+    _report(changes, as_json)
 
 
 @command.command()
@@ -162,7 +167,9 @@ def restore(images: tuple[str, ...], study: Path, set_name: str | None, as_json:
     """Put excluded images back."""
     from attention_mnist.core.stimuli.study_sets import StudySets
 
-    _report(StudySets(study).restore(images, set_name), as_json)
+    with working("Rewriting the set"):
+        changes = StudySets(study).restore(images, set_name)
+    _report(changes, as_json)
 
 
 @command.command()

@@ -126,7 +126,8 @@ def test_a_killed_operator_leaves_every_answer_in_an_exam_that_says_it_is_unfini
             Operating(few_scenes, images, out)
         run.kill(), run.wait()
     assert answers_in(out) == [[False]]
-    assert "is unfinished: its operator has 2 images left" in Exam.load(out).warning(out)
+    Exam.load(out).warn_if_unfinished(out, (said := []).append)
+    assert "is unfinished: its operator has 2 images left" in said[0]
     with closing(Operating(few_scenes, images, out)) as operating:
         assert operating.view()["question"]["number"] == 2
 
@@ -144,7 +145,7 @@ def test_an_exam_resumes_under_another_name_and_with_more_images(start, images, 
     with start(renamed.name) as operating:
         assert operating.view() == view
         assert do(operating, *["no"] * 6)["finished"]
-        assert Exam.load(renamed).warning(renamed) is None
+        Exam.load(renamed).warn_if_unfinished(renamed, pytest.fail)
         assert do(operating, "undo")["question"]["number"] == 4
         assert Exam.load(renamed).images_left == 1
         do(operating, "yes")

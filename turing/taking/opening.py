@@ -19,8 +19,7 @@ def open_exam(
     exam = Exam.load(file, images=images)
     if not (chosen := [sequence for sequence in exam.sequences if sequence.steps][:scenes]):
         raise UserError(f"{file} has no questions yet.")
-    if warning := exam.warning(file):
-        say(warning)
+    exam.warn_if_unfinished(file, say)
     return exam, chosen
 
 
