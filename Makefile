@@ -41,7 +41,7 @@ bench: $(VENV)/installed-dev chromium
 	$(BIN)/python -m benchmarks.page
 
 bench-commands: $(VENV)/installed-dev
-	$(BIN)/python -m benchmarks.commands
+	.ci/with-postgres $(BIN)/python -m benchmarks.commands $(ARGS)
 
 bench-pictures: $(VENV)/installed-dev chromium
 	$(BIN)/python -m benchmarks.glimpses

@@ -1,85 +1,212 @@
-"""Times the commands and pages that no other benchmark covers, at the paper's size and at ten times that."""
+"""Times commands, pages and Python calls on small and on tenfold inputs, all simulated but OSIE's.
 
+Each cell has seconds, CPU seconds and the longest silence on stderr. Commands are run once, as whole
+processes. A page is made in this process: its cell has the median of five, and then the first time.
+Under .ci/with-postgres, `move-database` is timed too.
+"""
+
+import argparse
+import os
+import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import closing
+import tomllib
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-import httpx
-
+from attention_mnist.analysis.quality.stored import refresh_flags
+from attention_mnist.cli.recruiters import recruiters_for
+from attention_mnist.core.settings.model import Settings
+from attention_mnist.core.settings.template import settings_file
 from attention_mnist.core.study import Study
-from attention_mnist.simulation.local_server import local_server
+from attention_mnist.server.app import create_app
+from attention_mnist.server.dashboard.logins import login_link
 from benchmarks.large_study import make_large_study
+from benchmarks.maps import OSIE, enlarge
+from benchmarks.pictures import write_pictures
+from benchmarks.scratch_database import empty_database
+from benchmarks.whole_commands import Timing, run
 
-PROGRAM = Path(sys.executable).with_name("attention-mnist")
-SIZES = (10_500, 105_000)
+Rows = Iterator[tuple[str, Timing]]
+
+PAGES = {
+    "overview": "",
+    "coverage": "coverage",
+    "a stimulus": "stimuli/5",
+    "results": "results",
+    "sessions": "sessions",
+    "a replay": "sessions/2",
+}
+FACTORS = [
+    {"name": "patch", "vary": "within", "levels": {"small": {"patch_cells": 3}, "large": {"patch_cells": 7}}},
+    {"name": "mask", "vary": "between", "levels": {"blank": {"background": "none"}, "plain": {}}},
+]
+STEPPING = """
+import sys, gymnasium
+env = gymnasium.make("attention_mnist.analysis.models.environment:AttentionMNIST-v0")
+actions = [env.action_space.sample() for _ in range(24)]
+for _ in range(int(sys.argv[1])):
+    env.reset()
+    for action in actions:
+        env.step(action)
+"""
 
 
-def median_s(job: Callable[[], object], repeats: int = 3) -> float:
-    times_s = []
-    for _ in range(repeats):
-        started_s = time.perf_counter()
-        job()
-        times_s.append(time.perf_counter() - started_s)
-    return statistics.median(times_s)
+def change_settings(study: Path, **sections: object) -> None:
+    settings = tomllib.loads((study / "study.toml").read_text())
+    for name, section in sections.items():
+        settings[name] = settings.get(name, {}) | section if isinstance(section, dict) else section
+    (study / "study.toml").write_text(settings_file(Settings.model_validate(settings)))
 
 
-def run(*arguments: object) -> None:
-    subprocess.run([PROGRAM, *map(str, arguments)], check=True, capture_output=True)
+def page_timing(fetch: Callable[[], object]) -> Timing:
+    walls_s, cpus_s = [], []
+    for _ in range(6):
+        wall_s, cpu_s = time.perf_counter(), time.process_time()
+        assert fetch().status_code == 200
+        walls_s.append(time.perf_counter() - wall_s)
+        cpus_s.append(time.process_time() - cpu_s)
+    return Timing(statistics.median(walls_s[1:]), statistics.median(cpus_s[1:]), walls_s[0])
 
 
-def pilot_start_s(folder: Path, client: httpx.Client) -> float:
-    started_s = time.perf_counter()
-    with subprocess.Popen(
-        [PROGRAM, "pilot", folder, "--port", "0", "--no-browser"], stdout=subprocess.PIPE
-    ) as pilot:
-        client.get(pilot.stdout.readline().split()[-1].decode()).raise_for_status()
-        seconds = time.perf_counter() - started_s
-        pilot.terminate()
-        pilot.communicate()
-    return seconds
+def pages(folder: Path) -> Rows:
+    with Study.open(folder) as study:
+        refresh_flags(study, "simulated")
+        client = create_app(study, recruiters_for(study)).test_client()
+        client.post(login_link(study, "http://localhost"))
+        for name, path in PAGES.items():
+            yield f"Dashboard: {name}", page_timing(partial(client.get, f"/dashboard/{path}?kind=simulated"))
 
 
-def timings(folder: Path) -> dict[str, float]:
-    with Study.open(folder) as study, study.database.read() as tx:
-        pseudonyms = [name for (name,) in tx.tuples("SELECT pseudonym FROM participants LIMIT 3")]
-    client = httpx.Client()
-    scratch = (folder.with_name(f"{folder.name}-{number}") for number in range(100))
-    seconds = {
-        "`pilot`, until the page is served": statistics.median(
-            pilot_start_s(folder, client) for _ in range(3)
-        ),
-        "`init`": median_s(lambda: run("init", next(scratch))),
-        "`status`": median_s(lambda: run("status", folder)),
-        "`doctor`": median_s(lambda: run("doctor", folder)),
-        "`backup`": median_s(lambda: run("backup", folder, "--out", next(scratch))),
-        "`dashboard`": median_s(lambda: run("dashboard", folder)),
-        "`stimuli list`": median_s(lambda: run("stimuli", "list", "--study", folder)),
-        "`forget` one participant": median_s(lambda: run("forget", folder, pseudonyms.pop(), "--yes")),
-    }
-    with Study.open(folder) as study, local_server(folder) as url, closing(client):
-        client.base_url = url
-        (folder / "study.toml").write_text("[coverage]\ntarget = 1000000")
-        batch = study.open_batch("simulated", 100)
-        seconds["The participant's page"] = median_s(lambda: client.get(batch.path).raise_for_status(), 21)
-        seconds["Arriving"] = median_s(
-            lambda: client.post("/api/arrive", json={"link": batch.link_code}).raise_for_status(), 21
-        )
-    return seconds
+def looking_after(study: Path) -> Rows:
+    yield "`status`", run("status", study)
+    yield "`doctor`", run("doctor", study)
+    yield "`backup`", run("backup", study, "--out", study.with_name("backup"))
+    yield "`restore`", run("restore", study, study.with_name("backup"))
+
+
+def collecting(study: Path, participants: int, seed: int) -> Rows:
+    yield "`simulate`", run("simulate", study, "--participants", participants, "--seed", seed)
+    yield from pages(study)
+    yield "`export`", run("export", study, "--out", study.with_name("export"))
+    yield "`analyze`", run("analyze", study)
+    yield "`analyze --report`", run("analyze", study, "--report", study.with_name("report.html"))
+
+
+def moving(study: Path) -> Rows:
+    if cluster := os.environ.get("ATTENTION_MNIST_TEST_POSTGRES"):
+        with empty_database(cluster) as url:
+            yield "`move-database` to PostgreSQL", run("move-database", study, url)
+            yield "`move-database` back", run("move-database", study, "sqlite")
+
+
+def digits(scratch: Path, times: int, seed: int) -> Rows:
+    """10,500 trials on digits, as in the paper"""
+    study = make_large_study(scratch / "study", 10_500 * times, seed=seed)
+    yield "`init`", run("init", scratch / "new")
+    yield "`pilot`, until it answers", run("pilot", study, "--port", 0, "--no-browser", is_server=True)
+    yield from pages(study)
+    yield from looking_after(study)
+    with Study.open(study) as opened, opened.database.read() as tx:
+        pseudonym = tx.value("SELECT min(pseudonym) FROM participants")
+    yield "`forget` one participant", run("forget", study, pseudonym, "--yes")
+    yield from moving(study)
+
+
+def experiment(scratch: Path, times: int, seed: int) -> Rows:
+    """A 2×2 experiment with 20 participants"""
+    study = Study.create(scratch / "study")
+    change_settings(study, factor=FACTORS, task={"episodes": 4})
+    yield from collecting(study, 20 * times, seed)
+    yield "`plan`", run("plan", study, "--effect", 0.5, "--from", study)
+
+
+def class_list(scratch: Path, times: int, seed: int) -> Rows:
+    """A class list of 300"""
+    study, roster = Study.create(scratch / "study"), scratch / "class.csv"
+    change_settings(study, pay={"budget_cents": 10_000_000}, server={"public_url": "http://127.0.0.1:9"})
+    settings = study / "study.toml"
+    settings.write_text(re.sub(r"\[\[your .*?]]", "Simulated", settings.read_text()))
+    people = (f"Simulated {seed}-{number},{number}@class.example" for number in range(300 * times))
+    roster.write_text("\n".join(["name,email", *people]))
+    yield "`launch --roster`", run("launch", study, "--recruiter", "single-use", "--roster", roster, "--yes")
+    yield "`roster`", run("roster", study)
+    yield "`reissue`", run("reissue", study, "7@class.example")
+
+
+def pictures(scratch: Path, times: int, seed: int) -> Rows:
+    """50 pictures of 1,024 px, and 10 viewers of 5 each"""
+    study, folder = scratch / "study", write_pictures(scratch / "pictures", 50 * times, 1024, seed)
+    yield "`init --pictures`", run("init", study, "--pictures", folder)
+    change_settings(study, session={"trials": 5})
+    yield "The first `serve`, until it answers", run("serve", study, "--port", 0, is_server=True)
+    yield "`stimuli review`", run("stimuli", "review", "--study", study)
+    yield "`stimuli exclude`", run("stimuli", "exclude", "0.jpg", "--study", study)
+    yield from collecting(study, 10 * times, seed)
+    yield from looking_after(study)
+
+
+def points(scratch: Path, times: int, seed: int) -> Rows:
+    """OSIE's 51 pictures, with real clicks and gaze"""
+    if OSIE.is_dir():
+        folder = enlarge(OSIE, scratch, pictures=times, viewers=1)
+        sources = folder / "clicks.csv", "--images", folder / "images", "--against", folder / "gaze.csv"
+        yield "`analyze --against`", run("analyze", *sources, "--sigma-px", 19)
+
+
+def exams(scratch: Path, times: int, seed: int) -> Rows:
+    """An exam of 40 scenes from 400 training scenes, and 10 takers"""
+    exam, study, train = scratch / "exam.json", scratch / "study", scratch / "train"
+    sizes = "--train-scenes", 400 * times, "--test-scenes", 40 * times
+    yield "`turing scenes`", run("turing", "scenes", "--out", scratch, *sizes, "--seed", seed)
+    yield "`turing vocabulary`", run("turing", "vocabulary", "--train", train, "--out", scratch / "v.toml")
+    sources = "--train", train, "--test", scratch / "test"
+    yield "`turing generate`", run("turing", "generate", *sources, "--out", exam)
+    operating = "--images", scratch / "test", "--out", scratch / "operated.json", "--no-browser"
+    yield (
+        "`turing operate`, until it answers",
+        run("turing", "operate", *sources[:2], *operating, is_server=True),
+    )
+    for system in ("blind", "pixels"):
+        yield f"`turing run --system {system}`", run("turing", "run", exam, "--system", system)
+    yield (
+        "`turing run` for a person, until it answers",
+        run("turing", "run", exam, "--no-browser", is_server=True),
+    )
+    yield "`init --exam`", run("init", study, "--exam", exam)
+    yield from collecting(study, 10 * times, seed)
+    yield "`turing results`", run("turing", "results", exam)
+
+
+def environment(scratch: Path, times: int, seed: int) -> Rows:
+    """24,000 steps"""
+    yield "`AttentionMNIST-v0`", run(1000 * times, program=[sys.executable, "-c", STEPPING])
+
+
+def cell(took: Timing) -> str:
+    return " / ".join(f"{seconds:.{2 if took.wall_s < 0.5 else 1}f}" for seconds in took[:3])
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        columns = [timings(make_large_study(Path(scratch) / str(trials), trials)) for trials in SIZES]
-        megabytes = (Path(scratch) / str(SIZES[-1]) / "study.db").stat().st_size / 1e6
-    print(f"The larger database has {megabytes:.0f} MB.")
-    print("| Seconds |", *(f"{trials:,} trials |" for trials in SIZES))
-    for name in columns[0]:
-        print(f"| {name} |", *(f"{column[name]:.3f} |" for column in columns))
+    known = {
+        each.__name__: each for each in (digits, experiment, class_list, pictures, points, exams, environment)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=known, default=known)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder, for the inputs to stay in")
+    options = parser.parse_args()
+    print("| Seconds / CPU seconds / longest silence | Small | Tenfold |\n|---|---|---|")
+    for name in options.only:
+        print(f"| **{known[name].__doc__}** | | |", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = options.keep or Path(scratch)
+            small, tenfold = (known[name](folder / f"{name}-{n}", n, options.seed) for n in (1, 10))
+            for (title, first), (_, second) in zip(list(small), tenfold, strict=True):
+                print(f"| {title} | {cell(first)} | {cell(second)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.analysis import PUBLISHED, timed
+from benchmarks.whole_commands import DATA, HEADING, measure
 
-OSIE = PUBLISHED.parents[1] / "bubbleview-osie"
+OSIE = DATA / "bubbleview-osie"
 
 
 def enlarge(osie: Path, folder: Path, *, pictures: int, viewers: int, most_viewers: int = 1000) -> Path:
@@ -30,11 +30,11 @@ def enlarge(osie: Path, folder: Path, *, pictures: int, viewers: int, most_viewe
 
 def compare(name: str, folder: Path, *more: object) -> None:
     sources = (folder / "clicks.csv", "--images", folder / "images", "--against", folder / "gaze.csv")
-    timed(name, "analyze", *sources, "--sigma-px", 19, *more)
+    measure(name, "analyze", *sources, "--sigma-px", 19, *more)
 
 
 def main(osie: Path, scratch: Path) -> None:
-    print("| Job | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
+    print(HEADING)
     compare("51 pictures, 36,286 clicks", osie)
     compare("The same, with the report", osie, "--report", scratch / "osie.html")
     compare("Ten times the viewers", enlarge(osie, scratch / "viewers", pictures=1, viewers=10))

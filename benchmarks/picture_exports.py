@@ -8,7 +8,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.analysis import timed
+from benchmarks.whole_commands import HEADING, measure
 
 VIEWERS, CLICKS, WIDTH_PX, HEIGHT_PX = 15, 12, 1024, 768
 
@@ -47,10 +47,10 @@ def write_export(pictures: int, scratch: Path) -> None:
 def main(pictures: int, scratch: Path) -> None:
     with ProcessPoolExecutor(1) as pool:  # because a child's peak memory starts from its parent's
         pool.submit(write_export, pictures, scratch).result()
-    print("| Job | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
+    print(HEADING)
     what = f"{pictures:,} pictures of {WIDTH_PX:,} px, {pictures * VIEWERS:,} trials"
-    timed(f"{what}: export", "export", scratch / "first", "--out", scratch / "second")
-    timed(f"{what}: analyze", "analyze", scratch / "second", "--json")
+    measure(f"{what}: export", "export", scratch / "first", "--out", scratch / "second")
+    measure(f"{what}: analyze", "analyze", scratch / "second", "--json")
 
 
 if __name__ == "__main__":

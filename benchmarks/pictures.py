@@ -15,15 +15,15 @@ from benchmarks.whole_commands import COMMAND, HEADING, measure
 MOST_SERVING_MB = 300
 
 
-def write_pictures(folder: Path, count: int, longer_px: int) -> Path:
+def write_pictures(folder: Path, count: int, longer_px: int, seed: int = 0) -> Path:
     """Grainy, to be as large as photographs. Each is one of a few scenes, with a mark of its own."""
-    rng, size = np.random.default_rng(0), (longer_px, longer_px * 3 // 4)
+    rng, size = np.random.default_rng(seed), (longer_px, longer_px * 3 // 4)
     scenes = []
     for _ in range(8):
         patches = Image.fromarray(rng.integers(30, 226, (12, 16, 3), dtype=np.uint8))
         smooth = np.asarray(patches.resize(size, Image.Resampling.BICUBIC)).clip(12, 243)
         scenes.append((smooth + rng.integers(-12, 13, (*smooth.shape[:2], 1))).astype(np.uint8))
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for number in range(count):
         scene = scenes[number % len(scenes)]
         scene[:16, :16] = rng.integers(0, 256, (16, 16, 3))

@@ -1,10 +1,9 @@
-"""The visual Turing test's timings. With `figures` or `choices`, the other tables of docs/exams.md.
+"""The visual Turing test's timings. `figures` scores the exams, and `choices` compares the engine's options.
 
 KITTI's boxes come from ATTENTION_MNIST_DATA or ../shared/data. Its first 3,240 scenes train, the next 1,000
 are for making choices, and the last 2,241 are for the figures alone. So are character scenes of seed 1 and 0.
 """
 
-import os
 import shutil
 import sys
 import tarfile
@@ -32,8 +31,8 @@ from attention_mnist.turing.scenes import Scene
 from attention_mnist.turing.suggest import vocabulary_for
 from attention_mnist.turing.vocabulary import Group, Vocabulary
 from attention_mnist.turing.web.operating import Action, Operating
+from benchmarks.whole_commands import DATA
 
-DATA = Path(os.environ.get("ATTENTION_MNIST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 KITTI_PARTS = {"train": slice(3240), "validation": slice(3240, 4240), "test": slice(4240, None)}
 
 T = TypeVar("T")
