@@ -32,6 +32,10 @@ def test_links_lead_somewhere_and_the_readme_leads_to_every_page():
         assert path.name == "README.md" or f"docs/{path.name}" in PAGES[CHECKOUT / "README.md"]
 
 
+def test_the_manual_stays_short():
+    assert sum(len(text.split()) for text in PAGES.values()) < 25_000
+
+
 def test_the_example_of_the_rules_runs(capsys):
     exec(re.search(r"```python\n(.*?)```", PAGES[CHECKOUT / "docs" / "task.md"], re.DOTALL)[1], {})
     assert capsys.readouterr().out == "0.5\n"
