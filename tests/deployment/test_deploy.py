@@ -78,6 +78,22 @@ def test_a_study_whose_owner_is_root_or_nobody_known_gets_an_account(rented, fol
         assert user != "root" and len(user) <= 32
 
 
+def test_root_hands_over_only_the_study_that_a_command_names(rented, folder, monkeypatch):
+    deploy(folder)
+    deploy(second := Study.create(folder.with_name("my study 2")), domain="second.example.test")
+    monkeypatch.setattr("attention_mnist.core.files.is_root", lambda: True)
+    monkeypatch.chdir(folder.parent)
+    for words, wanted in [
+        (("status", second.name), [second]),
+        (("stimuli", "list", f"--study={folder}"), [folder]),
+        (("ledger", second, "--out", folder / "ledger.csv"), [folder, second]),
+        (("texts",), []),
+    ]:
+        rented.commands.clear()
+        run(*words)
+        assert sorted(each[-1] for each in rented.commands if each[0] == "/bin/chown") == [*map(str, wanted)]
+
+
 def test_two_studies_share_a_machine_and_leave_it_as_it_was(rented, folder):
     second = Study.create(folder.with_name("second"))
     assert f"{DOMAIN} already serves {folder}" in (deploy(folder) and deploy(second)).stderr
