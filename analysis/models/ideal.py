@@ -1,6 +1,11 @@
-"""The near-ideal observer: Bayesian belief, and the glimpse that is expected to say most about the class."""
+"""The near-ideal observer: Bayesian belief, and the glimpse that is expected to say most about the class.
 
-from functools import lru_cache
+Its belief is over the styles of `mixture`. To choose a glimpse it imagines images from that belief, and takes
+the one of a few shortlisted patches that leaves the least uncertainty about their classes. It looks one
+glimpse ahead and its model of handwriting is imperfect, so it is a yardstick and not a bound.
+"""
+
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +13,28 @@ from scipy.special import softmax
 
 from attention_mnist.analysis.models.geometry import glimpse_centres
 from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory
-from attention_mnist.analysis.models.mixture import TAIL, Belief, Indices, Mixture, Singles, fit_mixture
+from attention_mnist.analysis.models.mixture import (
+    TAIL,
+    Belief,
+    Indices,
+    Mixture,
+    Singles,
+    covariance_of,
+    fit_mixture,
+    log_density,
+    whitening_of,
+)
 from attention_mnist.analysis.models.training import Training
 from attention_mnist.core.task import Cell, View, revealed_mask
 from attention_mnist.core.task.rules import Shape
 
 VERSION = 1  # raise it with any change that makes a cached mixture stale
-STYLES_AHEAD = 96  # styles that stand for the belief when looking ahead
-IMAGINED_IMAGES = 384
+STYLES_AHEAD = 48  # styles that stand for the belief when looking ahead
+STYLES_WHEN_SURE = 16
+IMAGINED_IMAGES = 192
 SHORTLIST = 12
 SURE = 0.999  # past this, looking ahead is not worth its time
 DOUBT = 0.5  # exponent that gives unlikely classes a hearing
-NARROW_FROM = 4
 MOST_CELLS_AHEAD = 49  # of a larger patch, only so many cells are imagined
 
 
@@ -42,13 +57,12 @@ class IdealObserver:
         self._prior = mixture.prior()
         self._latest: tuple[View, Belief] | None = None
         self._memory = Memory()
+        self._first_cell = cache(partial(_best_cell, self._prior, 0))  # the same in every trial
 
     def click(self, view: View) -> tuple[int, int]:
-        belief = self._belief(view)
-        cells, patches = _candidates(
-            view.board.rows, view.board.cols, view.rules.patch_cells, view.rules.aperture
-        )
-        return cells[best_glimpse(belief, patches, np.random.default_rng(len(view.clicks)))]
+        belief, rules = self._belief(view), view.rules
+        shape = view.board.rows, view.board.cols, rules.patch_cells, rules.aperture
+        return _best_cell(belief, len(view.clicks), *shape) if view.clicks else self._first_cell(*shape)
 
     def choose(self, view: View) -> list[str]:
         return [view.board.classes[self._belief(view).class_log_probabilities().argmax()]]
@@ -61,7 +75,7 @@ class IdealObserver:
         done, belief = 0, self._prior
         if (latest := self._latest) and _continues(view, latest[0]):
             done, belief = len(latest[0].clicks), latest[1]
-        for number, cell in enumerate(view.clicks[done:], start=done + 1):
+        for cell in view.clicks[done:]:
             patch = revealed_mask(
                 [cell],
                 view.rules.patch_cells,
@@ -69,44 +83,44 @@ class IdealObserver:
                 cols=view.board.cols,
                 shape=view.rules.aperture,
             )
-            belief = (belief.narrowed() if number >= NARROW_FROM else belief).after(view.canvas, patch)
+            belief = belief.after(view.canvas, patch)
         self._latest = view, belief
         return belief
+
+
+def _best_cell(belief: Belief, seed: int, rows: int, cols: int, patch_cells: int, shape: Shape) -> Cell:
+    cells, patches = _candidates(rows, cols, patch_cells, shape)
+    return cells[best_glimpse(belief, patches, np.random.default_rng(seed))]
 
 
 def best_glimpse(belief: Belief, patches: Indices, rng: np.random.Generator) -> int:
     """Which of the patches (patch × cell) has the highest expected information about the class."""
     log_classes = belief.class_log_probabilities()
     sure = log_classes.max() > np.log(SURE)
-    label, style, weight = _likely_styles(belief, log_classes, STYLES_AHEAD // 6 if sure else STYLES_AHEAD)
-    means, directions, noise = belief.predictions(label, style)
-    unseen = ~belief.seen
+    places, weight = _likely_styles(belief, log_classes, STYLES_WHEN_SURE if sure else STYLES_AHEAD)
+    means, label, unseen = belief.means(places), belief.labels[places], ~belief.seen
     promise = (_disagreement(means, label, weight) * unseen)[patches].sum(axis=1)
     shortlist = np.argsort(-promise, kind="stable")[:SHORTLIST]
     if sure:
         return int(shortlist[0])
-    source = _spread_over(weight, IMAGINED_IMAGES)
-    variation = rng.standard_normal((len(source), directions.shape[2]), dtype=np.float32)
     cells = patches[shortlist, :: -(-patches.shape[1] // MOST_CELLS_AHEAD)]
-    means, directions = means[:, cells] * unseen[cells], directions[:, cells] * unseen[cells][..., None]
-    imagined = means[source] + np.einsum("ipcd,id->ipc", directions[source], variation)
-    imagined += np.sqrt(noise[source, None, None]) * rng.standard_normal(
-        (len(source), 1, cells.shape[1]), dtype=np.float32
-    )
+    directions, noise = belief.variation(places, cells)
+    means, directions = means[:, cells] * unseen[cells], directions * unseen[cells][..., None]
+    source = _spread_over(weight, IMAGINED_IMAGES)
+    imagined = _imagined(source, means, directions, noise, rng)
     evidence = _log_densities(imagined, means, directions, noise, TAIL + belief.seen.sum())
-    posterior = softmax(evidence + np.log(weight)[:, None, None], axis=0)
-    of_truth = (posterior * (label[:, None] == label[source])[:, None]).sum(axis=0)
+    posterior = softmax(evidence + np.log(weight)[:, None], axis=1)
+    of_truth = (posterior * (label[:, None] == label[source])).sum(axis=1)
     return int(shortlist[np.log(of_truth + 1e-3).mean(axis=1).argmax()])
 
 
-def _likely_styles(belief: Belief, log_classes: Singles, count: int) -> tuple[Indices, Indices, Singles]:
-    """A weighted sample of styles, in which the best class never has all the weight."""
+def _likely_styles(belief: Belief, log_classes: Singles, count: int) -> tuple[Indices, Singles]:
+    """A weighted sample of the belief's styles, in which the best class never has all the weight."""
     rivals = np.minimum(log_classes, np.sort(log_classes)[-2:][0] + 4)
-    weights = softmax(belief.log_posterior, axis=1) * softmax(DOUBT * rivals)[:, None]
-    drawn, times = np.unique(_spread_over(weights.ravel(), count), return_counts=True)
-    label, style = np.unravel_index(drawn, weights.shape)
-    weight = times * softmax((1 - DOUBT) * rivals)[label]
-    return label, style, (weight / weight.sum()).astype(np.float32)
+    weights = softmax(belief.log_posterior + (DOUBT * rivals - log_classes)[belief.labels])
+    places, times = np.unique(_spread_over(weights, count), return_counts=True)
+    weight = times * softmax((1 - DOUBT) * rivals)[belief.labels[places]]
+    return places, (weight / weight.sum()).astype(np.float32)
 
 
 def _spread_over(weights: Singles, count: int) -> Indices:
@@ -123,19 +137,33 @@ def _disagreement(means: Singles, label: Indices, weight: Singles) -> Singles:
     return np.asarray(share @ (expected - share @ expected) ** 2)
 
 
+def _imagined(
+    source: Indices, means: Singles, directions: Singles, noise: Singles, rng: np.random.Generator
+) -> Singles:
+    """An image from each style of `source`, which is in order, by patch × cell × image."""
+    styles, patches, cells, size = directions.shape
+    variation = rng.standard_normal((len(source), size), dtype=np.float32)
+    by_style = np.split(variation, np.searchsorted(source, np.arange(1, styles)))
+    varied = [part @ each.reshape(-1, size).T for part, each in zip(by_style, directions, strict=True)]
+    images = means[source] + np.concatenate(varied).reshape(-1, patches, cells)
+    images += np.sqrt(noise[source, None, None]) * rng.standard_normal((len(source), 1, cells), np.float32)
+    return np.asarray(images.transpose(1, 2, 0))
+
+
 def _log_densities(
     imagined: Singles, means: Singles, directions: Singles, noise: Singles, freedom: float
 ) -> Singles:
-    """By style × patch × imagined image."""
-    size = means.shape[2]
-    covariance = directions @ directions.swapaxes(2, 3) + noise[:, None, None, None] * np.eye(
-        size, dtype=np.float32
-    )
-    lower = np.linalg.cholesky(covariance)
-    whitened = np.linalg.inv(lower) @ (imagined.transpose(1, 2, 0) - means[..., None])
-    distance = np.einsum("spci,spci->spi", whitened, whitened)
-    log_scale = np.log(lower.diagonal(axis1=2, axis2=3)).sum(axis=2, keepdims=True)
-    return np.asarray(-log_scale - np.float32(freedom + size) / 2 * np.log1p(distance / np.float32(freedom)))
+    """By patch × style × imagined image."""
+    styles, patches, cells = means.shape
+    whitening, log_scale = whitening_of(covariance_of(directions, noise[:, None, None]))
+    # With the means as one more column, one product for each patch serves all styles and images.
+    affine = np.concatenate([whitening, -whitening @ means[..., None]], axis=3)
+    images = np.concatenate([imagined, np.ones_like(imagined[:, :1])], axis=1)
+    distance = np.empty((patches, styles, images.shape[2]), dtype=np.float32)
+    for patch in range(patches):
+        whitened = (affine[:, patch].reshape(-1, cells + 1) @ images[patch]).reshape(styles, cells, -1)
+        np.einsum("sci,sci->si", whitened, whitened, out=distance[patch])
+    return log_density(distance, log_scale.T[..., None], cells, freedom)
 
 
 @lru_cache(maxsize=8)

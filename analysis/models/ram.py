@@ -1,4 +1,9 @@
-"""RAM, the recurrent attention model of Mnih et al. (2014), as an observer."""
+"""RAM, the recurrent attention model of Mnih et al. (2014), as an observer.
+
+It has the original's parts, with glimpses of one scale, and differs in three ways. The core is a GRU. The
+policy is a distribution over every second cell, not a Gaussian; both did better on validation images. And the
+class head is trained after every glimpse, because every episode is scored.
+"""
 
 import numpy as np
 import torch
