@@ -1,6 +1,7 @@
 """Click maps against each other: two sources, two halves of one, or a source and the class means."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,56 @@ class ClassMaps:
         return _mean(self.between_halves(score, self.everyone.repeat(SPLITS, axis=0)), axis=0)
 
 
+class MapComparison:
+    """How well the click maps of one source predict those of a reference, and what to hold that against.
+
+    Each estimate is by class × metric, with the mean over the classes last. If either source has a fixed
+    first glimpse, episode 1 is left out of both.
+    """
+
+    def __init__(
+        self, reference: Sample, other: Sample, phase: Phase, sigma_cells: float = SMOOTHING_CELLS
+    ) -> None:
+        from_episode = max(reference.first_free_episode, other.first_free_episode)
+        self._first, self._second = (ClassMaps(each, phase, from_episode) for each in (reference, other))
+        self._sigma_cells, self._seed = sigma_cells, other.seed
+        self._clicks = [int(each.sum()) for each in self._second.under(self._second.everyone)]  # by class
+
+    def of_other(self) -> Estimate:
+        first, second = self._first, self._second
+        value = _by_class(self._score, first.under(first.everyone), second.under(second.everyone))[0]
+        drawn = _by_class(self._score, first.under(first.resampled), second.under(second.resampled))
+        return _with_average(value, drawn, first.thin & second.thin, list(METRICS))
+
+    def class_blind(self, *, equal_counts: bool = False, intervals: bool = True) -> Estimate:
+        """The reference's own clicks on all other classes, in place of the other source's on this one.
+
+        A map of few clicks is rough and scores worse, so `equal_counts` draws as many as the other made.
+        """
+        first, rng = self._first, np.random.default_rng([self._seed, 2])
+
+        def scores(weights: np.ndarray) -> Floats:
+            everything: Floats = reduce(np.add, first.under(weights))
+            found = []
+            for own, clicks in zip(first.under(weights), self._clicks, strict=True):
+                others = (everything - own) * bool(clicks)  # the same classes count as for the other source
+                found.append(self._score(own, _some_of(others, clicks, rng) if equal_counts else others))
+            return np.stack(found, axis=1)
+
+        value = _mean(scores(first.everyone.repeat(SPLITS if equal_counts else 1, axis=0)), axis=0)
+        drawn = scores(first.resampled) if intervals else np.full_like(value[None], np.nan)
+        return _with_average(value, drawn, first.thin, list(METRICS))
+
+    def ceiling(self) -> Floats:
+        """The value between random halves of the reference."""
+        ceiling = self._first.split_half(self._score)
+        ceiling[np.equal(self._clicks, 0)] = np.nan
+        return np.concatenate([ceiling, _mean(ceiling, axis=0)[None]])
+
+    def _score(self, truth: Floats, prediction: Floats) -> Floats:
+        return np.stack(list(maps.compare(truth, prediction, self._sigma_cells).values()), axis=-1)
+
+
 def compare_maps(
     reference: Dataset,
     other: Dataset,
@@ -68,29 +119,23 @@ def compare_maps(
 ) -> pd.DataFrame:
     """How well the click maps of `other` predict those of `reference`, for each class and on average.
 
-    `ceiling` is the same metric between random halves of the reference. If either source has a fixed first
-    glimpse, episode 1 is left out of both.
+    `ceiling` is the same metric between random halves of the reference. `class_blind` is that of the
+    reference's clicks on the other classes, and `equal_class_blind` that of as many of them as `other` made.
     """
     if not reference.set.same_task(other.set):
         raise UserError(
             f"{reference.name} and {other.name} differ in classes or image size: no maps to compare."
         )
-    samples = [
+    first, second = (
         Sample(each.usable() if usable_only else each, seed + n) for n, each in enumerate((reference, other))
-    ]
-    from_episode = max(sample.first_free_episode for sample in samples)
-    first, second = (ClassMaps(sample, phase, from_episode) for sample in samples)
-
-    def score(truth: Floats, prediction: Floats) -> Floats:
-        return np.stack(list(maps.compare(truth, prediction, sigma_cells).values()), axis=-1)
-
-    value = _by_class(score, first.under(first.everyone), second.under(second.everyone))[0]
-    drawn = _by_class(score, first.under(first.resampled), second.under(second.resampled))
-    labels = [*reference.set.classes, ALL_CLASSES]
-    estimate = _with_average(value, drawn, first.thin & second.thin, list(METRICS))
-    table = tidy(estimate, label=labels, metric=list(METRICS))
-    ceiling = np.where(np.isnan(value), np.nan, first.split_half(score))
-    return table.assign(ceiling=np.append(ceiling, _mean(ceiling, axis=0)))
+    )
+    compared = MapComparison(first, second, phase, sigma_cells)
+    table = tidy(compared.of_other(), label=[*reference.set.classes, ALL_CLASSES], metric=list(METRICS))
+    return table.assign(
+        ceiling=compared.ceiling().ravel(),
+        class_blind=compared.class_blind(intervals=False).value.ravel(),
+        equal_class_blind=compared.class_blind(equal_counts=True, intervals=False).value.ravel(),
+    )
 
 
 def agreement(clicks: ClassMaps) -> Estimate:
@@ -109,6 +154,12 @@ def likeness(clicks: ClassMaps, class_means: np.ndarray) -> Estimate:
     value = _by_class(maps.correlation, clicks.under(clicks.everyone), iter(class_means))[0]
     drawn = _by_class(maps.correlation, clicks.under(clicks.resampled), iter(class_means))
     return _with_average(value, drawn, clicks.thin)
+
+
+def _some_of(counts: Floats, clicks: int, rng: np.random.Generator) -> Floats:
+    """So many clicks, drawn at random from each map. An empty map stays empty."""
+    shares = np.nan_to_num(maps.normalise(counts)).reshape(len(counts), -1)
+    return np.asarray(rng.multinomial(clicks, shares).reshape(counts.shape) * (counts > 0), dtype=np.float64)
 
 
 def _by_class(score: Score, first: Iterator[Floats], second: Iterator[Floats]) -> Floats:

@@ -73,14 +73,15 @@ def nss(clicks: ArrayLike, prediction: ArrayLike) -> Floats:
 
 def auc(clicks: ArrayLike, prediction: ArrayLike) -> Floats:
     """The chance that a click's cell outranks a cell taken at random. Ties count half."""
-    maps = np.asarray(prediction, dtype=np.float64)
+    shares, maps = np.broadcast_arrays(normalise(clicks), np.asarray(prediction, dtype=np.float64))
     flat = maps.reshape(-1, maps.shape[-2] * maps.shape[-1])
-    ranks = [
-        np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-        for values, ordered in zip(flat, np.sort(flat), strict=True)
-    ]
-    outranked = np.where(np.isnan(maps), np.nan, np.reshape(ranks, maps.shape) / (2 * flat.shape[1]))
-    return np.asarray((normalise(clicks) * outranked).sum(axis=_MAP))
+    order, cells = np.argsort(flat), flat.shape[1]
+    is_new = np.diff(np.take_along_axis(flat, order, 1), prepend=np.nan) != 0
+    starts = np.flatnonzero(is_new)  # of each run of equal values
+    ties = np.diff(starts, append=flat.size)
+    outranked = np.repeat(starts % cells + ties / 2, ties).reshape(flat.shape) / cells
+    found = (np.take_along_axis(shares.reshape(flat.shape), order, 1) * outranked).sum(axis=1)
+    return np.where(np.isnan(flat).any(axis=1), np.nan, found).reshape(maps.shape[:-2])
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:

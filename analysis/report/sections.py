@@ -167,10 +167,19 @@ def _comparison(table: pd.DataFrame) -> Section:
     reference, means, by_class = table["reference"].iloc[0], [], []
     for (source, label), rows in table.groupby(["source", "label"], sort=False):
         if label == ALL_CLASSES:
-            ceiling = {
-                METRICS[metric]: number(value) for metric, value in rows[["metric", "ceiling"]].to_numpy()
+            yardsticks = {
+                "equal_class_blind": f"Class-blind, with as many clicks as {source}",
+                "class_blind": "Class-blind",
+                "ceiling": "Split-half ceiling",
             }
-            means += [{"Source": source, **wide(rows)}, {"Source": "Split-half ceiling", **ceiling}]
+            means.append({"Source": source, **wide(rows)})
+            means += [
+                {
+                    "Source": title,
+                    **dict(zip(rows["metric"].map(METRICS), rows[name].map(number), strict=True)),
+                }
+                for name, title in yardsticks.items()
+            ]
         else:
             by_class.append({"Source": source, "Class": label, **wide(rows)})
     introduction = (
@@ -178,7 +187,7 @@ def _comparison(table: pd.DataFrame) -> Section:
         "is closer for KL divergence, and higher for the rest. Maps are smoothed by a Gaussian of σ = "
         f"{SMOOTHING_CELLS:g} cell and mixed with {UNIFORM_SHARE:.0%} of a uniform map. The ceiling is the "
         f"same metric between two random halves of {reference}. A half has fewer clicks than the whole, so "
-        "a source can pass it."
+        f"a source can pass it. A class-blind map has the clicks of {reference} on the other classes."
     )
     shown = pd.DataFrame(means).drop_duplicates(keep="last")
     return Section("Click maps compared", [introduction, shown, Folded("By class", pd.DataFrame(by_class))])

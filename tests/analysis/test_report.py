@@ -59,6 +59,7 @@ def test_the_report_sets_a_study_beside_the_paper(published_file, filled_study, 
         "11.3%",
         "filled (simulated)",
         "Split-half ceiling",
+        "Class-blind, with as many clicks as",
         "σ = 1 cell",
     ):
         assert fact in shown
