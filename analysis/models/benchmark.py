@@ -1,13 +1,14 @@
 """What a model is judged on: stimuli, rules and, if the source has them, people's trials."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.factors import Factor
+from attention_mnist.analysis.headline import counts, lacks_failures
 from attention_mnist.analysis.models.partitions import balanced_sample
 from attention_mnist.analysis.models.predictor import PersonsTrial
 from attention_mnist.analysis.models.training import Training
@@ -17,8 +18,9 @@ from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.stimuli.datasets import CLASSES
 from attention_mnist.core.stimuli.idx import read_or_download
 from attention_mnist.core.stimuli.standard import build_standard_set
-from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Provenance, StimulusSet
+from attention_mnist.core.stimuli.stimulus_set import SHIPPED_DIGITS, Item, Provenance, StimulusSet
 from attention_mnist.core.task import Rules
+from attention_mnist.core.wording import counted
 
 Source = str | Path | Dataset | StimulusSet
 
@@ -29,11 +31,10 @@ PUBLISHED_RULES = Rules(first_glimpse="fixed")
 class Benchmark:
     name: str
     training: Training  # its `evaluated` are the stimuli that an observer plays
-    people: Dataset | None = (
-        None  # usable trials of one set under the same rules; in an experiment, wrong ones too
-    )
+    people: Dataset | None = None  # complete trials of one set under the same rules, right or wrong
     levels: Mapping[str, str] = field(default_factory=dict)  # by factor
     factors: tuple[Factor, ...] = ()
+    left_out: int = 0  # people's further trials: unfinished, or of sessions that do not count
 
     @property
     def condition(self) -> str:
@@ -49,6 +50,36 @@ class Benchmark:
         who = self.people.trials["participant"].to_numpy(object, na_value=None)
         steps = zip(self.people.trials["stimulus"], self.people.progress(), who, strict=True)
         return [PersonsTrial(board, rules, items[name], *each) for name, *each in steps]
+
+    def narrowed_to(self, items: Sequence[Item]) -> "Benchmark":
+        people = self.people
+        if people:
+            people = people.select(people.trials["stimulus"].isin([item.name for item in items]))
+        people = people if people and len(people.trials) else None
+        return replace(self, training=replace(self.training, evaluated=tuple(items)), people=people)
+
+    def caveats(self) -> Iterator[str]:
+        """Whatever makes people's figures less than comparable with an observer's."""
+        played, offered = len(self.training.evaluated), len(self.training.stimulus_set.stimuli)
+        if played < offered:
+            yield f"Only {played:,} of the set's {offered:,} stimuli were played."
+        if not (people := self.people):
+            return
+        if lacks_failures(people):
+            yield (
+                f"{people.name} holds only trials that ended right, which flatters people. "
+                "An observer's failures count."
+            )
+        if self.left_out:
+            yield (
+                f"The figures of {people.name} leave out {counted(self.left_out, 'trial')}: "
+                "unfinished, or of sessions that do not count."
+            )
+        if (seen := people.trials["stimulus"].nunique()) < played:
+            yield (
+                f"{people.name} has complete trials of only {seen:,} of these {played:,} stimuli, "
+                "so compare it with the observer's matched figures."
+            )
 
     def held_out(self, per_class: int) -> StimulusSet:
         """A random sample of test images that no built-in model was trained or tried out on."""
@@ -101,24 +132,31 @@ def benchmarks_of(
             )
         found = [Benchmark(source.name, Training(source, PUBLISHED_RULES, tuple(source.stimuli), data))]
     elif isinstance(source, Dataset):
-        found = _played(source, set_name, protocol, data)
+        found = _played(source, set_name, protocol, data, whole_set=False)  # the caller may have selected
     else:
         path = Path(source).expanduser()
         data = data_root_for(path, data)
-        planned, has_trials = _planned(path, data) if (path / "study.toml").is_file() else ([], True)
-        has_trials = has_trials and not (as_planned and planned)
-        found = (
-            _played(load(path, kind=kind, data=data, flags=False), set_name, protocol, data)
-            if has_trials
-            else []
+        planned, texts, has_trials = (
+            _planned(path, data) if (path / "study.toml").is_file() else ([], {}, True)
         )
-        if not has_trials or (protocol is None and any(each.condition for each in found)):
+        found = []
+        if has_trials and not (as_planned and planned):
+            found = _played(load(path, kind=kind, data=data, flags=False), set_name, protocol, data)
+        worded = {each.condition: each.training.texts for each in planned}
+        found = [
+            replace(each, training=replace(each.training, texts=worded.get(each.condition, texts)))
+            for each in found
+        ]
+        if planned and (not found or (protocol is None and any(each.condition for each in found))):
             found = _with_unplayed(path.resolve().name, found, planned, set_name)
+    if not found:
+        name = source.name if isinstance(source, Dataset) else source
+        raise UserError(f"{name} has no usable trial yet. An observer can also play a set, such as mnist.")
     return _in_condition(found, condition)
 
 
-def _planned(folder: Path, data: Path) -> tuple[list[Benchmark], bool]:
-    """A study's own stimuli and rules, to be tried before anyone is paid, and whether it has trials."""
+def _planned(folder: Path, data: Path) -> tuple[list[Benchmark], Mapping[str, str], bool]:
+    """A study's stimuli and rules, to be tried before anyone is paid; its wording; whether it has trials."""
     from attention_mnist.core.store.counts import trials_by_kind
     from attention_mnist.core.study import Study
 
@@ -128,22 +166,36 @@ def _planned(folder: Path, data: Path) -> tuple[list[Benchmark], bool]:
             raise UserError(
                 f"{name} is an exam, which has no clicks. Put a system through it with `turing run`."
             )
+        texts = study.settings.text
         if design is None:
             trainings = (
-                Training(each, study.settings.task, tuple(each.stimuli), data) for each in study.sets
+                Training(each, study.settings.task, tuple(each.stimuli), data, texts=texts)
+                for each in study.sets
             )
-            return [Benchmark(name, each) for each in trainings], has_trials
-        return [
-            Benchmark(
-                ", ".join([name, *[each.name] * (len(study.sets) > 1), condition.name]),
-                Training(each, Rules.from_json(condition.rules), tuple(each.stimuli), data),
-                levels=condition.levels,
-                factors=tuple(Factor(factor.name, factor.vary, factor.levels) for factor in design.factors),
-            )
-            for condition in design.conditions
-            for each in study.sets
-            if condition.shows(each.name)
-        ], has_trials
+            return [Benchmark(name, each) for each in trainings], texts, has_trials
+        return (
+            [
+                Benchmark(
+                    ", ".join([name, *[each.name] * (len(study.sets) > 1), condition.name]),
+                    Training(
+                        each,
+                        Rules.from_json(condition.rules),
+                        tuple(each.stimuli),
+                        data,
+                        texts={**texts, **condition.text},
+                    ),
+                    levels=condition.levels,
+                    factors=tuple(
+                        Factor(factor.name, factor.vary, factor.levels) for factor in design.factors
+                    ),
+                )
+                for condition in design.conditions
+                for each in study.sets
+                if condition.shows(each.name)
+            ],
+            texts,
+            has_trials,
+        )
 
 
 def _with_unplayed(
@@ -165,21 +217,25 @@ def _with_unplayed(
 
 
 def _played(
-    source: Dataset, set_name: str | None, number: int | None, data: str | Path | None
+    source: Dataset,
+    set_name: str | None,
+    number: int | None,
+    data: str | Path | None,
+    *,
+    whole_set: bool = True,
 ) -> list[Benchmark]:
+    """How people fared decides nothing: leaving out wrong answers, or their stimuli, would flatter."""
     source = source if set_name is None else source.only(set_name)
-    # Leaving out wrong answers would flatter the harder conditions of an experiment.
-    is_wrong = (source.trials["exclusion"] == "wrong_last_choice") & bool(source.factors)
-    counted = source.select(source.trials["usable"] | is_wrong)
-    if counted.trials.empty:
-        raise UserError(
-            f"{source.name} has no usable trial yet. An observer can also play a set, such as mnist."
-        )
-    parts = [part for part in counted.parts() if number is None or number in part.numbered_rules]
+    trials = source.trials
+    is_complete = counts(trials) & (trials["status"] == "complete")
+    if not is_complete.any():
+        return []
+    complete, others = source.select(is_complete), trials[~is_complete]
+    parts = [part for part in complete.parts() if number is None or number in part.numbered_rules]
     if not source.factors:
-        _require_one_set(source.name, set(counted.trials["set"]))
+        _require_one_set(source.name, set(complete.trials["set"]))
     if not parts or (len(parts) > 1 and not source.factors):
-        known = ", ".join(map(str, sorted(counted.trials["protocol"].unique())))
+        known = ", ".join(map(str, sorted(complete.trials["protocol"].unique())))
         raise UserError(
             f"{source.name} has trials under these protocols: {known}. Choose one with --protocol."
         )
@@ -187,10 +243,11 @@ def _played(
     for part in parts:
         if (stimulus_set := part.set.stimulus_set) is None:
             raise UserError(f"Models need the images of {part.name}. {part.set.missing_images}")
-        shown = counted.only(part.set.name) if source.factors else part  # the same in every condition
-        items = tuple(item for name in shown.trials["stimulus"].unique() if (item := part.set.item(name)))
-        training = Training(stimulus_set, part.rules, items, data)
-        found.append(Benchmark(part.name, training, part, part.levels, source.factors))
+        shown = trials["stimulus"][trials["set"] == part.set.name].unique()
+        names = dict.fromkeys([*shown, *(item.name for item in stimulus_set.stimuli if whole_set)])
+        training = Training(stimulus_set, part.rules, tuple(filter(None, map(part.set.item, names))), data)
+        left_out = len(others.merge(part.trials[["set", "condition", "protocol"]].iloc[:1]))
+        found.append(Benchmark(part.name, training, part, part.levels, source.factors, left_out))
     return found
 
 

@@ -1,20 +1,21 @@
 """Trains and evaluates any model on any source: the calls behind the `model` command."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.measures.bootstrap import mean_interval
-from attention_mnist.analysis.measures.comparison import compare_maps
-from attention_mnist.analysis.measures.sample import ALL_CLASSES, Resampled
 from attention_mnist.analysis.models.benchmark import Benchmark, Source, benchmark_of, benchmarks_of
+from attention_mnist.analysis.models.controls import Control, controls_for
 from attention_mnist.analysis.models.folds import Folds, folds_for
+from attention_mnist.analysis.models.observer_scores import BOUNDS, observer_figures, trial_means
 from attention_mnist.analysis.models.playing import (
+    Played,
     failure_notes,
     first_items,
     limits_of,
@@ -26,10 +27,9 @@ from attention_mnist.analysis.models.scoring import cross_validate
 from attention_mnist.analysis.models.training import ProgressBar, no_progress, published_digits
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.runs import Run
+from attention_mnist.core.stimuli.stimulus_set import Item
 from attention_mnist.core.task import Rules
-
-OBSERVER_MEASURES = ["samples_to_recognise", "area_seen", "score", "correct"]
-BOUNDS = ["value", "low", "high"]
+from attention_mnist.core.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Evaluation:
     predictions: pd.DataFrame | None  # a predictor's scores, by episode
     rules: Rules
     condition: str = ""
-    notes: Sequence[str] = ()  # what of these rules an observer leaves out
+    notes: Sequence[str] = ()  # what a reader of an observer's figures must know
     failed_trials: int = 0  # of `played`: those in which the observer gave no valid answer
     folds: Folds | None = None  # behind the `predictions`
 
@@ -153,23 +153,28 @@ def _evaluate(
 ) -> Evaluation:
     if held_out and not model.observes:
         raise UserError(f"Only an observer can play held-out images, and {model.name} is a predictor.")
+    if run.limit and not model.observes:
+        raise UserError(f"--limit is for an observer's trials, and {model.name} is a predictor.")
     model.require_fit(training := replace(benchmark.training, **options))
-    people = None if held_out else benchmark.people
-    can_predict = model.predicts and (not model.observes or (people and people.has_cell_measures))
-    folds = folds_for(benchmark.trials()) if can_predict else None
     stimulus_set = benchmark.held_out(held_out) if held_out else training.stimulus_set
+    items: Sequence[Item] = stimulus_set.items if held_out else training.evaluated
+    if run.limit:
+        benchmark = benchmark.narrowed_to(items := first_items(items, run.limit))
+    people = None if held_out else benchmark.people
+    has_folds = people and people.has_cell_measures and people.trials["stimulus"].nunique() > 1
+    folds = folds_for(benchmark.trials()) if model.predicts and (has_folds or not model.observes) else None
     prepared = model.prepare(training)
     failures: list[str] = []
     played, predictions, figures, notes = None, None, [], []
     if model.observes:
-        items = stimulus_set.items if held_out else training.evaluated
-        if run.limit:
-            items = tuple(first_items(items, run.limit))
-            people = people and people.select(people.trials["stimulus"].isin([item.name for item in items]))
-        played, failures = play_all(model, prepared, training, stimulus_set, items, run)
+        play = partial(play_all, model, prepared, training, stimulus_set, run=run)
+        played, failures = play(items)
         played = with_condition(played, benchmark.levels, benchmark.factors)
-        figures += _observer_figures(played, people)
+        figures += observer_figures(played, people)
         notes = limits_of(model, prepared, training.rules) + failure_notes(model, failures, len(items))
+        notes += [] if held_out else benchmark.caveats()
+        more_figures, more_notes = _controlled(model, play, controls_for(items, people, training), run)
+        figures, notes = figures + more_figures, notes + more_notes
     if folds:
         predictions = cross_validate(prepared.make, folds, training.progress)
         figures.append(predictor_figures(predictions))
@@ -193,18 +198,16 @@ def _evaluate(
     )
 
 
-def _observer_figures(played: Dataset, people: Dataset | None) -> list[pd.DataFrame]:
-    """A model's failures all count, unlike people's outside an experiment."""
-    names = OBSERVER_MEASURES if played.rules.has_right_answer else ["area_seen"]
-
-    def means(data: Dataset) -> pd.DataFrame:
-        sample = Resampled(data.trials)
-        return pd.DataFrame([np.ravel(sample.mean(name)) for name in names], names, BOUNDS)
-
-    figures = [means(played)]
-    if people:
-        figures.append(means(people).add_prefix("source_", axis=0))
-    if people and people.has_cell_measures:
-        maps = compare_maps(people, played, usable_only=False).set_index("metric")
-        figures.append(maps.loc[maps["label"] == ALL_CLASSES, BOUNDS].add_prefix("map_", axis=0))
-    return figures
+def _controlled(
+    model: Model, play: Callable[..., Played], controls: Sequence[Control], run: Run
+) -> tuple[list[pd.DataFrame], list[str]]:
+    """Figures and notes. Each answer of a model that talks may cost money, so it plays these on request."""
+    if controls and model.talks and run.controls is None:
+        trials = counted(sum(len(each.items) for each in controls), "more trial")
+        return [], [f"--controls would also have {model.name} read glimpses chosen for it, in {trials}."]
+    figures, notes = [], []
+    for each in controls if run.controls is not False else ():
+        played, failures = play(each.items, glimpses=each.glimpses, doing=each.doing)
+        figures.append(trial_means(played).add_prefix(f"{each.name}_", axis=0))
+        notes += [f"In {each.doing}, {note}" for note in failure_notes(model, failures, len(each.items))]
+    return figures, notes

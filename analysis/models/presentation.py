@@ -11,7 +11,8 @@ from attention_mnist.analysis import wording
 from attention_mnist.analysis.dataset import KIND_NOTES, SHORT_TRIALS_NOTE
 from attention_mnist.analysis.measures.maps import METRICS
 from attention_mnist.analysis.models.benchmark import PUBLISHED_RULES
-from attention_mnist.analysis.models.evaluation import OBSERVER_MEASURES, Evaluation
+from attention_mnist.analysis.models.evaluation import Evaluation
+from attention_mnist.analysis.models.observer_scores import OBSERVER_MEASURES
 from attention_mnist.analysis.wording import UNKNOWN, interval
 from attention_mnist.core.wording import counted
 
@@ -20,8 +21,22 @@ PAPERS_RAM = {
     "emnist-upper": (8.5, 0.210),
     "emnist-lower": (7.6, 0.187),
 }  # samples, area
-TITLES = wording.TITLES | {"correct": "Accuracy"}
-FORMATS = wording.FORMATS | {"correct": ".1%"}
+SHARES = {
+    "correct": "Accuracy",
+    "first_glimpse_accuracy": "Right at first glimpse",
+    "clicks_after_recognition": "Clicks after recognition",
+}
+TITLES = wording.TITLES | SHARES
+FORMATS = wording.FORMATS | dict.fromkeys(SHARES, ".1%")
+MEASURES = list(dict.fromkeys([*OBSERVER_MEASURES, *SHARES]))
+# The keys of the next three are how their measures' names begin.
+VARIANTS = {
+    "random_glimpses_": "With random glimpses",
+    "people_glimpses_": "With people's glimpses",
+    "matched_": "Matched to people",
+}
+MAP_PHASES = {"": "All clicks", "before_": "Before recognition"}
+BASELINES = {"class_blind_": "Class-blind", "equal_class_blind_": "Class-blind, equal counts"}
 MAP_TITLES = {f"map_{name}": title for name, title in METRICS.items()}
 PREDICTOR_TITLES = {
     "choice_jaccard": "Chosen set from patches and locations (Jaccard)",
@@ -35,16 +50,24 @@ PREDICTOR_TITLES = {
     "centre_bias_bits": "Centre bias (bits above uniform)",
 }
 METHOD = (
-    "A predictor is scored on stimuli that it was not fitted to. An observer plays each stimulus once, and "
+    "A predictor is scored on stimuli that it was not fitted to. An observer plays every stimulus, and "
     "its failures count. In brackets: 95% intervals."
+)
+VARIANTS_NOTE = (
+    "Random glimpses, and those of one person for each stimulus, show how well an observer reads when it "
+    "does not choose where to look. Matched figures count each stimulus as often as people did it."
+)
+BASELINES_NOTE = (
+    "Class-blind maps are people's clicks on the other classes: all of them, or as many as the observer "
+    "made. They show what can be scored with no knowledge of the image."
 )
 
 
 def figure(evaluation: Evaluation, name: str) -> str:
     if name not in evaluation.figures.index:
         return UNKNOWN
-    spec = FORMATS.get(name.removeprefix("source_"), ".3f" if "jaccard" in name else ".2f")
-    return interval(evaluation.figures.loc[name], spec)
+    specs = (spec for measure, spec in FORMATS.items() if name.endswith(measure))
+    return interval(evaluation.figures.loc[name], next(specs, ".3f" if "jaccard" in name else ".2f"))
 
 
 def summary_of(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
@@ -58,7 +81,7 @@ def terminal_lines(*evaluations: Evaluation) -> Iterator[str]:
     for place, each in enumerate(evaluations):
         yield from [""] * bool(place)
         yield from _figure_lines(each)
-    yield "In brackets: 95% intervals."
+    yield from wording.wrapped(" ".join([*_explanations(evaluations), "In brackets: 95% intervals."]))
     for note in (*KIND_NOTES.values(), SHORT_TRIALS_NOTE):
         names = [each.people.name for each in evaluations if each.people and note in each.people.notes]
         yield from [f"{names[0]}: {note}"] if len(names) == 1 else [note] if names else []
@@ -73,18 +96,41 @@ def _figure_lines(evaluation: Evaluation) -> Iterator[str]:
     if evaluation.played:
         trials = counted(len(evaluation.played.trials), "trial")
         yield f"{model} as an observer: {trials} on {evaluation.source}"
-        for name in filter(evaluation.figures.index.__contains__, OBSERVER_MEASURES):
+        for name in filter(evaluation.figures.index.__contains__, MEASURES):
             theirs = f"{_who(evaluation)}: {figure(evaluation, f'source_{name}')}" if people else ""
-            yield f"  {TITLES[name]:<22}{figure(evaluation, name):<26}{theirs}".rstrip()
-        yield from (f"  {note}" for note in evaluation.notes)
-        if maps := lines(MAP_TITLES, 40):
-            yield f"Its click maps against those of {evaluation.source}, mean over classes"
-            yield from maps
+            yield f"  {TITLES[name]:<26}{figure(evaluation, name):<26}{theirs}".rstrip()
+        yield from (line for note in evaluation.notes for line in wording.wrapped(note, "  "))
+        if variants := _having(evaluation, VARIANTS, "area_seen"):
+            yield from _columns(evaluation, "", variants, {name: TITLES[name] for name in OBSERVER_MEASURES})
+        for when, title in _having(evaluation, MAP_PHASES, "map_correlation").items():
+            columns = {when + whose: name for whose, name in ({"": model} | BASELINES).items()}
+            yield from _columns(evaluation, f"Maps: {title.lower()}", columns, MAP_TITLES)
     if people and evaluation.predictions is not None:
-        trials = counted(len(people.trials), "complete trial" if people.factors else "usable trial")
+        trials = counted(len(people.trials), "complete trial")
         yield f"{model} as a predictor: {trials} of {evaluation.source}"
         yield from lines(PREDICTOR_TITLES, 50)
         yield from (f"  {note}" for note in _fold_notes(evaluation))
+
+
+def _having(evaluation: Evaluation, beginnings: dict[str, str], measure: str) -> dict[str, str]:
+    return {each: title for each, title in beginnings.items() if each + measure in evaluation.figures.index}
+
+
+def _columns(
+    evaluation: Evaluation, heading: str, columns: dict[str, str], rows: dict[str, str]
+) -> Iterator[str]:
+    table = [[heading, *columns.values()]] + [
+        [f"  {title}", *(figure(evaluation, beginning + name) for beginning in columns)]
+        for name, title in rows.items()
+        if any(beginning + name in evaluation.figures.index for beginning in columns)
+    ]
+    for first, *cells in table:
+        yield f"{first:<28}{''.join(f'{cell:<25} ' for cell in cells)}".rstrip()
+
+
+def _explanations(evaluations: Sequence[Evaluation]) -> list[str]:
+    notes = {"people_glimpses_area_seen": VARIANTS_NOTE, "map_correlation": BASELINES_NOTE}
+    return [note for name, note in notes.items() if any(name in each.figures.index for each in evaluations)]
 
 
 def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> None:
@@ -100,8 +146,10 @@ def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> N
         blocks += [
             _observer_table(observers),
             *dict.fromkeys(note for each in observers for note in each.notes),
-            "The curves, click maps and map metrics above show each observer.",
         ]
+    if len(maps := _map_table(observers)):
+        blocks += ["Each observer's click maps against people's, averaged over the classes.", maps]
+    blocks += _explanations(observers)
     if predictors:
         columns = {_title(each): [figure(each, name) for name in PREDICTOR_TITLES] for each in predictors}
         blocks.append(pd.DataFrame({"Predicting people": list(PREDICTOR_TITLES.values()), **columns}))
@@ -111,19 +159,38 @@ def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> N
 
 
 def _observer_table(observers: Sequence[Evaluation]) -> pd.DataFrame:
-    rows = [
-        (f"{each.source} ({_who(each)})", *(figure(each, f"source_{name}") for name in OBSERVER_MEASURES))
-        for each in observers
-        if each.people
-    ]
-    rows += [(_title(each), *(figure(each, name) for name in OBSERVER_MEASURES)) for each in observers]
+    def row(title: str, each: Evaluation, beginning: str = "") -> tuple[str, ...]:
+        return title, *(figure(each, beginning + name) for name in MEASURES)
+
+    rows = [row(f"{each.source} ({_who(each)})", each, "source_") for each in observers if each.people]
+    for each in observers:
+        variants = _having(each, VARIANTS, "area_seen").items()
+        rows.append(row(_title(each), each))
+        rows += [row(f"{_title(each)}, {title.lower()}", each, beginning) for beginning, title in variants]
     for name in PAPERS_RAM.keys() & {
         each.set for each in observers if replace(each.rules, first_glimpse="fixed") == PUBLISHED_RULES
     }:
         samples, area = PAPERS_RAM[name]
-        rows.append((f"The paper's RAM on its {name} images", f"{samples}", f"{area:.1%}", UNKNOWN, UNKNOWN))
-    columns = ["Doing the task", *(TITLES[name] for name in OBSERVER_MEASURES)]
+        rows.append(
+            (
+                f"The paper's RAM on its {name} images",
+                f"{samples}",
+                f"{area:.1%}",
+                *[UNKNOWN] * (len(MEASURES) - 2),
+            )
+        )
+    columns = ["Doing the task", *(TITLES[name] for name in MEASURES)]
     return pd.DataFrame(list(dict.fromkeys(rows)), columns=columns)
+
+
+def _map_table(observers: Sequence[Evaluation]) -> pd.DataFrame:
+    rows = [
+        (phase, title, *(figure(each, when + whose + name) for name in MAP_TITLES))
+        for each in observers
+        for when, phase in _having(each, MAP_PHASES, "map_correlation").items()
+        for whose, title in ({"": _title(each)} | BASELINES).items()
+    ]
+    return pd.DataFrame(rows, columns=["Clicks", "Map", *MAP_TITLES.values()])
 
 
 def _fold_notes(evaluation: Evaluation) -> list[str]:

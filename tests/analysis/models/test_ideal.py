@@ -7,9 +7,36 @@ from scipy.stats import multivariate_t
 
 from attention_mnist.analysis.models.evaluation import evaluate
 from attention_mnist.analysis.models.ideal import IdealObserver, best_glimpse, mixture_file, trained_mixture
-from attention_mnist.analysis.models.mixture import NOISE, TAIL, Mixture, as_ink
+from attention_mnist.analysis.models.mixture import (
+    FEWEST_STYLES,
+    NOISE,
+    SHARE_KEPT,
+    TAIL,
+    Mixture,
+    as_ink,
+    whitening_of,
+)
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.runs import Run
 from attention_mnist.core.task import Progress, Rules, play, view_of
+
+
+def test_whitening_is_the_inverse_of_the_cholesky_factor():
+    roots = np.random.default_rng(0).normal(size=(2, 3, 5, 9)).astype(np.float32)
+    covariances = roots @ roots.swapaxes(2, 3)
+    whitening, log_scale = whitening_of(covariances)
+    assert whitening == pytest.approx(np.linalg.inv(np.linalg.cholesky(covariances)), abs=1e-4)
+    assert 2 * log_scale == pytest.approx(np.linalg.slogdet(covariances).logabsdet, abs=1e-4)
+
+
+def test_only_a_glimpse_that_tells_styles_apart_drops_any():
+    styles = np.zeros((2, 40, 2, 2), dtype=np.float32)
+    styles[..., 1, -1] = np.arange(80).reshape(2, 40) / 5  # all are alike in the first cell
+    prior, blank = Mixture(styles, np.zeros((2, 40), dtype=np.float32)).prior(), np.zeros(2, dtype=np.uint8)
+    assert len(prior.after(blank, np.array([True, False])).kept) == 80
+    narrowed = prior.after(blank, np.array([False, True]))
+    assert narrowed.kept[0] == 0
+    assert np.bincount(narrowed.labels).tolist() == [80 * SHARE_KEPT, FEWEST_STYLES]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -41,11 +68,12 @@ def test_it_recognises_digits_far_sooner_than_people(people, real_data):
     found = evaluate("ideal", people.select(people.trials["stimulus"].isin(stimuli)), data=real_data)
     assert sorted(found.played.trials["stimulus"]) == stimuli
     samples = found.figures.loc
+    assert samples["samples_to_recognise", "value"] < samples["random_glimpses_samples_to_recognise", "value"]
     assert samples["samples_to_recognise", "high"] < samples["source_samples_to_recognise", "low"] / 2
 
 
 def test_it_also_recognises_held_out_digits_soon(people, real_data):
-    found = evaluate("ideal", people, held_out=3, data=real_data).summary()
+    found = evaluate("ideal", people, held_out=3, data=real_data, run=Run(controls=False)).summary()
     assert found["trials_played"] == 30
     assert found["samples_to_recognise"] < 2.8
     assert "source_samples_to_recognise" not in found  # no person saw these

@@ -1,3 +1,4 @@
+import html
 import json
 import subprocess
 import sys
@@ -6,9 +7,15 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from attention_mnist.analysis import analyze, export, from_progress
+from attention_mnist.analysis import analyze, export, from_progress, load
 from attention_mnist.analysis.models.evaluation import evaluate
-from attention_mnist.analysis.models.presentation import MAP_TITLES, PREDICTOR_TITLES
+from attention_mnist.analysis.models.presentation import (
+    BASELINES,
+    MAP_TITLES,
+    PREDICTOR_TITLES,
+    SHARES,
+    VARIANTS,
+)
 from attention_mnist.analysis.models.registry import observer_maker
 from attention_mnist.cli.main import main
 from attention_mnist.core.errors import UserError
@@ -36,15 +43,16 @@ def examples(tmp_path, monkeypatch):
 
 
 def test_the_manuals_observer_gives_trials_that_analyze_measures_alike(examples, source, real_data):
-    result = model(
-        "evaluate", "my_model:NearestImages", source, "--data", real_data, "--json", "--out", "played"
-    )
+    options = "--data", real_data, "--json", "--out", "played", "--limit", 10, "--no-controls"
+    result = model("evaluate", "my_model:NearestImages", source, *options)
     found, again = json.loads(result.stdout), analyze("played").headline()
+    theirs = load(source).trials
+    same = theirs[theirs["stimulus"].isin(load("played").trials["stimulus"])]
     assert found["samples_to_recognise"] < 5
     assert again["kind"] == "model"
     for name in ("samples_to_recognise", "area_seen"):
         assert found[name] == pytest.approx(again[name])
-        assert found[f"source_{name}"] == pytest.approx(analyze(source).headline()[name])
+        assert found[f"source_{name}"] == pytest.approx(same[name].mean())
 
 
 def test_the_manuals_predictor_beats_the_centre_bias(examples, few_people):
@@ -53,13 +61,14 @@ def test_the_manuals_predictor_beats_the_centre_bias(examples, few_people):
 
 
 def test_the_report_sets_the_model_beside_people(source, tmp_path):
-    result = model("evaluate", "baseline", source, "--report", tmp_path / "report.html")
+    result = model("evaluate", "baseline", source, "--report", tmp_path / "report.html", "--limit", 40)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "People against models" in page
     assert "baseline (model)" in page
-    for title in (*PREDICTOR_TITLES.values(), *MAP_TITLES.values()):
-        assert title in result.stdout
-        assert title in page
+    for titles in (PREDICTOR_TITLES, MAP_TITLES, SHARES, VARIANTS, BASELINES):
+        for title in titles.values():
+            assert title.lower() in result.stdout.lower()
+            assert title.lower() in html.unescape(page).lower()
 
 
 @pytest.mark.parametrize(
@@ -69,6 +78,7 @@ def test_the_report_sets_the_model_beside_people(source, tmp_path):
         (["evaluate", "baseline", "nowhere"], "nowhere does not exist"),
         (["evaluate", "learned", "mnist"], "has no trials to predict"),
         (["evaluate", "learned", "mnist", "--held-out", "5"], "Only an observer"),
+        (["evaluate", "learned", "mnist", "--limit", "5"], "--limit is for an observer"),
         (["evaluate", "fractions:Fraction", "mnist"], "neither an observer"),
         (["evaluate", "string:Template", "mnist"], "Template() needs template. Give --arg template=VALUE"),
         (["train", "learned"], "has no trials to predict"),
@@ -119,7 +129,7 @@ def test_a_source_must_have_usable_trials_of_one_protocol(own_set, few_people):
 
 def test_an_observer_plays_a_study_that_has_no_trials_yet(tmp_path):
     CliRunner().invoke(main, ["init", str(tmp_path / "new")], catch_exceptions=False)
-    found = json.loads(model("evaluate", "baseline", tmp_path / "new", "--json").stdout)
+    found = json.loads(model("evaluate", "baseline", tmp_path / "new", "--json", "--no-controls").stdout)
     assert (found["trials_played"], found["source_trials"]) == (150, 0)
     assert "Did you mean 'mnist'?" in model("evaluate", "baseline", tmp_path / "new", "--set", "mnst").stderr
 
