@@ -24,7 +24,7 @@ from attention_mnist.core.task import (
     check_rules,
     next_move,
     result_of,
-    view_of,
+    views_of,
 )
 
 require_extra("gymnasium", "AttentionMNIST-v0", "gymnasium")
@@ -113,9 +113,10 @@ class AttentionEnv(gymnasium.Env[Observation, Action]):
             self._item = self._by_name[name]
         else:
             raise UserError(f"There is no image {name!r} to play. One is called {self._items[0].name!r}.")
-        self._board, self._image = self.stimulus_set.board, self._item.image  # a picture is decoded once
+        self._board = self.stimulus_set.board
         if self._board.is_picture:
-            self._board = replace(self._board, size=Size(*self._image.shape[:2]))
+            self._board = replace(self._board, size=Size(self._item.height_px, self._item.width_px))
+        self._view_at = views_of(self.rules, self._board, self._item.image)
         self.progress, self._paid, self._is_running = Progress(), 0.0, True
         return self._observe(), {}
 
@@ -153,7 +154,7 @@ class AttentionEnv(gymnasium.Env[Observation, Action]):
 
     def _observe(self) -> Observation:
         """Made from the View alone, so that an agent has what an observer has."""
-        self.view: View = view_of(self.rules, self._board, self._image, self.progress)
+        self.view: View = self._view_at(self.progress)
         view, episodes = self.view, self.rules.episodes
         canvas = self._padded(view.canvas)
         clicks = np.full((episodes, 2), -1, dtype=np.int64)

@@ -8,7 +8,7 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.pictures.drawing import data_url, shown
 from attention_mnist.analysis.pictures.maps import Size
 from attention_mnist.analysis.report.blocks import Frame, Replays
-from attention_mnist.core.task import Progress, View, patch_side, view_of
+from attention_mnist.core.task import Progress, View, patch_side, views_of
 from attention_mnist.core.wording import counted
 
 FRAME_PX = 360
@@ -32,9 +32,9 @@ def _replay(data: Dataset) -> tuple[str, list[Frame]] | None:
     if version is None or name not in version.by_name:
         return None
     board, image, times_s = version.board_of(name), version.by_name[name].image, data.scanpaths()["time_s"]
-    frames = []
+    frames, view_at = [], views_of(rules, board, image)
     for index in range(min(len(steps.clicks), MOST_FRAMES)):
-        view = view_of(rules, board, image, Progress(steps.clicks[: index + 1], steps.choices[:index]))
+        view = view_at(Progress(steps.clicks[: index + 1], steps.choices[:index]))
         when = "" if pd.isna(times_s.iloc[index]) else f" at {times_s.iloc[index]:.1f} s"
         chose = "".join(f": chose {', '.join(choice)}" for choice in steps.choices[index : index + 1])
         frames.append(Frame(_drawn(view), f"Click {index + 1}{when}{chose}"))

@@ -16,7 +16,7 @@ from attention_mnist.core.task.board import (
     patch_slices,
     revealed_mask,
 )
-from attention_mnist.core.task.observer import Observer, View, next_move, play, showing, view_of
+from attention_mnist.core.task.observer import Observer, View, next_move, play, showing, view_of, views_of
 from attention_mnist.core.task.outcomes import exclusion, judge, outcome_of, result_of, trial_score
 from attention_mnist.core.task.rules import RuleError, Rules, episode_score
 from attention_mnist.core.task.steps import (
@@ -71,4 +71,5 @@ __all__ = [
     "stop_viewing",
     "trial_score",
     "view_of",
+    "views_of",
 ]

@@ -15,10 +15,18 @@ _STRIP = 128  # values of a row at a time: a whole photograph as floats would co
 _Weights = NDArray[np.float32]
 
 
-def compose(rules: Rules, board: Board, image: Image, revealed: Mask, last_choice: tuple[str, ...]) -> Image:
-    """What is shown: the revealed cells of the image over the background."""
-    shown = revealed if image.ndim == 2 else revealed[..., None]
-    return np.where(shown, image, background_of(rules, board, image, last_choice))
+def compose(
+    rules: Rules,
+    board: Board,
+    image: Image,
+    revealed: Mask,
+    last_choice: tuple[str, ...],
+    background: Image | None = None,
+) -> Image:
+    """What is shown: the revealed cells of the image over the background, which may be known already."""
+    if background is None:
+        background = background_of(rules, board, image, last_choice)
+    return np.where(revealed if image.ndim == 2 else revealed[..., None], image, background)
 
 
 def background_of(rules: Rules, board: Board, image: Image, last_choice: tuple[str, ...]) -> Image:

@@ -1,10 +1,11 @@
 """The interface of a model that does trials, and the loop that puts one through a trial."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Protocol
 
-from attention_mnist.core.task.backgrounds import compose
+from attention_mnist.core.task.backgrounds import background_of, compose
 from attention_mnist.core.task.board import Board, Cell, Image, Mask, patch_side, revealed_mask
 from attention_mnist.core.task.rules import Rules
 from attention_mnist.core.task.steps import Choice, Progress, add_choice, add_click
@@ -40,7 +41,9 @@ def showing(rules: Rules, clicks: tuple[Cell, ...]) -> tuple[Cell, ...]:
     return clicks[-1:] if rules.glimpses == "vanish" else clicks
 
 
-def view_of(rules: Rules, board: Board, image: Image, progress: Progress) -> View:
+def view_of(
+    rules: Rules, board: Board, image: Image, progress: Progress, background: Image | None = None
+) -> View:
     revealed = revealed_mask(
         showing(rules, progress.clicks),
         patch_side(rules, board),
@@ -48,8 +51,14 @@ def view_of(rules: Rules, board: Board, image: Image, progress: Progress) -> Vie
         cols=board.cols,
         shape=rules.aperture,
     )
-    canvas = compose(rules, board, image, revealed, progress.last_choice)
+    canvas = compose(rules, board, image, revealed, progress.last_choice, background)
     return View(board, rules, canvas, revealed, progress.clicks, progress.choices)
+
+
+def views_of(rules: Rules, board: Board, image: Image) -> Callable[[Progress], View]:
+    """`view_of` for the steps of one trial. A background that no choice changes is made once."""
+    steady = None if rules.background == "class_mean" else background_of(rules, board, image, ())
+    return partial(view_of, rules, board, image, background=steady)
 
 
 def next_move(rules: Rules, progress: Progress) -> Literal["click", "choose", "end"]:
@@ -62,9 +71,9 @@ def next_move(rules: Rules, progress: Progress) -> Literal["click", "choose", "e
 
 def play(observer: Observer, rules: Rules, board: Board, image: Image) -> Progress:
     is_sure = getattr(observer, "is_sure", None) if rules.ending == "when_sure" else None
-    progress = Progress()
+    progress, view_at = Progress(), views_of(rules, board, image)
     while (move := next_move(rules, progress)) != "end":
-        view = view_of(rules, board, image, progress)
+        view = view_at(progress)
         if move == "click":
             row, col = observer.click(view)
             progress = add_click(rules, board, progress, Cell(int(row), int(col)))

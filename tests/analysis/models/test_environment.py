@@ -1,6 +1,8 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -178,3 +180,12 @@ print(gymnasium.make("attention_mnist.analysis.models.environment:AttentionMNIST
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output.endswith("pip install '.[gymnasium]'\n{}\n")
+
+
+def test_the_example_in_the_manual_runs(capsys):
+    page = (Path(__file__).parents[3] / "docs" / "own-models.md").read_text(encoding="utf-8")
+    [example] = (block for block in re.findall(r"(?s)```python\n(.*?)```", page) if "gymnasium.make" in block)
+    exec(example, {})
+    label, score = capsys.readouterr().out.split()
+    assert label.isdigit()
+    assert 0 <= float(score) <= 12
