@@ -48,6 +48,7 @@ def derive(
     before = episode <= found.samples_to_recognise[position]
     area_seen = np.zeros(len(trials))
     np.maximum.at(area_seen, position[before], area[before])
+    area_seen[(trials["kind"] == "model").to_numpy() & ~complete] = 1  # a failure must not pass for thrift
     seconds = np.bincount(position, np.where(before & (episode > 1), episodes["duration_s"], 0), len(trials))
     last_exact = np.bincount(position[exact & (episode == found.episodes[position])], minlength=len(trials))
     passed = np.where(has_answer, found.right_at_end, complete & (clicks >= rule("least_clicks")))

@@ -73,7 +73,7 @@ def load_own(
     needs = [] if is_object else _still_needed(name, given, arguments)
     make: Callable[[], Any]
     if is_object:
-        example, make = given, partial(_made, f"Copying {name}", partial(deepcopy, given), secrets)
+        example, make = given, partial(_copy, name, given)
     elif not needs:
         build = partial(_made, f"{name}()", partial(given, **arguments), secrets)
         unused = iter([example := build()])  # loading weights may be slow, so this one is not wasted
@@ -170,6 +170,13 @@ def _made(name: str, make: Callable[[], Any], secrets: tuple[str, ...]) -> Any:
         return make()
     except Exception as error:
         raise UserError(f"{name} failed. {cause_of(error, secrets)}") from error
+
+
+def _copy(name: str, given: Any) -> Any:
+    try:
+        return deepcopy(given)
+    except TypeError as error:
+        raise UserError(f"{name} cannot be copied ({error}). Give its class, with its arguments.") from error
 
 
 def _version(spec: str, arguments: Mapping[str, Any]) -> str:

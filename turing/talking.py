@@ -48,7 +48,8 @@ class TalkingSystem(System):
             f"{texts[f'exam_{key}_title']}\n{texts[f'exam_{key}']}" for key in ("region", "numbers", "truth")
         )
         earlier = [
-            f"{step.question.text} {texts['exam_yes' if step.answer else 'exam_no']}"
+            f"{self._where(step.question)}{step.question.text} "
+            + texts["exam_yes" if step.answer else "exam_no"]
             for step in self._history
         ]
         paragraphs = [
@@ -60,6 +61,15 @@ class TalkingSystem(System):
             f"{filled(texts['exam_question'], page)}: {page['text']}\nReply with Yes or with No.",
         ]
         return "\n\n".join(filter(None, paragraphs))
+
+    def _where(self, question: Question) -> str:
+        """A person remembers where an earlier frame was, but the picture has only the present one."""
+        if question.region is None or question.region.area == 1:
+            return ""
+        left, top, right, bottom = (
+            round(edge * side) for edge, side in zip(question.region, self._picture.size * 2, strict=True)
+        )
+        return f"(Region: x={left} to {right}, y={top} to {bottom}) "
 
 
 def _marked(picture: Image.Image, page: State) -> Image.Image:

@@ -19,14 +19,11 @@ from attention_mnist.analysis.sources.played import from_progress
 from attention_mnist.core.runs import Failed, Outcome, Run, Runner, commonest
 from attention_mnist.core.stimuli.stimulus_set import Item, StimulusSet
 from attention_mnist.core.task import (
-    Board,
     Cell,
     Observer,
     Progress,
     Rules,
     Size,
-    aperture,
-    patch_side,
     play,
 )
 from attention_mnist.core.wording import counted
@@ -74,7 +71,9 @@ def play_all(
             progress, failure = play(referee, rules, board, item.image), None
         except Failed as error:
             progress, failure = referee.progress, error
-        runner.count(failure)
+        # A model that got this far can play, however often it slips.
+        is_slip = failure and not failure.raised and progress.episodes_done(rules) > 1
+        runner.count(None if is_slip else failure)
         return Outcome([progress.clicks, progress.choices, progress.stopped], [failure] if failure else [])
 
     with training.progress(f"{model.name} is {doing}") as report:
@@ -83,10 +82,8 @@ def play_all(
         (item, Progress(tuple(starmap(Cell, clicks)), tuple(map(tuple, choices)), stopped))
         for (item, _), ((clicks, choices, stopped), _) in zip(trials, outcomes, strict=True)
     ]
-    dataset = from_progress(model.name, stimulus_set, rules, played)
-    if failures := [str(failure) for each in outcomes for failure in each.failures]:
-        dataset = _with_largest_areas(dataset, rules, training.board)
-    return Played(dataset, failures)
+    failures = [str(failure) for each in outcomes for failure in each.failures]
+    return Played(from_progress(model.name, stimulus_set, rules, played), failures)
 
 
 def _setting(model: Model, training: Training) -> object:
@@ -97,17 +94,6 @@ def _setting(model: Model, training: Training) -> object:
     kept_out = {item.digest for item in (*training.stimulus_set.items, *training.evaluated) if learns}
     texts = sorted(training.texts.items()) if model.talks else []
     return rules, board.name, board.classes, board.cell_px, means, sorted(kept_out), texts
-
-
-def _with_largest_areas(played: Dataset, rules: Rules, board: Board) -> Dataset:
-    """A trial that failed early has seen little, which must not pass for thrift."""
-    trials, glimpse_px = (
-        played.trials,
-        aperture(patch_side(rules, board), rules.aperture).sum() * board.cell_px**2,
-    )
-    largest = (rules.episodes * glimpse_px / trials["width_px"] / trials["height_px"]).clip(upper=1)
-    areas = trials["area_seen"].where(trials["status"] == "complete", largest.astype(float))
-    return replace(played, trials=trials.assign(area_seen=areas))
 
 
 def failure_notes(model: Model, failures: Sequence[str], trials: int) -> list[str]:

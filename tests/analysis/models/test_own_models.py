@@ -86,6 +86,7 @@ def test_the_manuals_chat_model_plays_a_study_in_its_own_words():
     assert len(api[1]) == 20
     for picture, text in api[1]:
         assert picture.size == (270, 250)
+        assert text.startswith("Find the digit in 1.")
         assert "You take one glimpse of each image, and choose within 6 minutes." in text
 
 
@@ -136,7 +137,7 @@ def test_a_failed_trial_counts_as_the_worst_and_only_an_error_is_tried_again(pla
     assert ["not valid" in failures[0], "ZeroDivisionError" in failures[1]] == [True, True]
     failed = trials.trials[trials.trials["status"] != "complete"]
     assert failed[["samples_to_recognise", "correct"]].to_numpy().tolist() == [[2, 0]] * 2
-    assert (failed["area_seen"] == 50 / 675).all()
+    assert (failed["area_seen"] == 1).all()
     assert (trials.trials["score"] <= whole["score"]).all()
     assert played().failures == failures[:1]
 
@@ -152,6 +153,13 @@ def test_a_model_that_always_fails_is_stopped_early_and_shows_no_key(played, min
         played()
     mine.trouble = str
     assert played().failures == []
+
+
+def test_a_model_that_only_slips_late_is_not_stopped(played):
+    def tiring(view):
+        return (1, 1), ["1"] * (len(view.choices) < 2)
+
+    assert played(tiring, rules=Rules(episodes=3)).failures == ["Choose at least one class."] * 6
 
 
 def test_an_outage_stops_a_run_and_bad_stimuli_do_not_stop_the_next(played, mine):
