@@ -58,14 +58,14 @@ class Benchmark:
         people = people if people and len(people.trials) else None
         return replace(self, training=replace(self.training, evaluated=tuple(items)), people=people)
 
-    def caveats(self) -> Iterator[str]:
+    def caveats(self, *, failures_count: bool = True) -> Iterator[str]:
         """Whatever makes people's figures less than comparable with an observer's."""
         played, offered = len(self.training.evaluated), len(self.training.stimulus_set.stimuli)
         if played < offered:
             yield f"Only {played:,} of the set's {offered:,} stimuli were played."
         if not (people := self.people):
             return
-        if lacks_failures(people):
+        if failures_count and lacks_failures(people):
             yield (
                 f"{people.name} holds only trials that ended right, which flatters people. "
                 "An observer's failures count."
@@ -245,7 +245,8 @@ def _played(
             raise UserError(f"Models need the images of {part.name}. {part.set.missing_images}")
         shown = trials["stimulus"][trials["set"] == part.set.name].unique()
         names = dict.fromkeys([*shown, *(item.name for item in stimulus_set.stimuli if whole_set)])
-        training = Training(stimulus_set, part.rules, tuple(filter(None, map(part.set.item, names))), data)
+        items = tuple(filter(None, map(part.set.item, names)))
+        training = Training(stimulus_set, part.rules, items, data, imitated=part)
         left_out = len(others.merge(part.trials[["set", "condition", "protocol"]].iloc[:1]))
         found.append(Benchmark(part.name, training, part, part.levels, source.factors, left_out))
     return found

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from attention_mnist.analysis.dataset import Dataset
+from attention_mnist.analysis.dataset import KIND_NOTES, Dataset
 from attention_mnist.analysis.measures.bootstrap import mean_interval
 from attention_mnist.analysis.models.benchmark import Benchmark, Source, benchmark_of, benchmarks_of
 from attention_mnist.analysis.models.controls import Control, controls_for
@@ -124,6 +124,7 @@ def train(
         folds = [] if found.observes else folds_for(benchmark.trials()).splits
         prepared = found.prepare(replace(benchmark.training, seed=seed, steps=steps, progress=progress))
         files += [prepared.file] if prepared.file else []
+        files += prepared.imitation.train() if prepared.imitation else []
         if folds and hasattr(prepared.make(), "weights_file"):
             with progress(f"Fitting {found.name} for each fold") as report:
                 for fold, (known, _) in enumerate(folds):
@@ -172,7 +173,8 @@ def _evaluate(
         played = with_condition(played, benchmark.levels, benchmark.factors)
         figures += observer_figures(played, people)
         notes = limits_of(model, prepared, training.rules) + failure_notes(model, failures, len(items))
-        notes += [] if held_out else benchmark.caveats()
+        notes += [note for note in played.notes if prepared.imitation and note != KIND_NOTES["model"]]
+        notes += [] if held_out else benchmark.caveats(failures_count=not prepared.imitation)
         more_figures, more_notes = _controlled(model, play, controls_for(items, people, training), run)
         figures, notes = figures + more_figures, notes + more_notes
     if folds:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,12 @@ class Exemplars:
         self._styles = Styles(characters)
         # Every fold asks about the same views, and each view about all the earlier ones of its trial.
         self._known: dict[bytes, tuple[Singles, NDArray[np.uint8]]] = {}
+
+    def afresh(self) -> "Exemplars":
+        """The same exemplars, without the answers that these have kept."""
+        fresh = copy(self)
+        fresh._known = {}
+        return fresh
 
     def suggest(self, canvases: Image, masks: Mask) -> tuple[Singles, Image]:
         """For each canvas, class probabilities (at each sharpness, then the mixture's) and the mean image."""
@@ -69,7 +76,7 @@ class Styles:
         mixture = fit_mixture(characters, np.random.default_rng(0), STYLES)
         self._log_weights = mixture.log_weights
         styles = mixture.styles[..., -DIRECTIONS - 1 :].transpose(3, 0, 1, 2)
-        self._terms = styles.reshape(len(styles), -1, styles.shape[-1])  # term × style × cell
+        self._terms = styles.reshape(len(styles), -1, styles.shape[-1]).copy()  # term × style × cell
         self._products = [self._terms[at:] * term for at, term in enumerate(self._terms)]
 
     def log_likelihoods(self, seen: Image, masks: Mask) -> Singles:

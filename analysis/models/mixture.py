@@ -6,7 +6,6 @@ PCA), with heavy tails so that one odd stroke cannot rule a class out.
 
 import math
 import warnings
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2
 
 from attention_mnist.analysis.models.distortions import filled_up
-from attention_mnist.core.errors import UserError
+from attention_mnist.analysis.models.training import cached_arrays
 from attention_mnist.core.files import replacing
 from attention_mnist.core.stimuli.datasets import Characters
 from attention_mnist.core.task import Image, Mask
@@ -55,16 +54,8 @@ class Mixture:
 
     @classmethod
     def load(cls, path: Path) -> "Mixture":
-        try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return cls(arrays["styles"].astype(np.float32), arrays["log_weights"])
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise UserError(f"{path} is damaged. Delete it to train afresh.") from error
-
-    @cached_property
-    def flat(self) -> Singles:
-        """The styles of all classes in one row, as a belief numbers them."""
-        return self.styles.reshape(-1, *self.styles.shape[2:])
+        with cached_arrays(path) as arrays:
+            return cls(arrays["styles"].astype(np.float32), arrays["log_weights"])
 
     def prior(self) -> "Belief":
         styles, cells, size = self.flat.shape

@@ -53,6 +53,10 @@ def play_all(
     doing: str = "playing",
 ) -> Played:
     """One trial for each of `items`, which may repeat. `glimpses` gives each trial's clicks beforehand."""
+    if imitation := prepared.imitation:
+        if glimpses:
+            return Played(imitation.play(stimulus_set, items, glimpses, doing), [])
+        return Played(imitation.play_as_people(stimulus_set, items), [])
     rules, keys, seen = training.rules, [], Counter[str]()
     # A set lists its stimuli class by class, an order that an observer could learn.
     trials = sorted(zip(items, glimpses or [()] * len(items), strict=True), key=lambda each: each[0].digest)
@@ -108,7 +112,9 @@ def failure_notes(model: Model, failures: Sequence[str], trials: int) -> list[st
 def limits_of(model: Model, prepared: Prepared, rules: Rules) -> list[str]:
     """Where an observer's trials differ from a person's under the same rules."""
     may_commit = rules.ending == "when_sure"
-    can_commit = may_commit and rules.has_right_answer and hasattr(prepared.make(), "is_sure")
+    can_commit = (
+        may_commit and rules.has_right_answer and (model.is_built_in or hasattr(prepared.make(), "is_sure"))
+    )
     limits = {
         f"has no clock, and gets {rules.episodes} clicks in place of {rules.viewing_s:g} s": rules.limit
         == "time",
@@ -158,6 +164,7 @@ def joined(conditions: Sequence[Dataset]) -> Dataset:
         episodes=pd.concat(episodes),
         sets=sets,
         numbered_rules={number: rules for rules, number in numbers.items()},
+        notes=[note for each in conditions for note in each.notes],
         credits=[credit for each in conditions for credit in each.credits],
         factors=list(levels.values()),
     )

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attention_mnist.analysis.models.referee import FunctionObserver, Referee
 from attention_mnist.analysis.models.training import ProgressBar, Training, no_progress
@@ -12,6 +13,9 @@ from attention_mnist.core.runs import ask
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.task import Observer, Rules
 from attention_mnist.core.user_code import Network, OwnCode, load_own
+
+if TYPE_CHECKING:
+    from attention_mnist.analysis.models.humanlike import Imitation
 
 OBSERVER_METHODS = ("click", "choose")
 PREDICTOR_METHODS = ("class_probabilities", "choice_probabilities", "click_probabilities")
@@ -38,6 +42,7 @@ Maker = Callable[[], Any]
 class Prepared(NamedTuple):
     make: Maker  # gives a fresh model, at little cost
     file: Path | None = None  # where the cache keeps what it has learnt
+    imitation: "Imitation | None" = None  # plays its trials itself, by fold and with times
 
 
 class Model(NamedTuple):
@@ -91,6 +96,7 @@ def observer_maker(
     progress: ProgressBar | None = None,
     arguments: Mapping[str, Any] | None = None,
     texts: Mapping[str, str] | None = None,
+    imitated: str | Path | None = None,
 ) -> Callable[[], Observer]:
     """Trains what is missing, without the set's stimuli. Each call of the result gives a fresh observer."""
     model = find_model(name, arguments)
@@ -98,7 +104,7 @@ def observer_maker(
         raise UserError(f"{name} predicts people, but does no trials: an observer has click() and choose().")
     training = Training(stimulus_set, rules, data=data, progress=progress or no_progress, texts=texts or {})
     model.require_fit(training)
-    make = model.prepare(training).make
+    make = model.prepare(replace(training, imitated=imitated)).make
     if model.is_built_in:
         return make
     return lambda: Referee(make(), lambda call: ask(lambda complaint: call(), model.own))
@@ -134,6 +140,13 @@ def _learned(training: Training) -> Prepared:
 
     inputs = Inputs(Exemplars(training.images))
     return Prepared(lambda: LearnedPredictor(training, inputs))
+
+
+def _humanlike(training: Training) -> Prepared:
+    from attention_mnist.analysis.models.humanlike import Imitation
+
+    imitation = Imitation(training)
+    return Prepared(imitation.observer, imitation=imitation)
 
 
 def _own(given: Any, arguments: Mapping[str, Any] | None) -> Model:
@@ -172,5 +185,6 @@ BUILT_IN = {
     "baseline": Model("baseline", observes=True, predicts=True, prepare=_baseline),
     "ram": Model("ram", observes=True, predicts=False, prepare=_ram),
     "ideal": Model("ideal", observes=True, predicts=False, prepare=_ideal),
+    "humanlike": Model("humanlike", observes=True, predicts=False, prepare=_humanlike),
     "learned": Model("learned", observes=False, predicts=True, prepare=_learned),
 }

@@ -44,8 +44,8 @@ def _shared_options(function: Callable[..., None]) -> Callable[..., None]:
 def command() -> None:
     """Train models and judge them against people.
 
-    NAME is baseline, ram, ideal, learned, or your own module:Name. SOURCE is a study, an export, a published
-    file, or one of the sets mnist, emnist-upper and emnist-lower.
+    NAME is baseline, ram, ideal, humanlike, learned, or your own module:Name. SOURCE is a study, an export, a
+    published file, or one of the sets mnist, emnist-upper and emnist-lower.
     """
 
 
@@ -56,7 +56,7 @@ def command() -> None:
 def train(name: str, source: str | None, as_json: bool, **options: Any) -> None:
     """Train a model for SOURCE, leaving out its stimuli.
 
-    NAME is ram, ideal or learned. SOURCE is by default the digits. Interrupted training resumes.
+    NAME is ram, ideal, humanlike or learned. SOURCE is by default the digits. Interrupted training resumes.
     """
     from attention_mnist.analysis.models import evaluation
 
@@ -102,8 +102,8 @@ def evaluate(
 ) -> None:
     """Score a model on SOURCE, in each of its conditions, training what is missing.
 
-    NAME is baseline, ram, ideal, learned, or your own module:Name. SOURCE is a study, an export, a published
-    file, or one of the sets mnist, emnist-upper and emnist-lower.
+    NAME is baseline, ram, ideal, humanlike, learned, or your own module:Name. SOURCE is a study, an export, a
+    published file, or one of the sets mnist, emnist-upper and emnist-lower.
     """
     from attention_mnist.analysis import export
     from attention_mnist.analysis.models import evaluation, playing, presentation
