@@ -2,10 +2,11 @@
 
 import base64
 import io
+import math
 import random
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from PIL import Image as Pillow
 from attention_mnist.core.task import Board, Cell, Choice, Image, Observer, Rules, View, revealed_mask
 from attention_mnist.core.task.observer import showing
 from attention_mnist.simulation.client import ApiClient
+from attention_mnist.simulation.observers import Paced
 
 State = dict[str, Any]
 ObserverMaker = Callable[[Board, Rules], Observer]
@@ -52,7 +54,10 @@ class ClickTrial:
         self._clock_s = 0.0  # since the first paint
         self._last_click_s: float | None = None
         self._most_clicks = self._patience()
+        self._step_s = math.nan  # the observer's own time for a choice, and for the click after it
         self.episodes = 0
+        if isinstance(observer, Paced):
+            observer.seed(rng.getrandbits(64))
 
     def step(self, trial: State) -> State:
         """Takes the step that is due, and returns the server's reply."""
@@ -119,6 +124,8 @@ class ClickTrial:
     def _choice(self, trial: State) -> State:
         view = self._view(trial)
         self._choices.append(tuple(self._observer.choose(view)))
+        if isinstance(self._observer, Paced) and self._rules.limit != "time":  # it has not learnt to hurry
+            self._step_s = self._observer.pause_s(replace(view, choices=tuple(self._choices))) / 2
         body = {"episode": trial["episode"], "classes": self._choices[-1], "time_to_choose_s": self._think()}
         if self._rules.ending == "when_sure" and (is_sure := getattr(self._observer, "is_sure", None)):
             body["sure"] = self._is_sure = bool(is_sure(view))
@@ -150,6 +157,8 @@ class ClickTrial:
         seconds = (manner.think_s or usual_s) / (1 + has_choices) * self._rng.lognormvariate(-0.125, 0.5)
         if manner.think_s:
             time.sleep(seconds)
+        elif not math.isnan(self._step_s):
+            seconds = self._step_s
         self._clock_s = round(self._clock_s + seconds, 3)
         return round(seconds, 3)
 

@@ -1,6 +1,7 @@
 """How simulated participants click and choose. They know the class means, as backgrounds teach a person."""
 
 import random
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,16 @@ _SPREAD = 0.18  # of looks about the middle, as a share of each side
 _BLUR_WORTH = 0.02  # of a blurred place as evidence, beside a glimpsed one
 
 _Values = NDArray[np.float32]
+
+
+@runtime_checkable
+class Paced(Protocol):
+    """An observer that draws its steps at random, and their times too."""
+
+    def seed(self, seed: int) -> None: ...
+
+    def pause_s(self, view: View) -> float:
+        """From the last click to the next, given the view with that click's choice. NaN if it cannot say."""
 
 
 class Attentive:

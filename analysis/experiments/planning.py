@@ -40,8 +40,9 @@ _BAR = 30  # characters
 def plan(
     study: str | Path,
     effect: float,
-    source: str | Path | Dataset,
+    source: str | Path | Dataset | None = None,
     *,
+    observer: str | None = None,
     measure: str | None = None,
     factor: str | None = None,
     power: float = 0.8,
@@ -49,8 +50,19 @@ def plan(
     effect_sd: float | None = None,
     fee_percent: float = FEE_PERCENT,
     kind: str | None = None,
+    data: str | Path | None = None,
 ) -> "Plan":
-    """For a difference of `effect` between two levels, if the measure varies as it does in `source`."""
+    """For a difference of `effect` between two levels, if the measure varies as it does in `source`.
+
+    With the observer "humanlike", as it does when that plays the study. It learns from `source`, or else from
+    the published digits in the folder `data`.
+    """
+    if observer not in (None, "humanlike"):
+        raise UserError(f"Only humanlike varies as people do, so {observer!r} cannot stand in for a pilot.")
+    if source is None and observer is None:
+        raise UserError(
+            "Give earlier data with --from SOURCE, or let a model play with --observer humanlike."
+        )
     with Study.open(study) as opened:
         if (design := opened.terms.design) is None:
             raise UserError(
@@ -61,9 +73,14 @@ def plan(
         names = [each.name for each in design.factors]
         if factor is not None and factor not in names:
             raise UserError(f"{study} has no factor {factor!r}. {suggestion(factor, names)}")
-        pilot = Pilot(
-            source if isinstance(source, Dataset) else load(source, kind=kind, flags=False), measure
-        )
+        if isinstance(source, str | Path):
+            source = load(source, kind=kind, data=data, flags=False)
+        if source and not observer:
+            pilot = Pilot(source, measure)
+        else:
+            from attention_mnist.analysis.experiments.played_pilot import played_pilot
+
+            pilot = played_pilot(opened, design, measure, source, data)
         variation = {
             name: pilot.variation(name, effect, participant_share, effect_sd)
             for name in ([factor] if factor else names)

@@ -35,7 +35,8 @@ class Variation(NamedTuple):
 class Pilot:
     """A source of any kind, as `plan` reads it."""
 
-    def __init__(self, data: Dataset, measure: str) -> None:
+    def __init__(self, data: Dataset, measure: str, caveats: Sequence[str] = ()) -> None:
+        self.caveats = caveats
         self.experiment = next(iter(experiments_in(data)), None)
         self.data, self.measure = self.experiment.data if self.experiment else data, measure
         trials = with_distinct_stimuli(complete_trials(self.data))
@@ -112,6 +113,7 @@ class Pilot:
         yield f"Every condition varies as the {trials}{people} in {data.name} do."
         if data.kind in KIND_NOTES:
             yield f"{KIND_NOTES[data.kind]} Your participants may vary more."
+        yield from self.caveats
         if lacks_failures(data):
             yield "The source holds usable trials only. With wrong answers, yours will vary more."
         if FEW_UNITS <= self.participants < _STEADY_PARTICIPANTS:

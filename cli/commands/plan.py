@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from attention_mnist.cli.options import json_option, kind_option, study_argument
-from attention_mnist.cli.output import print_json
+from attention_mnist.cli.options import data_option, json_option, kind_option, study_argument
+from attention_mnist.cli.output import print_json, working
 
 
 @click.command()
@@ -20,9 +20,13 @@ from attention_mnist.cli.output import print_json
     "--from",
     "source",
     type=click.Path(path_type=Path),
-    required=True,
     metavar="SOURCE",
     help="A study, an export or a published file, whose variation is assumed.",
+)
+@click.option(
+    "--observer",
+    metavar="humanlike",
+    help="Let this model play a pilot. It learns from SOURCE, or mnist.json.",
 )
 @click.option(
     "--measure",
@@ -49,12 +53,14 @@ from attention_mnist.cli.output import print_json
     metavar="FILE.html",
     help="Write the plan with its curve.",
 )
+@data_option
 @json_option
 def command(study: Path, report: Path | None, as_json: bool, **options: Any) -> None:
     """Say how many participants an experiment needs, and what they cost."""
     from attention_mnist.analysis import plan
 
-    found = plan(study, **{name: value for name, value in options.items() if value is not None})
+    with working("Planning"):
+        found = plan(study, **{name: value for name, value in options.items() if value is not None})
     if report:
         from attention_mnist.analysis import Analysis, write_report
 

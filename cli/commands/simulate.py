@@ -28,7 +28,14 @@ SHARE = click.FloatRange(0, 1)
 @click.option(
     "--think", "think_s", type=click.FloatRange(0, 3600), default=0, help="Seconds to wait per episode."
 )
-@click.option("--observer", help="A model to do the trials: baseline, ideal, ram or module:Name.")
+@click.option("--observer", help="A model to do the trials: humanlike, baseline, ideal, ram or module:Name.")
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(path_type=Path),
+    metavar="SOURCE",
+    help="The trials that humanlike learns from. Default: the data folder's mnist.json.",
+)
 @click.option("--seed", type=int, default=0, help="Seeds who is careless, who leaves, and their clicks.")
 @arguments_option
 @data_option
@@ -41,20 +48,29 @@ def command(
 
     if (arguments := crowd.pop("arguments")) and not observer:
         raise click.UsageError("--arg is for a model of your own. Name it with --observer.")
-    make_observer = _observer_maker(observer, study, data, arguments) if observer else None
+    if (source := crowd.pop("source")) and not _imitates(observer):
+        raise click.UsageError("--from names the people to imitate. Add --observer humanlike.")
+    make_observer, notes = None, list[str]()
+    if observer:
+        make_observer, notes = _observers(observer, study, data=data, arguments=arguments, imitated=source)
     with progress_bar("Simulated participants") as progress:
         result = simulate(study, Crowd(**crowd), url=url, make_observer=make_observer, progress=progress)
     if as_json:
-        print_json({"kind": "simulated", **asdict(result)})
+        print_json({"kind": "simulated", **asdict(result), "notes": notes})
     else:
-        _print(result)
+        _print(result, notes)
     if result.errors:
         raise click.ClickException(
             f"{counted(result.errors, 'participant')} could not go on. The first: {result.first_error}"
         )
 
 
-def _observer_maker(name: str, folder: Path, data: Path | None, arguments: dict[str, Any]) -> "ObserverMaker":
+def _imitates(observer: str | None) -> bool:
+    return str(observer).strip().lower() == "humanlike"
+
+
+def _observers(name: str, folder: Path, **options: Any) -> tuple["ObserverMaker", list[str]]:
+    """With what a reader of its trials must know."""
     from attention_mnist.analysis.models.registry import observer_maker
     from attention_mnist.core.study import Study
     from attention_mnist.core.task import Rules
@@ -70,22 +86,17 @@ def _observer_maker(name: str, folder: Path, data: Path | None, arguments: dict[
         }
         if any(each.board.is_picture or not rules.has_right_answer for (_, rules), each in played.items()):
             raise click.ClickException("Models only choose classes, on grids of cells. Drop --observer.")
-        makers = {
-            (set_name, rules): observer_maker(
-                name,
-                each,
-                rules,
-                data=data,
-                progress=progress_bar,
-                arguments=arguments,
-                texts=study.settings.text,
-            )
+        options |= {"progress": progress_bar, "texts": study.settings.text}
+        makers: dict[tuple[str, Rules], Any] = {
+            (set_name, rules): observer_maker(name, each, rules, **options)
             for (set_name, rules), each in played.items()
         }
-    return lambda board, rules: makers[board.name, rules]()
+    # The first observer is fitted as it is made, which must not happen in the middle of a crowd.
+    notes = [note for make in makers.values() if _imitates(name) for note in make().notes()]
+    return lambda board, rules: makers[board.name, rules](), list(dict.fromkeys(notes))
 
 
-def _print(result: "CrowdResult") -> None:
+def _print(result: "CrowdResult", notes: list[str]) -> None:
     click.echo(f"Simulated participants: {result.finished:,} finished, {result.dropped_out:,} dropped out.")
     for reason, count in result.turned_away.items():
         hint = " Raise coverage.target to admit more." if reason == "full" else ""
@@ -95,3 +106,5 @@ def _print(result: "CrowdResult") -> None:
         f"in {result.seconds:.1f} s ({result.episodes_per_s:,.0f} episodes per second)."
     )
     show_conditions(result.conditions)
+    for note in notes:
+        click.echo(note)
