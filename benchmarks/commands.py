@@ -7,7 +7,6 @@ Under .ci/with-postgres, `move-database` is timed too.
 
 import argparse
 import os
-import re
 import statistics
 import sys
 import tempfile
@@ -24,6 +23,7 @@ from attention_mnist.core.settings.template import settings_file
 from attention_mnist.core.study import Study
 from attention_mnist.server.app import create_app
 from attention_mnist.server.dashboard.logins import login_link
+from attention_mnist.simulation.local_server import local_server
 from benchmarks.large_study import make_large_study
 from benchmarks.maps import OSIE, enlarge
 from benchmarks.pictures import write_pictures
@@ -127,12 +127,17 @@ def experiment(scratch: Path, times: int, seed: int) -> Rows:
 def class_list(scratch: Path, times: int, seed: int) -> Rows:
     """A class list of 300"""
     study, roster = Study.create(scratch / "study"), scratch / "class.csv"
-    change_settings(study, pay={"budget_cents": 10_000_000}, server={"public_url": "http://127.0.0.1:9"})
-    settings = study / "study.toml"
-    settings.write_text(re.sub(r"\[\[your .*?]]", "Simulated", settings.read_text()))
     people = (f"Simulated {seed}-{number},{number}@class.example" for number in range(300 * times))
     roster.write_text("\n".join(["name,email", *people]))
-    yield "`launch --roster`", run("launch", study, "--recruiter", "single-use", "--roster", roster, "--yes")
+    with local_server(study) as url:
+        contacts = {"contact": "Simulated", "ethics_reference": "Simulated"}
+        change_settings(
+            study, pay={"rehearsal_budget_cents": 10_000_000}, server={"public_url": url}, **contacts
+        )
+        yield (
+            "`launch --roster`",
+            run("launch", study, "--recruiter", "single-use", "--roster", roster, "--yes"),
+        )
     yield "`roster`", run("roster", study)
     yield "`reissue`", run("reissue", study, "7@class.example")
 

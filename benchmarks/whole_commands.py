@@ -43,13 +43,13 @@ def run(*arguments: object, program: list[str] = COMMAND, is_server: bool = Fals
 
         (listener := threading.Thread(target=listen)).start()
         if is_server:
-            next((line for line in process.stdout if "http://" in line), None)
+            address = next((line for line in process.stdout if "http://" in line), None)
             served_s = time.perf_counter()
             os.kill(process.pid, signal.SIGTERM)  # `terminate` would reap a server that has failed
         _, status, usage = os.wait4(process.pid, 0)
         ended_s = served_s if is_server else time.perf_counter()
         listener.join()
-    if status:
+    if not address if is_server else status:
         sys.exit(f"{' '.join(map(str, arguments))} failed. {''.join(complaints)}")
     moments_s = [*(each for each in heard_s if each < ended_s), ended_s]
     return Timing(
