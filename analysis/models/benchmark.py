@@ -47,9 +47,9 @@ class Benchmark:
             )
         board, rules = self.training.board, self.training.rules
         items = {item.name: item for item in self.training.evaluated}
-        who = self.people.trials["participant"].to_numpy(object, na_value=None)
+        who = [each or None for each in self.people.trials["participant"].fillna("")]
         steps = zip(self.people.trials["stimulus"], self.people.progress(), who, strict=True)
-        return [PersonsTrial(board, rules, items[name], *each) for name, *each in steps]
+        return [PersonsTrial(board, rules, items[name], done, person) for name, done, person in steps]
 
     def narrowed_to(self, items: Sequence[Item]) -> "Benchmark":
         people = self.people

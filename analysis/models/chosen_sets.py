@@ -37,7 +37,7 @@ class Repeating:
     def else_any(self, last: Mask, chosen: Mask) -> Floats:
         """All the other sets are equally likely, apart from the empty one."""
         others = 2.0 ** last.shape[1] - 2
-        return np.where((last == chosen).all(axis=1), self._rate, (1 - self._rate) / others)
+        return _either(last, chosen, self._rate, 1 / others)
 
     def else_by_size(self, last: Mask, chosen: Mask) -> Floats:
         """Other sets are as large as people's were. Having one class or several before is told apart."""
@@ -46,8 +46,11 @@ class Repeating:
         others = comb(last.shape[1], self._sizes) - (self._sizes == before[:, None])
         shares = self._changes[several] * (others > 0.5)
         changed = ratio(shares[at], shares.sum(axis=1) * others[at])
-        rate = self._rates[several]
-        return np.where((last == chosen).all(axis=1), rate, (1 - rate) * changed)
+        return _either(last, chosen, self._rates[several], changed)
+
+
+def _either(last: Mask, chosen: Mask, repeated: float | Floats, if_changed: float | Floats) -> Floats:
+    return np.asarray(np.where((last == chosen).all(axis=1), repeated, (1 - repeated) * if_changed))
 
 
 def from_class_probabilities(probabilities: Floats, chosen: Mask) -> Floats:

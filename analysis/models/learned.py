@@ -101,7 +101,7 @@ class LearnedPredictor:
 
     @torch.inference_mode()
     def _click_maps(self, inputs: Arrays) -> Floats:
-        chunks = zip(*(torch.from_numpy(each).split(VIEWS_AT_ONCE) for each in inputs), strict=True)
+        chunks = zip(*(torch.split(torch.from_numpy(each), VIEWS_AT_ONCE) for each in inputs), strict=True)
         everywhere = torch.arange(self._bias.size)
         scores = torch.cat([self._clicks(*chunk, everywhere.expand(len(chunk[0]), -1)) for chunk in chunks])
         return np.asarray(scores.double().softmax(1).numpy())

@@ -115,4 +115,4 @@ def _chunk(image: Image) -> int:
 
 
 def _stacked(rows: Sequence[Row]) -> Arrays:
-    return [np.array(column) for column in zip(*rows, strict=True)]
+    return [np.array([row[at] for row in rows]) for at in range(len(rows[0]))]
