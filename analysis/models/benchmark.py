@@ -47,7 +47,7 @@ class Benchmark:
             )
         board, rules = self.training.board, self.training.rules
         items = {item.name: item for item in self.training.evaluated}
-        who = [each or None for each in self.people.trials["participant"].fillna("")]
+        who = [each if isinstance(each, str) else None for each in self.people.trials["participant"]]
         steps = zip(self.people.trials["stimulus"], self.people.progress(), who, strict=True)
         return [PersonsTrial(board, rules, items[name], done, person) for name, done, person in steps]
 
