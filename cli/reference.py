@@ -73,7 +73,7 @@ def _settings() -> Iterator[str]:
     yield (
         "These are the keys of `study.toml` with their defaults, which later versions keep. "
         "Write one under its table's heading, adding the heading if the file lacks it. "
-        "Messages call `trials` under `[session]` `session.trials`."
+        "In messages, `session.trials` means `trials` under `[session]`."
     )
     plain = {name: field for name, field in fields_of(Settings).items() if isinstance(field.default, str)}
     yield _listed(_keys(plain).values())

@@ -1,5 +1,7 @@
 import click
 
+from attention_mnist.cli.output import working
+
 
 @click.command("reference")
 @click.argument("page", type=click.Choice(["settings", "commands", "columns"], case_sensitive=False))
@@ -7,4 +9,6 @@ def command(page: str) -> None:
     """Print every setting, command or export column."""
     from attention_mnist.cli.reference import page as written
 
-    click.echo(written(page), nl=False)
+    with working("Reading the declarations"):
+        text = written(page)
+    click.echo(text, nl=False)

@@ -150,5 +150,7 @@ def test_no_level_gives_anything_but_a_design_or_a_message(tmp_path_factory, lev
 
 
 def test_the_manuals_designs_are_read(tmp_path):
-    examples = re.findall(r"```toml\n(.*?)```", (CHECKOUT / "docs/design-an-experiment.md").read_text(), re.DOTALL)
+    examples = re.findall(
+        r"```toml\n(.*?)```", (CHECKOUT / "docs/design-an-experiment.md").read_text(), re.DOTALL
+    )
     assert [len(Design.of(read(tmp_path, each)).conditions) for each in examples] == [4, 2]
