@@ -60,7 +60,7 @@ def converse(own: OwnCode, picture: Image, text: str, read: Callable[[str], T]) 
         try:
             return read(reply)
         except RuleError as error:
-            shown = without_secrets(reply, own.secrets)[:80]
+            shown = without_secrets(" ".join(reply.split()), own.secrets)[:80]
             raise RuleError(f"The reply {shown!r} is not valid. {error}") from error
 
     return ask(attempt, own)

@@ -12,11 +12,12 @@ from click.testing import CliRunner
 
 from attention_mnist.analysis.models.playing import first_items, play_all
 from attention_mnist.analysis.models.registry import find_model, observer_maker
+from attention_mnist.analysis.models.talking import TalkingObserver
 from attention_mnist.analysis.models.training import Training
 from attention_mnist.cli.main import main
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.runs import Run
-from attention_mnist.core.task import Cell, Rules, play
+from attention_mnist.core.task import Cell, Rules, Size, play
 from support.chat import KEY, chat_api, manuals_command, own_code
 
 SHORT = Rules(episodes=2, first_glimpse="fixed")
@@ -114,6 +115,17 @@ def test_a_talking_model_sees_only_what_is_revealed(own_set):
     assert np.array_equal(calls[0][0][100:150:10, 120:170:10, 0], image[10:15, 12:17])
     assert "Only the latest patch shows" in calls[-1][1]
     assert "Glimpse 1 of 2 was at x=145, y=125, and you chose 2." in calls[-1][1]
+
+
+def test_a_talking_model_looks_around_a_photograph(own_set):
+    board, shown = replace(own_set.board, cell_px=1, size=Size(rows=40, cols=60)), []
+    rules = Rules(episodes=2, response="none", background="none", aperture="round", radius_px=4)
+    own = find_model(lambda picture, text: shown.append((picture, text)) or "50, 10").own
+    photograph = np.full((40, 60, 3), (9, 8, 7), dtype=np.uint8)
+    assert play(TalkingObserver(own, board, rules, {}), rules, board, photograph).clicks == ((10, 50),) * 2
+    picture, text = shown[-1]
+    assert [picture.getpixel((x, 10)) for x in (50, 55, 56)] == [(9, 8, 7), (255, 185, 56), (128, 128, 128)]
+    assert "Look at whatever interests you." in text
 
 
 def test_a_talking_model_can_give_its_final_answer(played):
