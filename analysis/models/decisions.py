@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import uniform_filter
 
 from attention_mnist.analysis.measures.maps import Floats
 from attention_mnist.analysis.models import features
@@ -36,7 +37,9 @@ class Moment:
 
     def context(self, pauses_s: Floats) -> Singles:
         """The pauses so far are by view × pause, and NaN where unknown."""
-        return np.hstack([self._so_far, _columns(_summaries(np.nan_to_num(pace_of(pauses_s))))])
+        paces = np.nan_to_num(pace_of(pauses_s))
+        # The first pause is far longer than the others, and would hide how steady they are.
+        return np.hstack([self._so_far, _columns([paces[:, :1].sum(axis=1), *_summaries(paces[:, 1:])])])
 
     def sizes(self) -> Singles:
         size, last = np.arange(1, self._last.shape[1] + 1), self._last.sum(axis=1, keepdims=True)
@@ -58,8 +61,9 @@ class Moment:
             earlier.min(axis=1),
         ]
         gaps = [PACES - each[:, None].astype(np.float32) for each in usual]
-        bumps = [np.exp(-8 * gap**2) for gap in gaps]
-        return _options([PACES, abs(PACES), *gaps, *map(abs, gaps), *bumps])
+        bumps = [2 * np.exp(-8 * gap**2) for gap in gaps]
+        steps = [2 * np.tanh(5 * (PACES - edge)) for edge in (-1.75, -1.25, -0.9, -0.6, 0, 1, 2.25, 2.7)]
+        return _options([PACES, *steps, *gaps, *map(abs, gaps), *bumps])
 
     def cells(self, cells: Indices, part: slice = slice(None)) -> Singles:
         """For these cells (view × cell, counted row by row) of that part of the views."""
@@ -75,6 +79,8 @@ class Moment:
             if at == 0:
                 columns += [down / 2, across / 2, abs(down) / 2, abs(across) / 2, down == 0, across == 0]
                 columns += [np.exp(-5 * abs(down)), np.exp(-5 * abs(across)), np.exp(-8 * (far - 1) ** 2)]
+        fresh = np.take_along_axis(self._fresh[part], cells, axis=1)
+        columns += [3 * fresh - 2, fresh > 0.99, fresh < 0.3]
         maps = self._maps[part][np.arange(len(cells))[:, None], cells]
         return np.concatenate([maps * np.float32(2 / 255), _options(columns)], axis=2)
 
@@ -89,6 +95,12 @@ class Moment:
     @cached_property
     def _maps(self) -> np.ndarray:
         return features.cell_features(self.now)
+
+    @cached_property
+    def _fresh(self) -> Singles:
+        """By view × cell, the share of a square glimpse there that would be new."""
+        hidden, side = (~self.now.revealed).astype(np.float32), self.now.rules.patch_cells
+        return np.asarray(uniform_filter(hidden, (1, side, side), mode="constant")).reshape(len(hidden), -1)
 
     @cached_property
     def _last(self) -> Singles:

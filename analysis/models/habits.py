@@ -22,7 +22,7 @@ from attention_mnist.core.task import Board, Cell, Choice, Mask, Progress, view_
 
 EPOCHS = {"sizes": 2, "classes": 4, "paces": 4, "cells": 8}
 TRUSTS = np.linspace(-2, 2, 41)
-AIM = 1.15  # sharpens the clicks, since each stray one would lead to more
+AIM = 1.1  # sharpens the clicks, since each stray one would lead to more
 RIVALS = 39  # cells that a click is told from while learning
 CELLS_AT_ONCE = 100_000  # views × cells
 SCORED_AT_ONCE = 8  # views: with every cell scored, more would not fit the processor's cache

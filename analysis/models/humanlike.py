@@ -38,7 +38,7 @@ from attention_mnist.core.task import Board, Cell, Choice, Progress, View, add_c
 from attention_mnist.core.wording import counted
 
 NAME = "humanlike"
-VERSION = 1  # raise it with any change that makes cached habits stale, such as one to the features
+VERSION = 2  # raise it with any change that makes cached habits stale, such as one to the features
 FEWEST_TRIALS, FEWEST_STIMULI = 50, 5
 AMPLE_TRIALS = 500
 MOST_EPISODES = 30_000  # of a source's, and fewer with over 30 classes: it bounds a fit's time and memory
