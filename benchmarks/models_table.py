@@ -10,15 +10,23 @@ import click
 
 from attention_mnist.analysis import paper
 from attention_mnist.analysis.models.evaluation import evaluate, predictor_figures
-from attention_mnist.analysis.models.presentation import PAPERS_RAM, PREDICTOR_TITLES
+from attention_mnist.analysis.wording import UNKNOWN
 from attention_mnist.cli.options import data_option
 from attention_mnist.cli.output import progress_bar
+from attention_mnist.core.runs import Run
 
 PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 HELD_OUT_PER_CLASS = {"mnist": 30, "emnist-upper": 12, "emnist-lower": 12}
-LETTER_STEPS = 3000  # half of RAM's default training
 TRYING_OUT_FOLD = 0  # the only fold whose scores shaped the built-in predictors
 OBSERVERS = ("ideal", "ram", "baseline")
+SET_TITLES = {"mnist": "Digits", "emnist-upper": "Upper", "emnist-lower": "Lower"}
+PREDICTOR_MEASURES = (
+    "choice_jaccard",
+    "later_jaccard_gain",
+    "choice_gain_bits",
+    "choice_gain_over_sizes_bits",
+    "click_gain_bits",
+)
 
 Summary = dict[str, Any]
 
@@ -42,10 +50,8 @@ class Results:
     def _evaluate(self, model: str, set_name: str, held_out: bool) -> Summary:
         source = self.published if set_name == "mnist" else set_name
         per_class = HELD_OUT_PER_CLASS[set_name] if held_out else None
-        steps = None if set_name == "mnist" else LETTER_STEPS
-        result = evaluate(
-            model, source, held_out=per_class, steps=steps, data=self.data, progress=progress_bar
-        )
+        run = Run(controls=not held_out)
+        result = evaluate(model, source, held_out=per_class, run=run, data=self.data, progress=progress_bar)
         if (episodes := result.predictions) is None:
             return result.summary()
         untouched = predictor_figures(episodes[episodes["fold"] != TRYING_OUT_FOLD])
@@ -53,6 +59,8 @@ class Results:
 
 
 def cell(summary: Summary, measure: str, spec: str = ".2f") -> str:
+    if summary.get(measure) is None:
+        return UNKNOWN
     low, high = summary["intervals"][measure]
     return f"{summary[measure]:{spec}} [{low:{spec}}, {high:{spec}}]"
 
@@ -62,34 +70,43 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
 
 
 def observers(results: Results) -> str:
-    rows = [
-        ["People, in the paper", *(f"{each.samples_to_recognise}" for each in paper.SETS.values())],
-        ["RAM, in the paper", *(f"{samples}" for samples, _ in PAPERS_RAM.values())],
-    ]
-    for held_out, images in ((False, "the stimuli"), (True, "a random held-out sample")):
+    samples, digits = "samples_to_recognise", results.of("ideal")
+    people = [f"{digits['source_first_glimpse_accuracy']:.0%}", cell(digits, f"source_{samples}")]
+    rows = [["Digits", "people", *people, *[UNKNOWN] * 3]]
+    for name in paper.SETS:
         for model in OBSERVERS:
-            found = [results.of(model, name, held_out=held_out) for name in paper.SETS]
-            rows.append([f"`{model}` on {images}", *(cell(each, "samples_to_recognise") for each in found)])
-    return markdown(["Samples to recognise", "Digits", "Upper case", "Lower case"], rows)
+            found = results.of(model, name)
+            rows.append(
+                [
+                    SET_TITLES[name],
+                    f"`{model}`",
+                    f"{found['first_glimpse_accuracy']:.0%}",
+                    *(cell(found, whose + samples) for whose in ("", "people_glimpses_", "random_glimpses_")),
+                    cell(results.of(model, name, held_out=True), samples),
+                ]
+            )
+    return markdown(
+        ["Set", "Observer", "First glimpse right", "Own glimpses", "People's", "Random", "Own, held-out"],
+        rows,
+    )
 
 
 def maps(results: Results) -> str:
-    specs = {"area_seen": ".1%", "map_correlation": ".2f", "map_kl_bits": ".2f", "map_nss": ".2f"}
-    rows = [
-        [f"`{model}`", *(cell(results.of(model), *each) for each in specs.items())] for model in OBSERVERS
-    ]
-    return markdown(["On the paper's digits", "Area seen", "Map correlation", "KL (bits)", "NSS"], rows)
+    phases = ("", "before_")
+    names = [f"{when}{whose}map_correlation" for when in phases for whose in ("", "equal_class_blind_")]
+    rows = [[f"`{model}`", *(cell(results.of(model), name) for name in names)] for model in OBSERVERS]
+    blind = [cell(results.of("baseline"), f"{when}class_blind_map_correlation") for when in phases]
+    rows.append(["Class-blind", blind[0], UNKNOWN, blind[1], UNKNOWN])
+    return markdown(["Correlation", "All clicks", "Equal counts", "Before recognition", "Equal counts"], rows)
 
 
 def predictors(results: Results) -> str:
     columns = [results.of("baseline"), results.of("learned"), results.of("learned")["untouched"]]
     rows = [
-        [title, *(cell(each, name, ".3f" if "jaccard" in name else ".2f") for each in columns)]
-        for name, title in PREDICTOR_TITLES.items()
+        [f"`{name}`", *(cell(each, name, ".3f" if "jaccard" in name else ".2f") for each in columns)]
+        for name in PREDICTOR_MEASURES
     ]
-    return markdown(
-        ["Predicting people", "`baseline`", "`learned`", "`learned`, without the first fold"], rows
-    )
+    return markdown(["Measure", "`baseline`", "`learned`", "`learned`, four folds"], rows)
 
 
 @click.command()
@@ -103,7 +120,7 @@ def predictors(results: Results) -> str:
 def main(published: Path, results: Path | None, data: Path | None) -> None:
     """PUBLISHED is the authors' mnist.json."""
     found = Results(published, data, results)
-    tables = {table.__name__: table(found) for table in (predictors, observers, maps)}
+    tables = {table.__name__: table(found) for table in (observers, maps, predictors)}
     place = re.compile(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*")
     page = place.sub(lambda match: f"{match[1]}{tables[match[2]]}\n", PAGE.read_text(encoding="utf-8"))
     PAGE.write_text(page, encoding="utf-8")

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from attention_mnist.analysis.models.geometry import glimpse_centres
-from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory
+from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory, continues
 from attention_mnist.analysis.models.mixture import (
     TAIL,
     Belief,
@@ -73,7 +73,7 @@ class IdealObserver:
     def _belief(self, view: View) -> Belief:
         view = self._memory.whole(view)
         done, belief = 0, self._prior
-        if (latest := self._latest) and _continues(view, latest[0]):
+        if (latest := self._latest) and continues(view, latest[0]):
             done, belief = len(latest[0].clicks), latest[1]
         for cell in view.clicks[done:]:
             patch = revealed_mask(
@@ -175,12 +175,4 @@ def _candidates(rows: int, cols: int, patch_cells: int, shape: Shape) -> tuple[l
             np.flatnonzero(revealed_mask([cell], patch_cells, rows=rows, cols=cols, shape=shape))
             for cell in cells
         ]
-    )
-
-
-def _continues(view: View, earlier: View) -> bool:
-    return (
-        view.rules == earlier.rules
-        and view.clicks[: len(earlier.clicks)] == earlier.clicks
-        and np.array_equal(view.canvas[earlier.revealed], earlier.canvas[earlier.revealed])
     )

@@ -25,3 +25,12 @@ class Memory:
             view = replace(view, canvas=canvas, revealed=view.revealed | earlier.revealed)
         self._latest = view
         return view
+
+
+def continues(view: View, earlier: View) -> bool:
+    """Whether what was worked out from the earlier view's glimpses holds for this one's too."""
+    return (
+        view.rules == earlier.rules
+        and view.clicks[: len(earlier.clicks)] == earlier.clicks
+        and np.array_equal(view.canvas[earlier.revealed], earlier.canvas[earlier.revealed])
+    )

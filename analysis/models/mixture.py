@@ -89,7 +89,7 @@ class Belief:
         if not len(cells):
             return self
         ink, seen, so_far = as_ink(image.ravel()[cells]), self.seen | revealed.ravel(), self.log_posterior
-        if not self.seen.any() and len(cells) <= MOST_OPENING_CELLS:
+        if opens := not self.seen.any() and len(cells) <= MOST_OPENING_CELLS:
             means, whitening, log_scale = _opening(self.mixture, tuple(cells.tolist()))
             distance = ((whitening @ (ink - means)[..., None]) ** 2).sum(axis=(1, 2))
             so_far = so_far + log_density(distance, log_scale, len(cells), TAIL)
@@ -98,6 +98,8 @@ class Belief:
         terms = self.mixture.flat[kept[:, None], cells]
         terms[..., -1] = ink - terms[..., -1]
         gram = self.gram[likely] + terms.swapaxes(1, 2) @ terms
+        if opens:
+            return Belief(self.mixture, kept, gram, so_far[likely], seen)
         # One Cholesky factor holds the determinant and, in its last pivot, the Mahalanobis distance.
         pivots = np.log(np.linalg.cholesky(gram).diagonal(axis1=1, axis2=2))
         likelihood = -pivots[:, :-1].sum(axis=1) - np.float32(TAIL + seen.sum()) * pivots[:, -1]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from attention_mnist.analysis.models.geometry import first_cell, glimpse_centres
-from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory
+from attention_mnist.analysis.models.memory import SURE_ENOUGH, Memory, continues
 from attention_mnist.core.task import Board, Image, Rules, View, aperture, patch_reach
 
 GLIMPSE_UNITS = 128
@@ -64,6 +64,7 @@ class RamObserver:
     def __init__(self, network: Ram) -> None:
         self.network = network
         self._memory = Memory()
+        self._latest: tuple[View, Tensor | None] | None = None
 
     @torch.inference_mode()
     def click(self, view: View) -> tuple[int, int]:
@@ -81,7 +82,10 @@ class RamObserver:
         return bool(self.network.classify(self._state(view)).softmax(1).max() >= SURE_ENOUGH)
 
     def _state(self, view: View) -> Tensor | None:
-        retina, state = self.network.retinas(self._memory.whole(view).canvas[None]), None
-        for cell in torch.tensor(view.clicks):
-            state = self.network(retina, cell[None], state)
+        view, done, state = self._memory.whole(view), 0, None
+        if (latest := self._latest) and continues(view, latest[0]):
+            done, state = len(latest[0].clicks), latest[1]
+        for cell in view.clicks[done:]:
+            state = self.network(self.network.retinas(view.canvas[None]), torch.tensor([cell]), state)
+        self._latest = view, state
         return state
