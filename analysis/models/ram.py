@@ -47,6 +47,15 @@ class Ram(nn.Module):
         margin = (self.reach, self.reach)
         return torch.from_numpy(np.pad(images, ((0, 0), margin, margin))).flatten(1)
 
+    @torch.no_grad()
+    def fill_in_places(self) -> None:
+        """Training teaches only the rows and columns that the policy can take, but a person's glimpse may
+        lie on any. The others get a blend of their neighbours."""
+        places = np.vstack([self.locations.numpy(), self.start]).T
+        for table, known in zip((self.row, self.col), map(np.unique, places), strict=True):
+            shares = [np.interp(np.arange(len(table)), known, each) for each in np.eye(len(known))]
+            table.copy_(torch.from_numpy(np.array(shares, dtype=np.float32).T) @ table[known])
+
     def forward(self, retinas: Tensor, cells: Tensor, state: Tensor | None) -> Tensor:
         """The core's state after one more glimpse of each image."""
         row, col = cells.unbind(1)

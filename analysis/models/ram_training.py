@@ -44,7 +44,8 @@ def trained_ram(training: Training) -> Ram:
             network.load_state_dict(saved["network"])
         if saved["step"] < steps:
             _train(network.to(best_device()), training, saved, path, steps)
-    return network.cpu().eval()
+    network.cpu().fill_in_places()
+    return network.eval()
 
 
 def _train(network: Ram, training: Training, saved: dict[str, Any], path: Path, steps: int) -> None:

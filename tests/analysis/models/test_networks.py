@@ -25,6 +25,18 @@ def test_ram_learns_to_name_digits(digits, real_data):
     assert sum(each == (item.label,) for each, item in zip(named, items, strict=True)) > len(items) / 2
 
 
+def test_ram_takes_a_place_that_it_never_visits_for_one_between_its_neighbours(own_training):
+    from attention_mnist.analysis.models.ram import Ram
+
+    network = Ram(own_training.board, own_training.rules)
+    before = network.row.detach().numpy().copy()
+    network.fill_in_places()
+    after = network.row.detach().numpy()
+    assert np.array_equal(after[2:23:2], before[2:23:2])
+    assert after[3] == pytest.approx((before[2] + before[4]) / 2)
+    assert np.array_equal(after[0], before[2])
+
+
 def test_a_training_step_keeps_to_the_networks_device(own_training):
     import torch
 
