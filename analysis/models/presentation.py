@@ -35,7 +35,7 @@ VARIANTS = {
     "people_glimpses_": "With people's glimpses",
     "matched_": "Matched to people",
 }
-MAP_PHASES = {"": "All clicks", "before_": "Before recognition"}
+MAP_PHASES = {"": "Maps of all clicks", "before_": "Maps before recognition"}
 BASELINES = {"class_blind_": "Class-blind", "equal_class_blind_": "Class-blind, equal counts"}
 MAP_TITLES = {f"map_{name}": title for name, title in METRICS.items()}
 PREDICTOR_TITLES = {
@@ -53,14 +53,13 @@ METHOD = (
     "A predictor is scored on stimuli that it was not fitted to. An observer plays every stimulus, and "
     "its failures count. In brackets: 95% intervals."
 )
-VARIANTS_NOTE = (
-    "Random glimpses, and those of one person for each stimulus, show how well an observer reads when it "
-    "does not choose where to look. Matched figures count each stimulus as often as people did it."
-)
-BASELINES_NOTE = (
-    "Class-blind maps are people's clicks on the other classes: all of them, or as many as the observer "
-    "made. They show what can be scored with no knowledge of the image."
-)
+EXPLANATIONS = {  # each is given where its measure is
+    "people_glimpses_area_seen": "Random glimpses, and those of one person for each stimulus, show how well "
+    "an observer reads when it does not choose where to look.",
+    "matched_area_seen": "Matched figures count each stimulus as often as people did it.",
+    "map_correlation": "Class-blind maps are people's clicks on the other classes: all of them, or as many "
+    "as the observer made. They show what can be scored with no knowledge of the image.",
+}
 
 
 def figure(evaluation: Evaluation, name: str) -> str:
@@ -104,7 +103,7 @@ def _figure_lines(evaluation: Evaluation) -> Iterator[str]:
             yield from _columns(evaluation, "", variants, {name: TITLES[name] for name in OBSERVER_MEASURES})
         for when, title in _having(evaluation, MAP_PHASES, "map_correlation").items():
             columns = {when + whose: name for whose, name in ({"": model} | BASELINES).items()}
-            yield from _columns(evaluation, f"Maps: {title.lower()}", columns, MAP_TITLES)
+            yield from _columns(evaluation, title, columns, MAP_TITLES)
     if people and evaluation.predictions is not None:
         trials = counted(len(people.trials), "complete trial")
         yield f"{model} as a predictor: {trials} of {evaluation.source}"
@@ -129,8 +128,8 @@ def _columns(
 
 
 def _explanations(evaluations: Sequence[Evaluation]) -> list[str]:
-    notes = {"people_glimpses_area_seen": VARIANTS_NOTE, "map_correlation": BASELINES_NOTE}
-    return [note for name, note in notes.items() if any(name in each.figures.index for each in evaluations)]
+    known = {name for each in evaluations for name in each.figures.index}
+    return [text for name, text in EXPLANATIONS.items() if name in known]
 
 
 def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> None:
@@ -143,13 +142,9 @@ def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> N
     predictors = [each for each in evaluations if each.predictions is not None]
     blocks: list[Block] = [METHOD]
     if observers:
-        blocks += [
-            _observer_table(observers),
-            *dict.fromkeys(note for each in observers for note in each.notes),
-        ]
-    if len(maps := _map_table(observers)):
-        blocks += ["Each observer's click maps against people's, averaged over the classes.", maps]
-    blocks += _explanations(observers)
+        notes = dict.fromkeys(note for each in observers for note in each.notes)
+        tables = [*_observer_tables(observers), *(_map_table(observers, when) for when in MAP_PHASES)]
+        blocks += [*notes, *(each for each in tables if len(each)), *_explanations(observers)]
     if predictors:
         columns = {_title(each): [figure(each, name) for name in PREDICTOR_TITLES] for each in predictors}
         blocks.append(pd.DataFrame({"Predicting people": list(PREDICTOR_TITLES.values()), **columns}))
@@ -158,7 +153,7 @@ def write_model_report(evaluations: Sequence[Evaluation], path: str | Path) -> N
     write_report(datasets, path, sections=[Section("People against models", blocks)])
 
 
-def _observer_table(observers: Sequence[Evaluation]) -> pd.DataFrame:
+def _observer_tables(observers: Sequence[Evaluation]) -> list[pd.DataFrame]:
     def row(title: str, each: Evaluation, beginning: str = "") -> tuple[str, ...]:
         return title, *(figure(each, beginning + name) for name in MEASURES)
 
@@ -180,17 +175,19 @@ def _observer_table(observers: Sequence[Evaluation]) -> pd.DataFrame:
             )
         )
     columns = ["Doing the task", *(TITLES[name] for name in MEASURES)]
-    return pd.DataFrame(list(dict.fromkeys(rows)), columns=columns)
+    table = pd.DataFrame(list(dict.fromkeys(rows)), columns=columns)
+    rest = table.drop(columns=[TITLES[name] for name in OBSERVER_MEASURES])  # too wide for one table
+    return [table.drop(columns=rest.columns[1:]), rest[rest.iloc[:, 1] != UNKNOWN]]
 
 
-def _map_table(observers: Sequence[Evaluation]) -> pd.DataFrame:
+def _map_table(observers: Sequence[Evaluation], when: str) -> pd.DataFrame:
     rows = [
-        (phase, title, *(figure(each, when + whose + name) for name in MAP_TITLES))
+        (title, *(figure(each, when + whose + name) for name in MAP_TITLES))
         for each in observers
-        for when, phase in _having(each, MAP_PHASES, "map_correlation").items()
+        if "map_correlation" in each.figures.index
         for whose, title in ({"": _title(each)} | BASELINES).items()
     ]
-    return pd.DataFrame(rows, columns=["Clicks", "Map", *MAP_TITLES.values()])
+    return pd.DataFrame(rows, columns=[MAP_PHASES[when], *MAP_TITLES.values()])
 
 
 def _fold_notes(evaluation: Evaluation) -> list[str]:
