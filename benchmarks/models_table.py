@@ -19,6 +19,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 HELD_OUT_PER_CLASS = {"mnist": 30, "emnist-upper": 12, "emnist-lower": 12}
 TRYING_OUT_FOLD = 0  # the only fold whose scores shaped the built-in predictors
 OBSERVERS = ("ideal", "ram", "baseline")
+IMITATOR = "humanlike"  # it needs people's trials of the images, which only the paper's digits have
 SET_TITLES = {"mnist": "Digits", "emnist-upper": "Upper", "emnist-lower": "Lower"}
 PREDICTOR_MEASURES = (
     "choice_jaccard",
@@ -74,15 +75,16 @@ def observers(results: Results) -> str:
     people = [f"{digits['source_first_glimpse_accuracy']:.0%}", cell(digits, f"source_{samples}")]
     rows = [["Digits", "people", *people, *[UNKNOWN] * 3]]
     for name in paper.SETS:
-        for model in OBSERVERS:
+        for model in (IMITATOR, *OBSERVERS) if name == "mnist" else OBSERVERS:
             found = results.of(model, name)
+            held_out = {} if model == IMITATOR else results.of(model, name, held_out=True)
             rows.append(
                 [
                     SET_TITLES[name],
                     f"`{model}`",
                     f"{found['first_glimpse_accuracy']:.0%}",
                     *(cell(found, whose + samples) for whose in ("", "people_glimpses_", "random_glimpses_")),
-                    cell(results.of(model, name, held_out=True), samples),
+                    cell(held_out, samples),
                 ]
             )
     return markdown(
@@ -94,7 +96,9 @@ def observers(results: Results) -> str:
 def maps(results: Results) -> str:
     phases = ("", "before_")
     names = [f"{when}{whose}map_correlation" for when in phases for whose in ("", "equal_class_blind_")]
-    rows = [[f"`{model}`", *(cell(results.of(model), name) for name in names)] for model in OBSERVERS]
+    rows = [
+        [f"`{model}`", *(cell(results.of(model), name) for name in names)] for model in (IMITATOR, *OBSERVERS)
+    ]
     blind = [cell(results.of("baseline"), f"{when}class_blind_map_correlation") for when in phases]
     rows.append(["Class-blind", blind[0], UNKNOWN, blind[1], UNKNOWN])
     return markdown(["Correlation", "All clicks", "Equal counts", "Before recognition", "Equal counts"], rows)
