@@ -71,7 +71,10 @@ def test_an_experiment_goes_from_a_pilot_to_its_report(published):
     assert "Differences between levels" in report
     assert "We varied patch within participants in random order" in report
     assert "The paper (people)" not in report
-    assert pd.read_csv("tables/trials.csv")["patch"].value_counts().to_dict() == {"small": 40, "large": 40}
+    assert pd.read_csv("patches-data/trials.csv")["patch"].value_counts().to_dict() == {
+        "small": 40,
+        "large": 40,
+    }
 
 
 def test_pictures_get_their_maps():
@@ -79,6 +82,6 @@ def test_pictures_get_their_maps():
     follow("first-maps.md")
     assert Path("viewing/review.html").exists()
     assert "Maps: viewing (simulated)" in Path("maps.html").read_text()
-    assert pd.read_csv("tables/maps.csv")["viewers"].tolist() == [12, 12]
-    assert len([*Path("tables/maps").iterdir()]) == 2
-    assert pd.read_csv("tables/scanpaths.csv")["participant"].nunique() == 12
+    assert pd.read_csv("viewing-data/maps.csv")["viewers"].tolist() == [12, 12]
+    assert len([*Path("viewing-data/maps").iterdir()]) == 2
+    assert pd.read_csv("viewing-data/scanpaths.csv")["participant"].nunique() == 12
