@@ -57,6 +57,11 @@ class Mixture:
         with cached_arrays(path) as arrays:
             return cls(arrays["styles"].astype(np.float32), arrays["log_weights"])
 
+    @cached_property
+    def flat(self) -> Singles:
+        """The styles of all classes in one row, as a belief numbers them."""
+        return self.styles.reshape(-1, *self.styles.shape[2:])
+
     def prior(self) -> "Belief":
         styles, cells, size = self.flat.shape
         start = np.diag(np.append(np.ones(size - 1), TAIL) * NOISE).astype(np.float32)
