@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from attention_mnist.core.study import Study
 from attention_mnist.turing.exam import Exam
+from attention_mnist.turing.in_bulk import in_bulk
 from attention_mnist.turing.scores import blind_answer
 from attention_mnist.turing.taking.answers import RUN, Answer
 from attention_mnist.turing.taking.opening import on_stderr
@@ -34,6 +35,7 @@ class Row(NamedTuple):
     usable: bool
 
 
+@in_bulk()
 def takers_of(
     exam_file: str | Path, say: Callable[[str], None] = on_stderr
 ) -> tuple[dict[str, list[Row]], list[Row]]:

@@ -8,7 +8,7 @@ import click
 from attention_mnist.cli.analysis_output import output_options, show
 from attention_mnist.cli.exam_making import COMMANDS, no_browser_option, port_option
 from attention_mnist.cli.options import arguments_option, at_once_option, json_option, restart_option
-from attention_mnist.cli.output import print_json, progress_bar
+from attention_mnist.cli.output import print_json, progress_bar, working
 
 if TYPE_CHECKING:
     from attention_mnist.turing.scores import Scores
@@ -100,11 +100,16 @@ def run(
 @output_options
 def results(file: Path, **outputs: Any) -> None:
     """Put an exam's people, systems and the blind guesser side by side."""
-    from attention_mnist.analysis import Analysis
-    from attention_mnist.analysis.exams.takers import Takers
-    from attention_mnist.turing.results import takers_of
+    notes: list[str] = []
+    with working("Reading the answers"):
+        from attention_mnist.analysis import Analysis
+        from attention_mnist.analysis.exams.takers import Takers
+        from attention_mnist.turing.results import takers_of
 
-    show(Analysis([], [Takers(*takers_of(file), names=[file.name])]), **outputs)
+        tables = takers_of(file, notes.append)
+    for note in notes:
+        click.echo(note, err=True)
+    show(Analysis([], [Takers(*tables, names=[file.name])]), **outputs)
 
 
 def _print_scores(scores: Scores, *, as_json: bool) -> None:

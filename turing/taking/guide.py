@@ -18,6 +18,7 @@ from attention_mnist.turing.engine import Engine
 from attention_mnist.turing.exam import Exam
 from attention_mnist.turing.folders import read_image
 from attention_mnist.turing.generate import interrogate
+from attention_mnist.turing.in_bulk import in_bulk
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.regions import REGIONS, Region
 from attention_mnist.turing.scenes import Scene
@@ -37,6 +38,7 @@ _SKETCH_PX = 800
 Shown = tuple[Scene, Path | None]
 
 
+@in_bulk()
 def practice_item(exam: Exam, train: Path) -> PictureItem:
     """Its details also hold the examples of every term that the exam asks about."""
     briefing = Briefing.of(exam, train)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import astuple, replace
+from dataclasses import fields
 
 from attention_mnist.core.store.exam_answers import Asked
 from attention_mnist.turing.questions import History, Question
@@ -12,6 +12,7 @@ from attention_mnist.turing.wording import describe
 
 LONGEST_SIDE_PX = 1600  # of a picture as people are sent it
 _OF_THE_IMAGE = ("height", "width", "bottom")  # the measures that are shares of it
+_FIELDS = [each.name for each in fields(Question)]
 
 
 def keys_of(scene: str, steps: History) -> Iterator[str]:
@@ -21,7 +22,8 @@ def keys_of(scene: str, steps: History) -> Iterator[str]:
     """
     digest = hashlib.sha256(scene.encode())
     for step in steps:
-        digest.update(json.dumps([astuple(replace(step.question, text="")), step.answer]).encode())
+        values = ["" if name == "text" else getattr(step.question, name) for name in _FIELDS]
+        digest.update(json.dumps([values, step.answer]).encode())
         yield digest.hexdigest()[:16]
 
 
