@@ -38,6 +38,7 @@ torch: $(VENV)/installed-torch
 # PUBLISHED is the authors' mnist.json.
 bench: $(VENV)/installed-dev chromium
 	.ci/with-postgres $(BIN)/python -m benchmarks.serving $(ARGS)
+	.ci/with-postgres $(BIN)/python -m benchmarks.admission
 	$(BIN)/python -m benchmarks.page
 
 bench-commands: $(VENV)/installed-dev

@@ -5,11 +5,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from attention_mnist.core.fieldwork import ledger_rows, payment_list, status, sync
-from attention_mnist.core.payments.budget import admits, money
+from attention_mnist.core.payments.budget import money
 from attention_mnist.core.payments.hourly_pay import hourly_pay
 from attention_mnist.core.recruiting.batches import Batch
 from attention_mnist.core.recruiting.links import link_recruiters
@@ -17,31 +16,35 @@ from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.study import Study
 
 
-def add_sessions(study: Study, count: int) -> Batch:
-    batch, chance = study.open_batch("live", count), random.Random(0)
-    with study.database.write() as tx:
-        for number in range(count):
-            finished = chance.random() < 0.9
-            tx.insert(
-                "sessions",
-                participant_id=tx.insert_for_id("participants", pseudonym=f"p-{number}"),
-                batch_id=batch.id,
-                kind="live",
+def add_sessions(study: Study, batch: Batch, count: int) -> None:
+    """To a study that has none. One in ten stopped early."""
+    chance, groups, rows = random.Random(0), list(batch.terms.groups), []
+    for number in range(count):
+        finished = chance.random() < 0.9
+        rows.append(
+            {
+                "participant_id": number + 1,
+                "batch_id": batch.id,
+                "kind": batch.kind,
                 **dict.fromkeys(("token", "visit", "completion_code"), f"C{number}"),
-                stage="done",
-                outcome="finished" if finished else "stopped_early",
-                trials_planned=10,
-                trials_done=10 if finished else 3,
-                score=chance.uniform(0, 36),
-                started_at_s=0,
-                expires_at_s=0,
-                ended_at_s=chance.uniform(600, 1500),
-            )
-    return batch
+                "stage": "done",
+                "outcome": "finished" if finished else "stopped_early",
+                "between_levels": groups[number % len(groups)],
+                "trials_planned": 10,
+                **dict.fromkeys(("trials_done", "trials_finished"), 10 if finished else 3),
+                "score": chance.uniform(0, 36),
+                "started_at_s": 0,
+                "expires_at_s": 0,
+                "ended_at_s": chance.uniform(600, 1500),
+            }
+        )
+    with study.database.write() as tx:
+        tx.insert_many("participants", ["pseudonym"], [[f"p-{number}"] for number in range(count)])
+        tx.insert_many("sessions", list(rows[0]), (list(row.values()) for row in rows))
 
 
 def timings(study: Study, count: int) -> dict[str, float]:
-    on_marketplace = replace(add_sessions(study, count), details={"api_url": ""})
+    add_sessions(study, study.open_batch("live", count), count)
     pay, recruiters = study.settings.pay, link_recruiters()
 
     def funds() -> None:
@@ -49,17 +52,11 @@ def timings(study: Study, count: int) -> dict[str, float]:
             money(tx, pay, "live")
             hourly_pay(tx, "live")
 
-    def admit() -> None:
-        with study.database.write() as tx:
-            admits(tx, pay, on_marketplace)
-
     steps: dict[str, Callable[[], object]] = {
         "money and hourly pay, never synced": funds,
-        "budget check at admission, never synced": admit,
         "first sync": lambda: sync(study, recruiters),
         "sync with nothing new": lambda: sync(study, recruiters),
         "money and hourly pay": funds,
-        "budget check at admission": admit,
         "status": lambda: status(study),
         "payment list": lambda: payment_list(study),
         "ledger export": lambda: ledger_rows(study),

@@ -42,6 +42,9 @@ _CONTRADICTIONS = {
     "trials whose status disagrees with their choices": """
         SELECT count(*) FROM trials t WHERE (status = 'complete')
             <> ((SELECT count(*) FROM choices WHERE trial_id = t.id) = :episodes)""",
+    "sessions too many or too few in the running totals": """
+        SELECT abs(count(*) - (SELECT coalesce(sum(amount), 0) FROM tallies WHERE subject = 'sessions'))
+        FROM sessions""",
     "participants without a session": """
         SELECT count(*) FROM participants WHERE id NOT IN (SELECT participant_id FROM sessions)""",
 }

@@ -13,7 +13,7 @@ from attention_mnist.core.recruiting.fees import fees_of
 from attention_mnist.core.recruiting.outcomes import PAID_IN_FULL
 from attention_mnist.core.settings.recruiting import PaySettings
 from attention_mnist.core.store.batches import PAID_KINDS, Kind
-from attention_mnist.core.store.claims import places_awaited, places_held, unbooked_work
+from attention_mnist.core.store.claims import most_unbooked, places_awaited, places_held, unbooked_work
 from attention_mnist.core.store.ledger import costs
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.wording import format_money
@@ -97,13 +97,16 @@ def admits(
     if "fees" not in batch.details or not is_paid(batch):  # only `launch` opens places on the budget
         return True
     tx.lock("budget")
-    funds, free = _account(tx, settings, batch.kind)
     cents = place_cents(batch.terms, fees_of(batch))
-    if not verified:  # such sessions are not counted, so every free place must fit
-        return funds.left_cents >= (0 if free[batch.id].cents else cents)
-    # Nobody holds a link's free places, so those of all links can give way.
-    yielding = [batch.id] if batch.on_marketplace else [n for n, each in free.items() if each.by_link]
-    return funds.left_cents + owed_cents + sum(free[n].cents for n in yielding) >= cents
+
+    def fits(funds: Money, free: dict[int, _Free]) -> bool:
+        if not verified:  # such sessions are not counted, so every free place must fit
+            return funds.left_cents >= (0 if free[batch.id].cents else cents)
+        # Nobody holds a link's free places, so those of all links can give way.
+        yielding = [batch.id] if batch.on_marketplace else [n for n, each in free.items() if each.by_link]
+        return funds.left_cents + owed_cents + sum(free[n].cents for n in yielding) >= cents
+
+    return any(fits(*_account(tx, settings, batch.kind, at_worst=at_worst)) for at_worst in (True, False))
 
 
 def wanted_limit(tx: Transaction, settings: PaySettings, batch: Batch) -> int | None:
@@ -113,9 +116,10 @@ def wanted_limit(tx: Transaction, settings: PaySettings, batch: Batch) -> int | 
     """
     if batch.status == "closed" or batch.details.get("paused"):
         return 0
-    funds, free = _account(tx, settings, batch.kind)
-    if funds.left_cents >= 0:
-        return None
+    for at_worst in (True, False):
+        funds, free = _account(tx, settings, batch.kind, at_worst=at_worst)
+        if funds.left_cents >= 0:
+            return None
     room = (funds.left_cents + free[batch.id].cents) // place_cents(batch.terms, fees_of(batch))
     return free[batch.id].under_way + room if room > 0 else 0
 
@@ -126,7 +130,10 @@ class _Free(NamedTuple):
     by_link: bool
 
 
-def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money, dict[int, _Free]]:
+def _account(
+    tx: Transaction, settings: PaySettings, kind: Kind, *, at_worst: bool = False
+) -> tuple[Money, dict[int, _Free]]:
+    """`at_worst` reads no session, and so counts too much. Whatever fits then fits the true account."""
     if kind not in PAID_KINDS:
         return Money(settings.currency), {}
     batches = [
@@ -135,7 +142,7 @@ def _account(tx: Transaction, settings: PaySettings, kind: Kind) -> tuple[Money,
         if not batch.details.get("stand_in_gone") or batch.terms.currency == settings.currency
     ]
     cents: Counter[str] = Counter()
-    free = {batch.id: _add_batch(tx, batch, cents) for batch in batches}
+    free = {batch.id: _add_batch(tx, batch, cents, at_worst) for batch in batches}
     budget_cents = settings.budget_cents if kind == "live" else settings.rehearsal_budget_cents
     funds = Money(
         currency=next((b.terms.currency for b in batches if is_paid(b)), settings.currency),
@@ -154,12 +161,15 @@ def is_paid(batch: Batch) -> bool:
     return bool(batch.terms.base_pay_cents or batch.terms.bonus_cents_per_point)
 
 
-def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str]) -> _Free:
+def _add_batch(tx: Transaction, batch: Batch, cents: Counter[str], at_worst: bool) -> _Free:
     for (state, purpose), total in costs(tx, batch.id).items():
         cents[state] += total
         cents["unexplained"] += total if purpose == "unexplained" else 0
     fees, under_way, in_places = fees_of(batch), 0, 0
-    for outcome, trials_done, finished, score, count in unbooked_work(tx, batch.id):
+    if at_worst:
+        dearest = max(place_cents(batch.terms, fees), fees.cost(redirect_cents(batch, "stopped_early")))
+        cents["owed"] += most_unbooked(tx, batch.id) * dearest
+    for outcome, trials_done, finished, score, count in () if at_worst else unbooked_work(tx, batch.id):
         if outcome is None:
             under_way += count
             continue

@@ -5,6 +5,7 @@ from attention_mnist.core.sessions.outages import beat
 from attention_mnist.core.sessions.session import open_session
 from attention_mnist.core.sessions.trials import end_overdue_trial
 from attention_mnist.core.store.sessions import overdue_sessions
+from attention_mnist.core.store.tallies import sum_up_tallies
 from attention_mnist.core.study import Study
 
 # A page that is still open asks about its trial at the deadline, and so gets there first.
@@ -15,6 +16,7 @@ def end_expired(study: Study) -> None:
     now_s = study.clock()
     with study.database.write() as tx:
         beat(tx, now_s)
+        sum_up_tallies(tx)
         due = overdue_sessions(tx, now_s=now_s, deadline_before_s=now_s - ABANDONED_AFTER_S)
     for session_id in due:
         with open_session(study, session_id=session_id) as session:

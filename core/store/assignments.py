@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from attention_mnist.core.store.tables import batches, sessions
+from attention_mnist.core.store.tables import batches, sessions, tallies
 from attention_mnist.core.store.tables import present_sessions as present
 from attention_mnist.core.store.transaction import Transaction
 
@@ -44,8 +44,11 @@ def _count_by(*columns: sa.ColumnElement[object]) -> sa.Select[tuple[()]]:
 
 
 _UNDER_WAY = present.c.outcome.is_(None)
-_SIZES = _count_by(present.c.between_levels, present.c.block_order).where(
-    _UNDER_WAY | (present.c.outcome == "finished")
+_SIZES = (
+    sa.select(tallies.c.detail, sa.func.sum(tallies.c.amount))
+    .join_from(batches, tallies, tallies.c.batch_id == batches.c.id)
+    .where(_SAME_RULES, batches.c.kind == sa.bindparam("kind"), tallies.c.subject == "groups")
+    .group_by(tallies.c.detail)
 )
 _BEGUN = (present.c.trials_done + sa.case((present.c.stage == "trial", 1), else_=0)).label("begun")
 _PROMISES = _count_by(present.c.between_levels, present.c.schedule, present.c.trials_planned, _BEGUN).where(
@@ -63,7 +66,8 @@ _LAST_GROUP = (
 
 def group_sizes(tx: Transaction, kind: str, rules_key: str) -> list[GroupSize]:
     """Sessions that have finished or still may, and are not excluded."""
-    return tx.rows(GroupSize, _SIZES, kind=kind, rules_key=rules_key)
+    totals = ((*detail.split(" ", 1), n) for detail, n in tx.tuples(_SIZES, kind=kind, rules_key=rules_key))
+    return [GroupSize(levels, int(order), int(n)) for order, levels, n in totals if n]
 
 
 def promises(tx: Transaction, kind: str, rules_key: str) -> list[Promise]:

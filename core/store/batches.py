@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 
-from attention_mnist.core.store.tables import arrivals, batches, postings, sessions
+from attention_mnist.core.store.tables import arrivals, batches, postings
+from attention_mnist.core.store.tallies import tally
 from attention_mnist.core.store.transaction import Transaction, columns_for, locking
 
 Kind = Literal["pilot", "simulated", "rehearsal", "live"]
@@ -50,9 +51,6 @@ _ALL = sa.select(*columns_for(BatchRow, batches)).order_by(batches.c.id)
 _BY_ID = _ALL.where(batches.c.id == _ID)
 _BY_LINK = _ALL.where(batches.c.link_code == sa.bindparam("link_code"))
 _DETAILS = locking(sa.select(batches.c.details).where(batches.c.id == _ID))
-_SESSIONS = sa.select(sa.func.count()).where(sessions.c.batch_id == _ID)
-_UNDER_WAY = _SESSIONS.where(sessions.c.outcome.is_(None))
-_IN_PLACES = _SESSIONS.where(sessions.c.outcome.is_distinct_from("vanished"))
 _POSTINGS = sa.select(*columns_for(Posting, postings)).where(
     postings.c.batch_id == _ID, postings.c.name.like(sa.bindparam("pattern"))
 )
@@ -68,6 +66,11 @@ def batch_rows(tx: Transaction) -> list[BatchRow]:
 
 def batch_row(tx: Transaction, batch_id: int) -> BatchRow:
     return tx.rows(BatchRow, _BY_ID, id=batch_id)[0]
+
+
+def keep_batches(tx: Transaction) -> None:
+    """For a transaction that changes no batch, and so need read each only once."""
+    tx.read_once(_BY_ID)
 
 
 def batch_row_with_link(tx: Transaction, link_code: str) -> BatchRow | None:
@@ -101,11 +104,12 @@ def grow_places(tx: Transaction, batch_id: int, places: int) -> None:
 
 def places_taken(tx: Transaction, batch_id: int) -> int:
     """Whoever vanishes gives their place back, even if they are owed something."""
-    return int(tx.value(_IN_PLACES, id=batch_id))
+    by_outcome = tally(tx, batch_id, "sessions")
+    return by_outcome.total() - by_outcome["vanished"]
 
 
 def under_way(tx: Transaction, batch_id: int) -> int:
-    return int(tx.value(_UNDER_WAY, id=batch_id))
+    return tally(tx, batch_id, "sessions")[""]
 
 
 def count_arrival(tx: Transaction, batch_id: int, what: Literal["visits", "declined", "turned_away"]) -> None:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.store.tables import claims, sessions
+from attention_mnist.core.store.tallies import tally
 from attention_mnist.core.store.transaction import Transaction, columns_for
 
 Status = Literal[
@@ -100,7 +101,6 @@ _UNBOOKED = (
     .group_by(*_WORK[:-1])
 )
 _COUNT = sa.select(sa.func.count()).where(claims.c.batch_id == _BATCH)
-_HOLDING = _COUNT.where(claims.c.holds_place == 1)
 _WAITING = _COUNT.where(claims.c.holds_place == 0, claims.c.status.in_(("working", "submitted")))
 
 
@@ -125,8 +125,13 @@ def unbooked_work(tx: Transaction, batch_id: int) -> list[Work]:
     return tx.rows(Work, _UNBOOKED, batch_id=batch_id)
 
 
+def most_unbooked(tx: Transaction, batch_id: int) -> int:
+    """No fewer than the sessions of `unbooked_work`, without reading them."""
+    return tally(tx, batch_id, "sessions").total() - tally(tx, batch_id, "claims")["booked"]
+
+
 def places_held(tx: Transaction, batch_id: int) -> int:
-    return int(tx.value(_HOLDING, batch_id=batch_id))
+    return tally(tx, batch_id, "claims")["holding"]
 
 
 def places_awaited(tx: Transaction, batch_id: int) -> int:

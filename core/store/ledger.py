@@ -7,6 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from attention_mnist.core.store.tables import ledger
+from attention_mnist.core.store.tallies import tally
 from attention_mnist.core.store.transaction import Transaction, columns_for, locking
 
 Purpose = Literal["base", "bonus", "partial", "compensation", "screen_out", "unexplained"]
@@ -43,11 +44,6 @@ _LOCKED = locking(_PAYMENTS)
 _TROUBLED = _PAYMENTS.where(
     (ledger.c.state == "unconfirmed") | ((ledger.c.state == "owed") & (ledger.c.note != ""))
 )
-_COSTS = (
-    sa.select(ledger.c.state, ledger.c.purpose, sa.func.sum(ledger.c.amount_cents + ledger.c.fee_cents))
-    .where(ledger.c.batch_id == sa.bindparam("batch_id"))
-    .group_by(ledger.c.state, ledger.c.purpose)
-)
 
 
 def find_payments(tx: Transaction, **equal: Any) -> list[Payment]:
@@ -64,14 +60,12 @@ def troubled_payments(tx: Transaction, batch_id: int) -> list[Payment]:
     return tx.find(Payment, _TROUBLED, batch_id=batch_id)
 
 
-def costs(tx: Transaction, batch_id: int) -> dict[tuple[State, Purpose], int]:
-    """In cents, with fees."""
-    return {(state, purpose): int(cents) for state, purpose, cents in tx.tuples(_COSTS, batch_id=batch_id)}
+def costs(tx: Transaction, batch_id: int) -> dict[tuple[str, ...], int]:
+    """By state and purpose, in cents, with fees."""
+    return {tuple(detail.split()): cents for detail, cents in tally(tx, batch_id, "cents").items()}
 
 
-def highest_list(
-    tx: Transaction,
-) -> int:
+def highest_list(tx: Transaction) -> int:
     return int(tx.value(sa.select(sa.func.max(ledger.c.list_number))) or 0)
 
 

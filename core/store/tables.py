@@ -112,6 +112,14 @@ arrivals = _table(
     counter("turned_away"),  # on consenting, as when the last place has just gone
     keyed_by="batch_id",
 )
+tallies = _table(
+    "tallies",  # filled by triggers on sessions, claims and ledger, which a migration must keep
+    integer("batch_id"),
+    text("subject"),
+    text("detail"),
+    sa.Column("amount", sa.BigInteger, nullable=False),
+    sa.Index("tallies_by_batch", "batch_id", "subject"),
+)
 
 # Sessions
 

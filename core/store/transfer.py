@@ -12,7 +12,7 @@ from attention_mnist.core.store.columns import text
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.store.migrate import current_revision, migrate
 from attention_mnist.core.store.pictures import content_of, stored_digests
-from attention_mnist.core.store.tables import SCHEMA, pictures
+from attention_mnist.core.store.tables import SCHEMA, pictures, tallies
 from attention_mnist.core.store.transaction import Transaction
 
 _ROWS_AT_ONCE = 2000
@@ -59,6 +59,7 @@ def drop_tables(tx: Transaction, tables: Sequence[sa.Table]) -> None:
 
 def copy_tables(source: Transaction, target: Transaction, tables: Sequence[sa.Table]) -> int:
     """Replaces the target's rows, reads both sides again to compare them, and returns how many there are."""
+    tables = [table for table in tables if table.name != tallies.name]  # the target's triggers fill it
     for table in reversed(tables):
         target.run(f"DELETE FROM {table.name}")
     for table in tables:

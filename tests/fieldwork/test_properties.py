@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attention_mnist.core.errors import UserError
-from attention_mnist.core.payments.budget import Money, OverBudget, check_places
+from attention_mnist.core.payments.budget import Money, OverBudget, _account, check_places
 from attention_mnist.core.payments.earnings import owed, place_cents
 from attention_mnist.core.payments.policy import dues, is_payable, problem
 from attention_mnist.core.recruiting.batches import Batch, Terms
@@ -214,6 +214,11 @@ def test_any_course_of_events_keeps_the_budget_and_pays_nobody_too_much(make_lab
         with suppress(UserError, Declined):
             chance.choice(events)()
         assert lab.market.books.spent_cents <= budget
+        with lab.study.database.read() as tx:
+            true, at_worst = (
+                _account(tx, lab.study.settings.pay, "rehearsal", at_worst=each)[0] for each in (0, 1)
+            )
+        assert at_worst.committed_cents >= true.committed_cents
     lab.stop()
     settle_truthfully(lab)
     lab.market.lag_s = 0
