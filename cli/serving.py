@@ -1,7 +1,9 @@
 """`serve` and `pilot` as Python calls. In a script, call them under `if __name__ == "__main__":`."""
 
 import logging
+import tomllib
 import webbrowser
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +12,7 @@ import click
 
 from attention_mnist.cli.output import working
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.files import read_text
 from attention_mnist.server.run import Site, claim_port, run_site
 
 if TYPE_CHECKING:
@@ -26,7 +29,7 @@ _OPENING = "Opening the study"  # the first time, that copies its pictures into 
 def serve(folder: str | Path, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> None:
     port = claim_port(host, port)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    run_site(partial(_public_site, Path(folder), url), host, port)
+    run_site(partial(_public_site, Path(folder), url), host, port, processes=_processes(Path(folder)))
 
 
 def pilot(
@@ -44,6 +47,17 @@ def pilot(
     return Path(folder or PILOT_STUDY)
 
 
+def _processes(folder: Path) -> int:
+    """On PostgreSQL, one process works while the other waits for the database. SQLite has one writer.
+
+    The settings are only glanced at, since reading them in full would cost this process 30 MB.
+    """
+    with suppress(UserError, OSError, ValueError, LookupError, TypeError, RecursionError):
+        if "://" in tomllib.loads(read_text(folder / "study.toml"))["server"]["database"]:
+            return 2
+    return 1
+
+
 def _usual_or_free_port() -> int:
     try:
         return claim_port(LOOPBACK, DEFAULT_PORT)  # the same address as last time lets an open page carry on
@@ -56,7 +70,7 @@ def _public_site(folder: Path, url: str) -> Site:
     from attention_mnist.core.study import Study
 
     study = Study.open(folder)
-    return Site(_tended_app(study), study.database, lambda: click.echo(f"Serving {folder} at {url}"))
+    return Site(_tended_app(study), study, lambda: click.echo(f"Serving {folder} at {url}"))
 
 
 @working(_OPENING)
@@ -83,7 +97,7 @@ def _pilot_site(
         if browser:
             webbrowser.open(url + path)
 
-    return Site(_tended_app(study, home=path), study.database, announce)
+    return Site(_tended_app(study, home=path), study, announce)
 
 
 def _tended_app(study: "Study", home: str | None = None) -> "Flask":

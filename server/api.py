@@ -148,6 +148,20 @@ def client_address(environ: WSGIEnvironment) -> str:
     return forwarded.rpartition(",")[2].strip() if forwarded and peer in ("127.0.0.1", "::1") else peer
 
 
+class _AnyStep(requests.StepRequest, extra="ignore"):
+    pass
+
+
+def subject_of(environ: WSGIEnvironment) -> tuple[str, int | None]:
+    """The token and the trial that a request names, if it does. Its body is left to be read."""
+    token = ""
+    try:
+        token = _token(environ)
+        return token, _AnyStep.model_validate_json(environ["wsgi.input"].getvalue()).trial
+    except (UnknownToken, ValidationError):
+        return token, None
+
+
 def _token(environ: WSGIEnvironment) -> str:
     if found := _BEARER.fullmatch(environ.get("HTTP_AUTHORIZATION", "")):
         return found[1]

@@ -25,14 +25,14 @@ class Pieces:
 
 class Reply(NamedTuple):
     status: int
-    headers: list[tuple[bytes, bytes]]
+    headers: list[tuple[str, str]]
     body: bytes
     rest: Pieces | None = None
 
 
 UNAVAILABLE = Reply(
     503,
-    [(b"content-type", b"application/json"), (b"cache-control", b"no-store")],
+    [("Content-Type", "application/json"), ("Cache-Control", "no-store")],
     b'{"error":"unavailable","message":"The server cannot do this right now. Try again."}',
 )
 
@@ -40,9 +40,10 @@ UNAVAILABLE = Reply(
 def reply_of(app: WSGIApplication, environ: WSGIEnvironment) -> Reply:
     started: list[Any] = []
     start_response: Any = lambda *arguments: started.extend(arguments)  # noqa: E731
-    pieces = Pieces(app(environ, start_response))
-    body = pieces.read()
+    chunks = app(environ, start_response)
+    if isinstance(chunks, list):  # as the participant API gives
+        return Reply(int(started[0][:3]), started[1], b"".join(chunks))
+    body = (pieces := Pieces(chunks)).read()
     if is_whole := len(body) < _PIECE_BYTES:
         pieces.close()
-    headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in started[1]]
-    return Reply(int(started[0][:3]), headers, body, None if is_whole else pieces)
+    return Reply(int(started[0][:3]), started[1], body, None if is_whole else pieces)

@@ -1,10 +1,11 @@
 """Runs an app on granian.
 
-Granian serves from a second process. The study is opened only there, so that the first stays small and the
-heavy imports are paid for once.
+Granian serves from processes of its own. The study is opened only there, so that the first stays small and
+never pays for the heavy imports.
 """
 
 import atexit
+import gc
 import logging
 import multiprocessing
 import os
@@ -12,9 +13,10 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from wsgiref.types import WSGIApplication
 
 from granian import Granian
@@ -24,14 +26,16 @@ from granian.log import LogLevels
 from attention_mnist.core.errors import UserError
 
 if TYPE_CHECKING:
-    from attention_mnist.core.store.database import Database
+    from attention_mnist.core.study import Study
+    from attention_mnist.server.gateway import Gateway
 
 _MOST_OPEN_FILES = 10_240  # as far as macOS goes
+_ALLOCATIONS_PER_COLLECTION = 20_000  # at the usual 700, each group of steps is walked while still in use
 
 
 class Site(NamedTuple):
     app: WSGIApplication
-    database: "Database"
+    study: "Study"
     announce: Callable[[], None]  # called once the port answers
 
 
@@ -59,7 +63,9 @@ def allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int = logging.INFO) -> None:
+def run_site(
+    build: Callable[[], Site], host: str, port: int, *, processes: int = 1, log_level: int = logging.INFO
+) -> None:
     """Serves until SIGINT or SIGTERM, then lets requests under way finish. `build` must be picklable."""
     allow_many_connections()
     # The serving process inherits it. A heap for each thread, as is usual on Linux, costs 50 MB on pictures.
@@ -70,35 +76,60 @@ def run_site(build: Callable[[], Site], host: str, port: int, *, log_level: int 
         "attention-mnist",
         address=host,
         port=port,
-        interface=Interfaces.ASGINL,
+        interface=Interfaces.RSGI,
         http=HTTPModes.http1,
         websockets=False,
         backlog=4096,
+        workers=1 if sys.platform == "win32" else processes,
         log_level=LogLevels.critical,
         workers_kill_timeout=10,
     )
-    server.serve(target_loader=partial(_load, build, host, port, log_level), wrap_loader=False)
+    with closing(_Turns(server.workers)) as turns:
+        server.serve(target_loader=partial(_load, build, host, port, log_level, turns), wrap_loader=False)
 
 
-def _load(build: Callable[[], Site], host: str, port: int, log_level: int) -> Callable[..., Any]:
+class _Turns:
+    """Processes open the study one by one, so that only the first upgrades it or reports its faults."""
+
+    def __init__(self, processes: int) -> None:
+        self._give, self._take = socket.socketpair()
+        self._give.send(bytes([processes]))
+
+    @contextmanager
+    def take(self) -> Iterator[bool]:
+        """Says whether this turn is the last."""
+        [left] = self._take.recv(1)
+        yield left == 1
+        self._give.send(bytes([left - 1]))
+
+    def close(self) -> None:
+        self._give.close()
+        self._take.close()
+
+
+def _load(build: Callable[[], Site], host: str, port: int, log_level: int, turns: _Turns) -> "Gateway":
     from attention_mnist.server.gateway import Gateway
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("attention_mnist").setLevel(log_level)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
-        site = build()
+        with turns.take() as is_last:
+            site = build()
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
+    gc.freeze()  # what is loaded stays for good, so collections need not walk through it
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(_leave, site)
-    threading.Thread(target=_announce_when_listening, args=(site, host, port), daemon=True).start()
-    return Gateway(site.app, site.database)
+    if is_last:
+        threading.Thread(target=_announce_when_listening, args=(site, host, port), daemon=True).start()
+    return Gateway(site.app, site.study)
 
 
 def _leave(site: Site) -> None:
     """Skips the interpreter's teardown, in which a thread of granian's that still wants it would panic."""
     try:
-        site.database.close()  # which leaves an SQLite study in one file
+        site.study.database.close()  # which leaves an SQLite study in one file
         logging.shutdown()
     finally:
         os._exit(0)

@@ -10,11 +10,14 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+from attention_mnist.core.sessions.steps import prepare_steps
 from attention_mnist.core.sessions.task import all_tasks
-from attention_mnist.core.store.database import Database, StoreUnavailable
+from attention_mnist.core.store.database import StoreUnavailable
+from attention_mnist.core.study import Study
+from attention_mnist.server.api import subject_of
 from attention_mnist.server.replies import UNAVAILABLE, Reply, reply_of
 
-_MOST_PER_COMMIT = 16
+_MOST_PER_COMMIT = 32
 
 Waiting = tuple[WSGIEnvironment, asyncio.Future[Reply]]
 
@@ -22,13 +25,12 @@ log = logging.getLogger("attention_mnist")
 
 
 class StepLane:
-    def __init__(self, app: WSGIApplication, database: Database) -> None:
-        self._app, self._database = app, database
+    def __init__(self, app: WSGIApplication, study: Study) -> None:
+        self._app, self._study = app, study
         self.paths = {"/api/advance", *(path for task in all_tasks() for path in task.steps)}
         self._queue: SimpleQueue[Waiting] = SimpleQueue()
-        # SQLite has one writer. On PostgreSQL, one thread works while the other waits for an answer.
-        for _ in range(1 if database.path else 2):
-            threading.Thread(target=self._work, name="steps", daemon=True).start()
+        # On PostgreSQL a second thread gains nothing, since it halves the groups.
+        threading.Thread(target=self._work, name="steps", daemon=True).start()
 
     def submit(self, environ: WSGIEnvironment) -> asyncio.Future[Reply]:
         future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -40,8 +42,7 @@ class StepLane:
             group = [self._queue.get()]
             group += self._take(_MOST_PER_COMMIT - 1)
             try:
-                with self._database.together():
-                    replies = [reply_of(self._app, environ) for environ, _ in group]
+                replies = answer_together(self._app, self._study, [environ for environ, _ in group])
             except Exception as fault:  # noqa: BLE001 - if this thread ended, so would every trial
                 cause = fault if isinstance(fault, StoreUnavailable) else type(fault).__name__
                 group += self._take(self._queue.qsize())  # they would only wait for the same failure
@@ -55,6 +56,13 @@ class StepLane:
             while len(taken) < most:
                 taken.append(self._queue.get_nowait())
         return taken
+
+
+def answer_together(app: WSGIApplication, study: Study, requests: list[WSGIEnvironment]) -> list[Reply]:
+    with study.database.together() as tx:
+        if tx.is_postgresql:
+            prepare_steps(study, tx, [subject_of(environ) for environ in requests])
+        return [reply_of(app, environ) for environ in requests]
 
 
 def _deliver(group: list[Waiting], replies: list[Reply]) -> None:

@@ -142,6 +142,7 @@ def _may_look_back(viewing: Viewing) -> bool:
 
 def _onward(viewing: Viewing) -> State | None:
     if viewing.progress.next_step(viewing.rules) == "end":
+        viewing.trial.all_steps = viewing.progress
         return None
     return view_at(viewing, known_clicks=len(viewing.progress.clicks))
 

@@ -1,5 +1,6 @@
 """The click task, as sessions see it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -15,7 +16,7 @@ from attention_mnist.core.sessions.task import Start, State, Step, Task, Trial
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 from attention_mnist.core.store.episodes import delete_episodes, erase_descriptions
 from attention_mnist.core.store.transaction import Transaction
-from attention_mnist.core.store.trials import Result
+from attention_mnist.core.store.trials import Result, TrialRow
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import Cell, Rules, result_of
 
@@ -43,6 +44,9 @@ class ClickTask(Task):
         viewing = Viewing.of(trial)
         outcome = result_of(viewing.rules, viewing.progress, trial.label, complete=complete)
         return Result(outcome.episodes, outcome.score, outcome.right_at_end)
+
+    def read_ahead(self, tx: Transaction, trials: Sequence[TrialRow]) -> None:
+        Viewing.read_ahead(tx, trials)
 
     def runs_on_offline(self, trial: Trial) -> bool:
         """The clock runs and clicks are taken, though they reveal nothing."""

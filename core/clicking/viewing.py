@@ -1,11 +1,13 @@
 """A trial as its steps and views read it, with the clock that starts at its first paint."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from attention_mnist.core.sessions.task import Trial
 from attention_mnist.core.stimuli.stimulus_set import Item
-from attention_mnist.core.store.episodes import read_progress, with_closing
-from attention_mnist.core.store.trials import update_trial
+from attention_mnist.core.store.episodes import read_progress, read_progress_ahead, with_closing
+from attention_mnist.core.store.transaction import Transaction
+from attention_mnist.core.store.trials import TrialRow, update_trial
 from attention_mnist.core.task import Board, Progress, Rules
 
 _GRACE_S = 1  # the page keeps the exact time, and a click may travel more slowly than the news of the paint
@@ -19,10 +21,17 @@ class Viewing(NamedTuple):
 
     @classmethod
     def of(cls, trial: Trial) -> "Viewing":
-        rules, progress = Rules.from_json(trial.rules), read_progress(trial.tx, trial.id)
-        if _can_be_closed(rules):
-            progress = with_closing(trial.tx, trial.id, progress)
+        rules, progress = Rules.from_json(trial.rules), Progress() if trial.is_new else trial.all_steps
+        if progress is None:
+            progress = read_progress(trial.tx, trial.id)
+            if _can_be_closed(rules):
+                progress = with_closing(trial.tx, trial.id, progress)
         return cls(trial, rules, trial.stimulus_set.board_of(trial.stimulus), progress)
+
+    @staticmethod
+    def read_ahead(tx: Transaction, trials: Sequence[TrialRow]) -> None:
+        with_closings = any(_can_be_closed(Rules.from_json(each.rules)) for each in trials)
+        read_progress_ahead(tx, [each.id for each in trials], with_closings=with_closings)
 
     def at(self, progress: Progress) -> "Viewing":
         return Viewing(self.trial, self.rules, self.board, progress)

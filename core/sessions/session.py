@@ -13,7 +13,7 @@ from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.recruiting.recruiter import Arrival
 from attention_mnist.core.sessions.assignment import read_schedule
 from attention_mnist.core.sessions.questions import Questions, questions_of
-from attention_mnist.core.sessions.task import Task, task_named
+from attention_mnist.core.sessions.task import Task, Trial, task_named
 from attention_mnist.core.store.sessions import (
     Outcome,
     SessionRow,
@@ -37,6 +37,7 @@ class Session(SessionRow):
     study: Study
     tx: Transaction
     now_s: float
+    new_trial: Trial | None = None  # which it has started in this transaction
 
     @cached_property
     def batch(self) -> Batch:

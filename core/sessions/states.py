@@ -54,11 +54,12 @@ def trial_state(trial: Trial, view: State) -> State:
     }
 
 
-def rest_state(session: Session, number: int | None) -> State:
-    """The rest after the trial with this number."""
+def rest_state(session: Session, number: int | None, trial: Trial | None = None) -> State:
+    """The rest after the trial with this number, which is read unless it is given."""
     result = None
-    if number is not None and (row := trial_row(session.tx, session.id, number)):
+    if not trial and number is not None and (row := trial_row(session.tx, session.id, number)):
         trial = Trial.of(row, session.study, session.tx)
+    if trial:
         review = session.task.review(trial, with_answer=number == PRACTICE or session.kind == "pilot")
         result = {"number": number, "status": trial.status, **review}
     done = number or 0

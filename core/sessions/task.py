@@ -27,6 +27,9 @@ class Trial(TrialRow):
 
     study: Study
     tx: Transaction
+    # These two save its task a read.
+    is_new: bool = False  # it has no steps yet
+    all_steps: Any = None  # which the task may keep here once the last has been taken
 
     @classmethod
     def of(cls, row: TrialRow, study: Study, tx: Transaction) -> Self:
@@ -99,6 +102,9 @@ class Task(ABC):
     @abstractmethod
     def erase_steps(self, tx: Transaction, session_id: int) -> None:
         """Deletes the steps of a session's trials. Erasing a person must call this, before the trials go."""
+
+    def read_ahead(self, tx: Transaction, trials: Sequence[TrialRow]) -> None:  # noqa: B027 - only for speed
+        """Each of these trials is about to take a step. Tells `tx.read_ahead` what those will read first."""
 
     def erase_words(self, tx: Transaction, session_id: int) -> None:  # noqa: B027 - most tasks have none
         """Deletes what a session's trials hold of free text, when its participant withdraws."""

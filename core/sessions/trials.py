@@ -3,22 +3,23 @@
 import secrets
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
-from attention_mnist.core.recruiting.batches import get_batch
+from attention_mnist.core.recruiting.batches import Batch, get_batch
 from attention_mnist.core.sessions.coverage import next_stimulus, scope_of, standing_of
 from attention_mnist.core.sessions.outages import is_out_of_time
 from attention_mnist.core.sessions.session import Session
 from attention_mnist.core.sessions.task import Trial
-from attention_mnist.core.store.sessions import was_offline
-from attention_mnist.core.store.stimuli import Scope, move_count, sets_in_use, stimulus_row
+from attention_mnist.core.store.sessions import SessionRow, session_row, was_offline
+from attention_mnist.core.store.stimuli import move_count, sets_in_use, stimulus_row
 from attention_mnist.core.store.transaction import Transaction
 from attention_mnist.core.store.trials import (
-    CountedTrial,
-    close_trial,
-    counted_trials,
+    Standing,
+    TrialRow,
     insert_trial,
     latest_trial_row,
     outage_between,
+    trial_rows,
     update_trial,
 )
 
@@ -64,22 +65,30 @@ def _start(session: Session, number: int, set_id: int, stimulus: str, stimulus_i
     rules, time_limit_s = session.task.start(session.study, batch, stimulus_set)
     excluded = number == PRACTICE or session.excluded_reason is not None
     standing = standing_of("running", right_at_end=False, provisional=session.provisional, excluded=excluded)
-    insert_trial(
-        session.tx,
-        session_id=session.id,
-        number=number,
-        set_id=set_id,
-        stimulus_id=stimulus_id,
-        stimulus=stimulus,
-        label=stimulus_set.by_name[stimulus].label,
-        rules=rules,
-        condition=scope.condition,
-        software_version=software_version(),
-        status="running",
-        standing=standing,
-        score=0.0,
-        started_at_s=session.now_s,
-        deadline_at_s=session.now_s + time_limit_s,
+    columns: dict[str, Any] = {
+        "number": number,
+        "set_id": set_id,
+        "stimulus_id": stimulus_id,
+        "stimulus": stimulus,
+        "label": stimulus_set.by_name[stimulus].label,
+        "rules": rules,
+        "condition": scope.condition,
+        "status": "running",
+        "standing": standing,
+        "score": 0.0,
+        "right_at_end": 0,
+        "started_at_s": session.now_s,
+        "deadline_at_s": session.now_s + time_limit_s,
+        "painted_at_s": None,
+    }
+    session.new_trial = Trial(
+        id=insert_trial(session.tx, session_id=session.id, software_version=software_version(), **columns),
+        **columns,
+        batch_id=session.batch_id,
+        trials_planned=session.trials_planned,
+        study=session.study,
+        tx=session.tx,
+        is_new=True,
     )
     if stimulus_id is not None:
         move_count(session.tx, scope, stimulus_id, "void", standing)
@@ -87,24 +96,40 @@ def _start(session: Session, number: int, set_id: int, stimulus: str, stimulus_i
 
 
 def running_trial(session: Session) -> Trial | None:
-    row = latest_trial_row(session.tx, session.id) if session.stage in ("practice", "trial") else None
+    if session.stage not in ("practice", "trial"):
+        return None
+    if session.new_trial:
+        return session.new_trial
+    row = latest_trial_row(session.tx, session.id)
     return Trial.of(row, session.study, session.tx) if row else None
 
 
 def end_trial(session: Session, trial: Trial, status: str, *, done: bool = True) -> None:
     """Scores the steps so far. A trial that is not `done` earns its points but no share of base pay."""
     result = trial.task.result(trial, complete=status == "complete")
-    close_trial(session.tx, trial.id, status, result, session.now_s)
-    restate_coverage(session.tx, session.id)
+    trial.status, trial.score, trial.right_at_end = status, result.score, result.right_at_end
+    update_trial(
+        session.tx,
+        trial.id,
+        status=status,
+        episodes=result.length,
+        score=result.score,
+        right_at_end=int(result.right_at_end),
+        standing=_recount(session.tx, session, session.batch, trial),
+        ended_at_s=session.now_s,
+    )
+    tally = {}
     if trial.number != PRACTICE:
         finished = done and result.length > 0 and status != "abandoned"
-        session.update(
-            score=session.score + result.score,
-            trials_done=session.trials_done + done,
-            trials_finished=session.trials_finished + finished,
-        )
+        tally = {
+            "score": session.score + result.score,
+            "trials_done": session.trials_done + done,
+            "trials_finished": session.trials_finished + finished,
+        }
     if done:
-        session.move_to("rest")
+        session.move_to("rest", **tally)
+    elif tally:
+        session.update(**tally)
 
 
 def end_overdue_trial(session: Session, *, present: bool = True) -> None:
@@ -122,20 +147,25 @@ def end_overdue_trial(session: Session, *, present: bool = True) -> None:
 
 def restate_coverage(tx: Transaction, session_id: int) -> None:
     """Brings the coverage counts in line with a session's trials. The caller holds the session's row."""
-    for trial in counted_trials(tx, session_id):
-        standing = standing_of(
-            trial.status,
-            right_at_end=trial.right_at_end,
-            provisional=trial.provisional,
-            excluded=trial.excluded_reason is not None or not trial.is_present,
-            wrong_counts=bool(trial.condition) and _has_right_answer(tx, trial),
-        )
-        if standing != trial.standing:
-            scope = Scope(trial.kind, trial.rules_key, trial.condition)
-            move_count(tx, scope, trial.stimulus_id, trial.standing, standing)
-            update_trial(tx, trial.id, standing=standing)
+    if session := session_row(tx, session_id):
+        batch = get_batch(tx, session.batch_id)
+        for trial in trial_rows(tx, session_id):
+            if (standing := _recount(tx, session, batch, trial)) != trial.standing:
+                update_trial(tx, trial.id, standing=standing)
 
 
-def _has_right_answer(tx: Transaction, trial: CountedTrial) -> bool:
-    condition = get_batch(tx, trial.batch_id).under(trial.condition).condition
-    return condition is not None and condition.largest_score > 0
+def _recount(tx: Transaction, session: SessionRow, batch: Batch, trial: TrialRow) -> Standing:
+    """Moves a trial to the count of the standing that it has now, which the caller stores."""
+    if trial.stimulus_id is None:
+        return trial.standing
+    condition = (batch := batch.under(trial.condition)).condition
+    has_left = session.withdrawn_at_s is not None or session.forgotten_at_s is not None
+    standing = standing_of(
+        trial.status,
+        right_at_end=trial.right_at_end,
+        provisional=session.provisional,
+        excluded=session.excluded_reason is not None or has_left,
+        wrong_counts=condition is not None and condition.largest_score > 0,
+    )
+    move_count(tx, scope_of(batch), trial.stimulus_id, trial.standing, standing)
+    return standing

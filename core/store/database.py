@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.store.bundling import BundlingTransaction
 from attention_mnist.core.store.postgresql import begin, postgresql_engine
 from attention_mnist.core.store.sqlite_file import DISPLACED, SqliteFile
 from attention_mnist.core.store.transaction import Transaction
@@ -79,6 +80,7 @@ class Database:
         )
         # Queueing here wakes the next writer at once; SQLite's own busy handler sleeps between tries.
         self._writer_turn = threading.Lock()
+        self._transaction_class = Transaction if self._file else BundlingTransaction
         self._shared = _Shared()
         self._held = _Held()
         self._was_closed = False
@@ -89,12 +91,12 @@ class Database:
         return self._part_of(self._shared.tx) if self._shared.tx else self._own_write(_BEGIN_WRITING)
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def together(self) -> Iterator[Transaction]:
         """This thread's writes share one commit, when this block ends. Acknowledge none of them before."""
         with self._own_write(_BEGIN_SHARING) as tx:
             self._shared.tx, self._shared.fault = tx, None
             try:
-                yield
+                yield tx
             finally:
                 self._shared.tx = None
             if self._shared.fault:
@@ -193,7 +195,8 @@ class Database:
             cursor.execute("BEGIN IMMEDIATE" if file else "BEGIN" if self._file else on_postgresql)
             outer, self._held.connection = self._held.connection, connection
             try:
-                yield (tx := Transaction(cursor, self.engine.dialect))
+                yield (tx := self._transaction_class(cursor, self.engine.dialect))
+                tx.flush()
             finally:
                 self._held.connection = outer
             if file and tx.changes:

@@ -1,5 +1,6 @@
 """The click task's tables: each episode's click and choice, and how a trial was closed."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -41,6 +42,11 @@ def read_progress(tx: Transaction, trial_id: int) -> Progress:
     )
 
 
+def read_progress_ahead(tx: Transaction, trial_ids: Sequence[int], *, with_closings: bool) -> None:
+    for select in (_PROGRESS, _CLOSING) if with_closings else (_PROGRESS,):
+        tx.read_ahead(select, [{"id": each} for each in trial_ids])
+
+
 def with_closing(tx: Transaction, trial_id: int, progress: Progress) -> Progress:
     """Adds what `read_progress` leaves out."""
     for stopped, description, confidence in tx.tuples(_CLOSING, id=trial_id):
@@ -53,11 +59,11 @@ def has_click(tx: Transaction, trial_id: int, episode: int, *, x_px: float, y_px
 
 
 def insert_click(tx: Transaction, **columns: Any) -> None:
-    tx.insert(clicks, **columns)
+    tx.append(clicks, **columns)
 
 
 def insert_choice(tx: Transaction, choice: Choice, **columns: Any) -> None:
-    tx.insert(choices, classes=CLASS_SEPARATOR.join(choice), **columns)
+    tx.append(choices, classes=CLASS_SEPARATOR.join(choice), **columns)
 
 
 def close(tx: Transaction, trial_id: int, **columns: Any) -> None:

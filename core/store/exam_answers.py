@@ -105,6 +105,10 @@ def trial_answers(tx: Transaction, trial_id: int) -> list[GivenAnswer]:
     return [GivenAnswer(position, bool(answer), duration_s) for position, answer, duration_s in rows]
 
 
+def read_answers_ahead(tx: Transaction, trial_ids: Sequence[int]) -> None:
+    tx.read_ahead(_OF_TRIAL, [{"id": each} for each in trial_ids])
+
+
 def stored_answers(tx: Transaction, kind: str | None = None) -> list[StoredAnswer]:
     """Of one kind of session or of all, trial by trial, without practice."""
     return tx.rows(StoredAnswer, _OF_KIND, kind=kind)
@@ -119,7 +123,7 @@ def usable_votes(tx: Transaction, kind: str, stimulus_id: int | None = None) -> 
 
 
 def insert_answer(tx: Transaction, **columns: Any) -> None:
-    tx.insert(answers, **columns)
+    tx.append(answers, **columns)
 
 
 def delete_answers(tx: Transaction, session_id: int) -> None:

@@ -25,7 +25,8 @@ def postgresql_engine(url: str, wait_s: int) -> sa.Engine:
         address,
         connect_args={name: value for name, value in defaults.items() if name not in address.query}
         | {"autocommit": True},
-        pool_size=16,
+        pool_size=8,
+        max_overflow=5,  # so that three servers, of two processes each, stay within PostgreSQL's usual 100
         pool_timeout=wait_s,
         pool_use_lifo=True,
     )

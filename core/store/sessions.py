@@ -1,5 +1,6 @@
 """Sessions, and what belongs to one: its participant, identity, consent text and events."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -100,6 +101,11 @@ def locked_session_row(tx: Transaction, *, token: str = "", session_id: int = 0)
     if session_id:
         return tx.first(SessionRow, _LOCKED_BY_ID, id=session_id)
     return tx.first(SessionRow, _LOCKED_BY_TOKEN, token=token)
+
+
+def lock_sessions_ahead(tx: Transaction, tokens: Iterable[str]) -> None:
+    """For `locked_session_row` with each of these."""
+    tx.read_ahead(_LOCKED_BY_TOKEN, [{"token": token} for token in tokens])
 
 
 def insert_session(tx: Transaction, **columns: Any) -> int:

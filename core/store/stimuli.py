@@ -101,9 +101,15 @@ _ANY = coverage.alias("any_condition")
 _GIVEN_IN_ALL = sa.select(sa.func.coalesce(sa.func.sum(_given(_ANY.c)), 0)).where(
     _ANY.c.kind == _KIND, _ANY.c.rules_key == _RULES_KEY, _ANY.c.stimulus_id == stimuli.c.id
 )
+_USED_UP = _given(coverage.c) - coverage.c.unverified + coverage.c.failed >= _CAP
+# Not a join: on a young study's statistics, PostgreSQL would compare every stimulus with every count.
+_RANK = sa.select(_given(coverage.c) + sa.case((_USED_UP, 10**9), else_=0)).where(
+    _OF_SCOPE, coverage.c.stimulus_id == stimuli.c.id
+)
 _RANKED = (
-    _IN_USE.add_columns(*columns_for(StimulusRow, stimuli))
-    .order_by(_ALLOWED <= 0, sa.func.coalesce(_given(coverage.c), 0))
+    sa.select(*columns_for(StimulusRow, stimuli))
+    .where(~IS_RETIRED)
+    .order_by(sa.func.coalesce(_RANK.scalar_subquery(), 0))
     .limit(1)
 )
 _LEAST_COVERED = _RANKED.where(stimuli.c.id.not_in(_SEEN)).order_by(sa.func.random())
@@ -118,9 +124,10 @@ _UNSEEN_BY_SET = (
     .group_by(stimuli.c.set_name)
 )
 _MOVE = (
-    coverage.update()
-    .where(_OF_SCOPE, coverage.c.stimulus_id == _ID)
-    .values({name: coverage.c[name] + sa.bindparam(f"more_{name}") for name in _COUNTS})
+    f"INSERT INTO coverage (kind, rules_key, condition, stimulus_id, {', '.join(_COUNTS)})"
+    f" VALUES (:of_kind, :of_rules_key, :of_condition, :id, :{', :'.join(_COUNTS)})"
+    " ON CONFLICT (kind, rules_key, stimulus_id, condition) DO UPDATE SET "
+    + ", ".join(f"{name} = coverage.{name} + excluded.{name}" for name in _COUNTS)
 )
 
 
@@ -181,10 +188,7 @@ def move_count(tx: Transaction, scope: Scope, stimulus_id: int, old: Standing, n
     if old == new:
         return
     tx.lock("coverage")  # always before any coverage row, so that writers cannot deadlock
-    if old == "void":
-        key = {"kind": scope.kind, "rules_key": scope.rules_key, "condition": scope.condition}
-        tx.upsert(coverage, [key | {"stimulus_id": stimulus_id}])
-    changes = {f"more_{name}": (name == new) - (name == old) for name in _COUNTS}
+    changes = {name: (name == new) - (name == old) for name in _COUNTS}
     tx.run(_MOVE, id=stimulus_id, **changes, **_bound(scope))
 
 

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Row = dict[str, Any]
+Tuples = list[tuple[Any, ...]]
 Statement = sa.ClauseElement | str
 Record = TypeVar("Record")
 
@@ -47,6 +48,7 @@ class Transaction:
         self._dialect = dialect
         self.is_postgresql = dialect.name == "postgresql"
         self.changes = 0  # statements other than SELECT
+        self._locks: set[str] = set()
 
     def rows(self, record: Callable[..., Record], statement: Statement, /, **values: Any) -> list[Record]:
         return [record(*row) for row in self.tuples(statement, **values)]
@@ -67,11 +69,11 @@ class Transaction:
     def column(self, statement: Statement, /, **values: Any) -> list[Any]:
         return [row[0] for row in self.tuples(statement, **values)]
 
-    def tuples(self, statement: Statement, /, **values: Any) -> list[tuple[Any, ...]]:
-        rows: list[tuple[Any, ...]] = self._execute(statement, values).fetchall()
+    def tuples(self, statement: Statement, /, **values: Any) -> Tuples:
+        rows: Tuples = self._execute(statement, values).fetchall()
         return rows
 
-    def chunks(self, statement: Statement, size: int, /, **values: Any) -> Iterator[list[tuple[Any, ...]]]:
+    def chunks(self, statement: Statement, size: int, /, **values: Any) -> Iterator[Tuples]:
         """A large result in pieces. Finish with it before running another statement."""
         cursor = self._execute(statement, values)
         while rows := cursor.fetchmany(size):
@@ -87,9 +89,25 @@ class Transaction:
         return int(self._execute(statement, values).rowcount)
 
     def run_many(self, statement: Statement, rows: Iterable[Mapping[str, Any]]) -> None:
-        self.changes += 1
-        sql, constants, _ = _compiled(statement, self._dialect)
-        self._cursor.executemany(sql, ({**constants, **row} for row in rows) if constants else rows)
+        """One at a time. psycopg would use a pipeline, in which a frozen server keeps its locks for good."""
+        for row in rows:
+            self._execute(statement, row)
+
+    def read_ahead(self, select: sa.Select[Any], wanted: Sequence[Mapping[str, Any]]) -> Tuples:
+        """Says that the select is about to be run with each of these values, and that until then nothing
+        changes its rows. Returns those that were read now, if that saves time.
+        """
+        return []
+
+    def read_once(self, select: sa.Select[Any]) -> None:
+        """Says that the select's first answer, for any values, will do until commit."""
+
+    def append(self, table: sa.Table, /, **values: Any) -> None:
+        """Inserts a row of numbers and texts. It may be sent later, before its table is next used."""
+        self.insert(table, **values)
+
+    def flush(self) -> None:
+        """Sends the rows that were appended."""
 
     def insert(self, table: sa.Table | str, /, **values: Any) -> None:
         self._execute(_insert_sql(table, tuple(values)), values)
@@ -118,12 +136,7 @@ class Transaction:
             changes = ", ".join(f"{name} = excluded.{name}" for name in update)
             action = f"UPDATE SET {changes}" if update else "NOTHING"
             sql = f"{_insert_sql(table, tuple(rows[0]))} ON CONFLICT ({key}) DO {action}"
-            # Several go as a pipeline, inside which PostgreSQL does not time out a server that has frozen.
-            # One row is how a trial starts, under the lock that every server needs.
-            if len(rows) == 1:
-                self.run(sql, **rows[0])
-            else:
-                self.run_many(sql, rows)
+            self.run_many(sql, rows)
 
     def update(self, table: sa.Table | str, row_id: int, /, **values: Any) -> None:
         assignments = ", ".join(f"{name} = :{name}" for name in values)
@@ -146,16 +159,20 @@ class Transaction:
 
     def lock(self, name: str) -> None:
         """Until commit, keeps out every other writer that asks for this name, on any server."""
-        if self.is_postgresql:
+        if self.is_postgresql and name not in self._locks:
             self.run("SELECT pg_advisory_xact_lock(:key)", key=zlib.crc32(name.encode()))
+            self._locks.add(name)
 
     def _execute(self, statement: Statement, values: Mapping[str, Any]) -> Any:
-        sql, constants, expanding = _compiled(statement, self._dialect)
+        sql, constants, expanding = compiled(statement, self._dialect)
         self.changes += not sql.startswith("SELECT")
         if expanding:
             expanded = expanding.construct_expanded_state(dict(values))
-            return self._cursor.execute(expanded.statement, expanded.parameters)
-        return self._cursor.execute(sql, {**constants, **values} if constants else values)
+            return self._send(expanded.statement, expanded.parameters)
+        return self._send(sql, {**constants, **values} if constants else values)
+
+    def _send(self, sql: str, parameters: Any) -> Any:
+        return self._cursor.execute(sql, parameters)
 
 
 _Shape = tuple[tuple[str, bool], ...]  # names of columns, and whether each must be empty
@@ -192,19 +209,19 @@ def _delete(table: sa.Table, shape: _Shape) -> sa.Delete:
     return table.delete().where(*_conditions(table.c, shape))
 
 
-class _Compiled(NamedTuple):
+class Compiled(NamedTuple):
     sql: str
     constants: dict[str, Any]
     expanding: SQLCompiler | None  # if its SQL depends on its values, as with IN
 
 
 @lru_cache(maxsize=1024)
-def _compiled(statement: Statement, dialect: sa.Dialect) -> _Compiled:
-    compiled = (sa.text(statement) if isinstance(statement, str) else statement).compile(dialect=dialect)
-    assert isinstance(compiled, SQLCompiler)
-    constants = {name: each.value for each, name in compiled.bind_names.items() if not each.required}
-    expands = compiled.post_compile_params or compiled.literal_execute_params
-    return _Compiled(str(compiled), constants, compiled if expands else None)
+def compiled(statement: Statement, dialect: sa.Dialect) -> Compiled:
+    result = (sa.text(statement) if isinstance(statement, str) else statement).compile(dialect=dialect)
+    assert isinstance(result, SQLCompiler)
+    constants = {name: each.value for each, name in result.bind_names.items() if not each.required}
+    expands = result.post_compile_params or result.literal_execute_params
+    return Compiled(str(result), constants, result if expands else None)
 
 
 @lru_cache(maxsize=256)

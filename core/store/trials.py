@@ -1,11 +1,12 @@
 """Trials of any task, and the outages that give them time back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from attention_mnist.core.store.tables import batches, outages, present_sessions, sessions, trials
+from attention_mnist.core.store.tables import outages, sessions, trials
 from attention_mnist.core.store.transaction import Transaction, columns_for, locking
 
 # "wrong" is only in experiments, where a complete trial with a wrong last choice counts towards the target.
@@ -26,6 +27,9 @@ class TrialRow:
     deadline_at_s: float
     painted_at_s: float | None
     condition: str
+    stimulus_id: int | None  # none for practice
+    right_at_end: bool
+    standing: Standing
     # Of its session:
     batch_id: int
     trials_planned: int
@@ -39,36 +43,13 @@ class Result(NamedTuple):
     right_at_end: bool
 
 
-class CountedTrial(NamedTuple):
-    """A trial's place in coverage, and all that decides it."""
-
-    id: int
-    stimulus_id: int
-    kind: str
-    batch_id: int
-    rules_key: str
-    condition: str
-    standing: Standing
-    status: str
-    right_at_end: bool
-    provisional: bool
-    excluded_reason: str | None
-    is_present: bool
-
-
 _ID = sa.bindparam("id", type_=sa.Integer)
 _NUMBERED = trials.c.number == sa.bindparam("number")
 _ROWS = sa.select(*columns_for(TrialRow, trials, sessions)).join_from(sessions, trials)
 _BY_NUMBER = _ROWS.where(sessions.c.id == _ID, _NUMBERED)
-_LATEST = _ROWS.where(sessions.c.id == _ID).order_by(trials.c.number.desc()).limit(1)
+_OF_SESSION = _ROWS.where(sessions.c.id == _ID)
+_LATEST = _OF_SESSION.order_by(trials.c.number.desc()).limit(1)
 _LOCKED = locking(_ROWS.where(sessions.c.token == sa.bindparam("token"), _NUMBERED))
-_IS_PRESENT = sa.exists().where(present_sessions.c.id == _ID)
-_COUNTED = (
-    sa.select(*columns_for(CountedTrial, trials, sessions, batches, is_present=_IS_PRESENT))
-    .join_from(sessions, trials)
-    .join_from(sessions, batches)
-    .where(sessions.c.id == _ID, trials.c.stimulus_id.is_not(None))
-)
 _EXCUSE = (
     trials.update()
     .where(
@@ -97,29 +78,22 @@ def locked_trial_row(tx: Transaction, token: str, number: int) -> TrialRow | Non
     return tx.first(TrialRow, _LOCKED, token=token, number=number)
 
 
-def counted_trials(tx: Transaction, session_id: int) -> list[CountedTrial]:
-    """Without practice."""
-    return tx.rows(CountedTrial, _COUNTED, id=session_id)
+def lock_trials_ahead(tx: Transaction, wanted: Iterable[tuple[str, int]]) -> list[TrialRow]:
+    """For `locked_trial_row` with each of these tokens and numbers."""
+    rows = tx.read_ahead(_LOCKED, [{"token": token, "number": number} for token, number in wanted])
+    return [TrialRow(*row) for row in rows]
 
 
-def insert_trial(tx: Transaction, **columns: Any) -> None:
-    tx.insert(trials, **columns)
+def trial_rows(tx: Transaction, session_id: int) -> list[TrialRow]:
+    return tx.rows(TrialRow, _OF_SESSION, id=session_id)
+
+
+def insert_trial(tx: Transaction, **columns: Any) -> int:
+    return tx.insert_for_id(trials, **columns)
 
 
 def update_trial(tx: Transaction, trial_id: int, **columns: Any) -> None:
     tx.update(trials, trial_id, **columns)
-
-
-def close_trial(tx: Transaction, trial_id: int, status: str, result: Result, now_s: float) -> None:
-    update_trial(
-        tx,
-        trial_id,
-        status=status,
-        episodes=result.length,
-        score=result.score,
-        right_at_end=int(result.right_at_end),
-        ended_at_s=now_s,
-    )
 
 
 def excuse_missed_deadline(tx: Transaction, session_id: int, number: int | None) -> bool:

@@ -17,7 +17,7 @@ def build(folder: Path, port: int) -> Site:
 
     study = RehearsalStudy.open(folder)
     app = create_app(study, recruiters())
-    return Site(app, study.database, lambda: print(f"http://127.0.0.1:{port}", flush=True))
+    return Site(app, study, lambda: print(f"http://127.0.0.1:{port}", flush=True))
 
 
 def _stop_when_input_closes() -> None:

@@ -1,18 +1,27 @@
 import asyncio
 
 import httpx
+from granian.server.embed.asyncio import Server
 
 from attention_mnist.cli.recruiters import recruiters_for
 from attention_mnist.server.app import create_app
 from attention_mnist.server.gateway import Gateway
+from attention_mnist.server.run import claim_port
 from support.studies import Person, dump
 
 
 def through_gateway(app, study, requests):
     async def send_all():
-        transport = httpx.ASGITransport(Gateway(app, study.database))
-        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8000") as client:
-            return await asyncio.gather(*(client.request(**request) for request in requests))
+        port = claim_port("127.0.0.1", 0)
+        server = Server(Gateway(app, study), port=port, log_enabled=False)
+        serving = asyncio.create_task(server.serve())
+        patient = httpx.AsyncHTTPTransport(retries=8)  # until it listens
+        try:
+            async with httpx.AsyncClient(transport=patient, base_url=f"http://127.0.0.1:{port}") as client:
+                return await asyncio.gather(*(client.request(**request) for request in requests))
+        finally:
+            server.stop()
+            await serving
 
     return asyncio.run(send_all())
 

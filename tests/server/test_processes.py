@@ -8,6 +8,7 @@ import socket
 import ssl
 import subprocess
 import time
+from pathlib import Path
 
 import httpx
 import pytest
@@ -45,6 +46,19 @@ def test_serve_logs_no_secrets_stops_cleanly_and_goes_on_after_a_restart(make_st
     assert "live session 1: finished after 1 trials" in logs
     for secret in (person.token, person.state["code"], batch.link_code, "AWORKER", "127.0.0.1"):
         assert secret not in logs
+
+
+def test_on_postgresql_two_processes_serve_but_speak_once(tmp_path, postgresql_url):
+    folder = Study.create(tmp_path / "study")
+    (folder / "study.toml").write_text(f"[server]\ndatabase = '{postgresql_url}'")
+    with running("serve", folder, "--port", "0") as server:
+        assert httpx.get(server.stdout.readline().split()[-1] + "/health").status_code == 200
+        assert len(Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()) >= 2
+        server.terminate()
+        assert "Serving" not in server.communicate()[0] and server.returncode == 0
+    (folder / "study.toml").write_text(f"titel = 'A'\n[server]\ndatabase = '{postgresql_url}'")
+    with running("serve", folder, "--port", "0") as server:
+        assert server.communicate()[1].count("Error: ") == 1 and server.returncode == 1
 
 
 def test_a_stopped_server_leaves_all_its_data_in_study_db(tmp_path):

@@ -18,10 +18,11 @@ from attention_mnist.core.store.exam_answers import (
     insert_answer,
     judged_answers,
     questions_in,
+    read_answers_ahead,
     trial_answers,
 )
 from attention_mnist.core.store.transaction import Transaction
-from attention_mnist.core.store.trials import Result
+from attention_mnist.core.store.trials import Result, TrialRow
 from attention_mnist.core.study import Study
 from attention_mnist.core.task import OutOfOrder
 from attention_mnist.turing.taking import views
@@ -81,6 +82,9 @@ class ExamTask(Task):
         """A complete scene covers its stimulus, whether its answers were right or wrong."""
         right = judged_answers(trial.tx, trial.id, _questions(trial))
         return Result(len(right), min(sum(right), rules_of(trial.rules).most_points), complete)
+
+    def read_ahead(self, tx: Transaction, trials: Sequence[TrialRow]) -> None:
+        read_answers_ahead(tx, [each.id for each in trials])
 
     def erase_steps(self, tx: Transaction, session_id: int) -> None:
         delete_answers(tx, session_id)
