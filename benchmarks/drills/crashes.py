@@ -79,7 +79,7 @@ def _freeze_holding_a_lock(server: Server, crowd: Crowd, watcher: psycopg.Connec
     for _ in range(_MOST_FREEZES):
         crowd.wait_for(1)
         server.send(signal.SIGSTOP)
-        ports = _local_ports(server.worker)
+        ports = [port for pid in server.children() for port in _local_ports(pid)]
         if watcher.execute(holders, [ports]).fetchone():
             watcher.execute("SELECT pg_sleep(0.2)")  # its commit may have been on the way
             if found := watcher.execute(holders, [ports]).fetchone():

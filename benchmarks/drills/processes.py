@@ -112,7 +112,7 @@ class Server(Service):
 
     @property
     def worker(self) -> int:
-        """The process that answers requests."""
+        """A process that answers requests. On SQLite there is only one."""
         return max([self.pid, *self.children()], key=lambda pid: status_number(pid, "Threads"))
 
     def faults(self) -> list[str]:

@@ -97,10 +97,10 @@ class Witness(threading.Thread):
         if "outcome" in after and "outcome" not in before:
             self._note("outcome", after["outcome"])
         if reloaded is not None:
-            if reloaded not in (before, after):
+            if (reloaded := _step_of(reloaded)) not in (_step_of(before), _step_of(after)):
                 raise BrokenPromise(f"A reload around /api/{name} showed another step: {reloaded}")
             self.counts["reloads"] += 1
-            self.counts["stored but unanswered"] += reloaded == after
+            self.counts["stored but unanswered"] += reloaded == _step_of(after)
         return after
 
     def _ask(self, name: str, body: State | None = None) -> State:
@@ -141,6 +141,15 @@ class Witness(threading.Thread):
 
     def _nonce(self) -> str:
         return self._rng.randbytes(12).hex()
+
+
+def _step_of(state: State) -> State:
+    """Without its deadlines, which are put off when a server has been away for long."""
+    return {
+        key: _step_of(value) if key == "trial" else value
+        for key, value in state.items()
+        if key not in ("deadline_at_s", "expires_at_s")
+    }
 
 
 class Crowd:

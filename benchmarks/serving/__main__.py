@@ -14,7 +14,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.server.run import allow_many_connections
 from benchmarks.large_study import make_large_study
 from benchmarks.scratch_database import empty_database
-from benchmarks.serving.contenders import Contender, MinimalFlask, Ours, PsiTurk
+from benchmarks.serving.contenders import Contender, MinimalFlask, Ours, PsiTurk, TwoOfOurs
 from benchmarks.serving.measure import measure
 
 WORK = Path(".bench").resolve()
@@ -24,7 +24,7 @@ COLUMNS = ("episodes_per_s", "p50_ms", "p99_ms", "pss_mb", "errors", "lost")
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.serving")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--stored-trials", type=int, default=105_000)
     options = parser.parse_args()
     allow_many_connections()
@@ -49,6 +49,7 @@ def side_by_side(filled: Path, rounds: int) -> dict[str, dict[str, float]]:
         "psiTurk, SQLite": lambda folder, _: PsiTurk(folder, PSITURK),
         "minimal Flask, SQLite": lambda folder, _: MinimalFlask(folder),
         "ours, PostgreSQL": lambda folder, url: Ours(folder, url),
+        "ours twice, PostgreSQL": lambda folder, url: TwoOfOurs(folder, url),
         "psiTurk, PostgreSQL": lambda folder, url: PsiTurk(folder, PSITURK, url),
     }
     runs = defaultdict(list)
@@ -85,11 +86,13 @@ def print_ratios(medians: dict[str, dict[str, float]]) -> None:
     for column, ours, other in [
         ("episodes_per_s", "ours, SQLite", "psiTurk, SQLite"),
         ("episodes_per_s", "ours, PostgreSQL", "psiTurk, PostgreSQL"),
+        ("episodes_per_s", "ours twice, PostgreSQL", "ours, PostgreSQL"),
         ("episodes_per_s", "ours, SQLite", "minimal Flask, SQLite"),
         ("episodes_per_s", "ours, SQLite, filled", "ours, SQLite"),
         ("p99_ms", "ours, SQLite", "psiTurk, SQLite"),
         ("p99_ms", "ours, PostgreSQL", "psiTurk, PostgreSQL"),
         ("pss_mb", "ours, SQLite", "psiTurk, SQLite"),
+        ("pss_mb", "ours, PostgreSQL", "psiTurk, PostgreSQL"),
     ]:
         print(f"{column}: {ours} / {other} = {medians[ours][column] / medians[other][column]:.3f}")
 

@@ -1,6 +1,7 @@
 """How each server is set up, joined, played and read back."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,9 +14,11 @@ import orjson
 
 from attention_mnist.core.store.database import Database
 from attention_mnist.core.study import Study
-from benchmarks.serving.load import Connection, PlayEpisode
+from attention_mnist.server.run import claim_port
+from benchmarks.serving.load import Connection, PlayEpisode, wait_for
 
 EPISODES_PER_TRIAL = 12
+_SERVE = [sys.executable, "-m", "attention_mnist.cli", "serve", ".", "--port"]
 OFFLINE = {
     "AWS_ACCESS_KEY_ID": "dummy",
     "AWS_SECRET_ACCESS_KEY": "dummy",
@@ -94,8 +97,7 @@ class Ours:
             self._location = study.database.path or study.settings.server.database
 
     def start(self, port: int) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-m", "attention_mnist.cli", "serve", ".", "--port", str(port)]
-        return _spawn(command, self.folder, dict(os.environ))
+        return _spawn([*_SERVE, str(port)], self.folder, dict(os.environ))
 
     async def consent(self, connection: Connection) -> Callable[[str, dict], Awaitable[bytes]]:
         async def post(name: str, body: dict) -> bytes:
@@ -127,6 +129,21 @@ class Ours:
             "SELECT count(*) FROM sessions s JOIN trials t ON t.session_id = s.id"
             f" JOIN {self.stored_in} c ON c.trial_id = t.id WHERE s.batch_id = {self._batch.id}",
         )[0]
+
+
+class TwoOfOurs(Ours):
+    """Two servers on one database, with half of the clients each."""
+
+    def start(self, port: int) -> subprocess.Popen[bytes]:
+        self._ports = port, claim_port("127.0.0.1", 0)
+        both = " & ".join(shlex.join([*_SERVE, str(each)]) for each in self._ports)
+        servers = _spawn(["sh", "-c", both], self.folder, dict(os.environ))
+        wait_for(self._ports[1])
+        return servers
+
+    async def join(self, connection: Connection, number: int) -> PlayEpisode:
+        connection.port = self._ports[number % 2]
+        return await super().join(connection, number)
 
 
 class MinimalFlask:

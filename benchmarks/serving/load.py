@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+import socket
 import statistics
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 _CONTENT_LENGTH = re.compile(rb"content-length: *(\d+)")
@@ -16,7 +18,7 @@ class Connection:
     """One participant's HTTP/1.1 connection, kept alive where the server allows. It times every request."""
 
     def __init__(self, port: int) -> None:
-        self._port = port
+        self.port = port
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self.headers = "Content-Type: application/json\r\n"
         self.waits_s: list[float] = []
@@ -25,9 +27,9 @@ class Connection:
         started_s = time.perf_counter()
         if self._streams is None or self._streams[0].at_eof():
             self.close()
-            self._streams = await asyncio.open_connection("127.0.0.1", self._port)
+            self._streams = await asyncio.open_connection("127.0.0.1", self.port)
         reader, writer = self._streams
-        start = f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{self._port}\r\nUser-Agent: benchmark\r\n"
+        start = f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{self.port}\r\nUser-Agent: benchmark\r\n"
         writer.write(f"{start}{self.headers}Content-Length: {len(body)}\r\n\r\n".encode() + body)
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         length = _CONTENT_LENGTH.search(head)
@@ -43,6 +45,14 @@ class Connection:
         if self._streams:
             self._streams[1].close()
         self._streams = None
+
+
+def wait_for(port: int) -> None:
+    for _ in range(1200):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+    raise TimeoutError("the server did not start")
 
 
 class Load(NamedTuple):

@@ -4,20 +4,19 @@ import asyncio
 import os
 import re
 import signal
-import socket
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from attention_mnist.server.run import claim_port
 from benchmarks.serving.contenders import Contender
-from benchmarks.serving.load import run_load
+from benchmarks.serving.load import run_load, wait_for
 
 
 def measure(contender: Contender, *, settle_s: float = 3, **load: float) -> dict[str, float]:
     server = contender.start(port := claim_port("127.0.0.1", 0))
     try:
-        _wait_for(port)
+        wait_for(port)
         time.sleep(settle_s)  # every worker finishes its imports
         result = asyncio.run(run_load(port, contender.join, **load))
         memory_mb = _pss_mb(server.pid)
@@ -28,14 +27,6 @@ def measure(contender: Contender, *, settle_s: float = 3, **load: float) -> dict
         "pss_mb": memory_mb,
         "lost": max(result.episodes - contender.episodes_stored(), 0),
     }
-
-
-def _wait_for(port: int) -> None:
-    for _ in range(1200):
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return
-        time.sleep(0.05)
-    raise TimeoutError("the server did not start")
 
 
 def _pss_mb(group: int) -> float:
