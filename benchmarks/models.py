@@ -16,6 +16,7 @@ COMMANDS = [
     "train ram --steps 600",  # a tenth of the default
     f"evaluate ram {PUBLISHED} --steps 600",
     f"evaluate learned {PUBLISHED}",
+    f"evaluate humanlike {PUBLISHED}",
 ]
 
 

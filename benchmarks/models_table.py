@@ -63,7 +63,7 @@ def cell(summary: Summary, measure: str, spec: str = ".2f") -> str:
     if summary.get(measure) is None:
         return UNKNOWN
     low, high = summary["intervals"][measure]
-    return f"{summary[measure]:{spec}} [{low:{spec}}, {high:{spec}}]"
+    return f"{summary[measure]:z{spec}} [{low:z{spec}}, {high:z{spec}}]"
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -88,7 +88,15 @@ def observers(results: Results) -> str:
                 ]
             )
     return markdown(
-        ["Set", "Observer", "First glimpse right", "Own glimpses", "People's", "Random", "Own, held-out"],
+        [
+            "Set",
+            "Observer",
+            "First glimpse right",
+            "Own glimpses",
+            "People's glimpses",
+            "Random glimpses",
+            "Held-out images",
+        ],
         rows,
     )
 
@@ -99,9 +107,12 @@ def maps(results: Results) -> str:
     rows = [
         [f"`{model}`", *(cell(results.of(model), name) for name in names)] for model in (IMITATOR, *OBSERVERS)
     ]
-    blind = [cell(results.of("baseline"), f"{when}class_blind_map_correlation") for when in phases]
+    blind = [cell(results.of(IMITATOR), f"{when}class_blind_map_correlation") for when in phases]
     rows.append(["Class-blind", blind[0], UNKNOWN, blind[1], UNKNOWN])
-    return markdown(["Correlation", "All clicks", "Equal counts", "Before recognition", "Equal counts"], rows)
+    return markdown(
+        ["Correlation", "All clicks", "Blind, equal counts", "Before recognition", "Blind, equal counts"],
+        rows,
+    )
 
 
 def predictors(results: Results) -> str:
