@@ -1,6 +1,7 @@
 """Every column of every table, declared once. Nothing that is not listed here can reach an export."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ ANSWER_PREFIX = "answer_"
 TEXT_ANSWER_PREFIX = "text_answer_"
 
 DTYPES = {"text": "category", "integer": "Int64", "key": "int64", "number": "float64", "flag": "bool"}
+_TEXT = pd.Index([], dtype=str).dtype
 _WITH_GAPS = {"key": "Int64", "flag": "boolean"}  # for derived columns that some trials' rules leave empty
 
 
@@ -297,21 +299,26 @@ def conform(table: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     )
 
 
-def _typed(table: pd.DataFrame, column: Column) -> "pd.Series":
+def _typed(table: pd.DataFrame, column: Column) -> Any:
     if column.name not in table:
-        return pd.Series(_blank(column, len(table)), index=table.index, copy=False)
+        return _blank(column, len(table))
     values, dtype = table[column.name], DTYPES[column.type]
     if values.dtype != dtype:
         has_gaps = column.type in _WITH_GAPS and values.hasnans
         values = values.astype(pd.api.types.pandas_dtype(_WITH_GAPS[column.type] if has_gaps else dtype))
-    if column.type != "text" or column.name == "condition":  # whose order is that of the factors
+    text = values.array
+    if not isinstance(text, pd.Categorical) or column.name == "condition":  # in the order of the factors
         return values
     # Sorted text categories make a table the same whichever way it was read.
-    codes, found = values.cat.codes.to_numpy(), values.cat.categories
+    found = text.categories.tolist()
     present = np.zeros(len(found) + 1, dtype=np.bool_)
-    present[codes] = True
-    categories = pd.Index(column.levels or sorted(set(found[present[:-1]].tolist()) - {""}), dtype=str)
-    return values if categories.identical(found) else values.cat.set_categories(categories)
+    present[text.codes] = True
+    wanted = list(column.levels) or sorted(set(compress(found, present.tolist())) - {""})
+    if wanted == found and text.categories.dtype == _TEXT:
+        return values
+    places = {name: place for place, name in enumerate(wanted)}
+    codes = np.array([*(places.get(name, -1) for name in found), -1], dtype=np.int32)[text.codes]
+    return pd.Categorical.from_codes(codes, pd.Index(wanted, dtype=str), validate=False)
 
 
 def _blank(column: Column, rows: int) -> Any:

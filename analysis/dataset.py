@@ -64,8 +64,8 @@ class Dataset:
         name: str,
         kind: str,
         *,
-        trials: pd.DataFrame,
-        episodes: pd.DataFrame,
+        trials: pd.DataFrame | None = None,
+        episodes: pd.DataFrame | None = None,
         sets: Mapping[str, SetInfo],
         numbered_rules: Mapping[int, Rules],
         sessions: pd.DataFrame | None = None,
@@ -77,25 +77,15 @@ class Dataset:
         parameters: Mapping[str, str] | None = None,
         publication: Publication | None = None,
     ) -> "Dataset":
-        """Checks the recorded columns, among them one for each factor, and works out the derived ones."""
-        check_levels(name, trials, factors)
-        trials = conform(_sorted(trials, ["trial"]).assign(kind=kind), with_factors(TRIALS, factors))
-        trials = with_sizes(trials, sets)
-        recorded = [column for column in EPISODES if column.role != "derived"]
-        episodes = conform(_sorted(episodes, ["trial", "episode"]), recorded)
-        check_tables(name, trials, episodes, sets, numbered_rules)
-        trials, episodes = derive(trials, episodes, sets, numbered_rules, factors)
-        sessions = pd.DataFrame() if sessions is None else _sorted(sessions, ["session"])
+        """See `with_trials`. Without trials and episodes, it is only there for that to fill."""
+        sessions = pd.DataFrame() if sessions is None else sorted_by(sessions, "session")
         sessions = conform(sessions, session_columns(list(sessions.columns), factors, parameters or {}))
         notes = [KIND_NOTES[kind], *notes] if kind in KIND_NOTES else notes
-        short = trials["episodes_done"] < rule_of(trials, numbered_rules, "largest_score")
-        if (short & (trials["status"] == "complete")).any():
-            notes = [*notes, SHORT_TRIALS_NOTE]
-        return cls(
+        empty = cls(
             name,
             kind,
-            conform(trials, with_factors(TRIALS, factors)),
-            conform(episodes, with_factors(EPISODES, factors)),
+            pd.DataFrame(),
+            pd.DataFrame(),
             sessions,
             sets,
             numbered_rules,
@@ -106,6 +96,26 @@ class Dataset:
             {key: conform(table, TASK_TABLES[key]) for key, table in (task_tables or {}).items()},
             parameters or {},
             (publication or Publication()).covering(sets),
+        )
+        return empty if trials is None or episodes is None else empty.with_trials(trials, episodes)
+
+    def with_trials(self, trials: pd.DataFrame, episodes: pd.DataFrame) -> "Dataset":
+        """Checks the recorded columns, among them one for each factor, and works out the derived ones."""
+        sets, numbered_rules, factors = self.sets, self.numbered_rules, self.factors
+        check_levels(self.name, trials, factors)
+        trials = conform(sorted_by(trials, "trial").assign(kind=self.kind), with_factors(TRIALS, factors))
+        trials = with_sizes(trials, sets)
+        recorded = [column for column in EPISODES if column.role != "derived"]
+        episodes = conform(sorted_by(episodes, "trial", "episode"), recorded)
+        check_tables(self.name, trials, episodes, sets, numbered_rules)
+        trials, episodes = derive(trials, episodes, sets, numbered_rules, factors)
+        short = trials["episodes_done"] < rule_of(trials, numbered_rules, "largest_score")
+        notes = [SHORT_TRIALS_NOTE] if (short & (trials["status"] == "complete")).any() else []
+        return replace(
+            self,
+            trials=conform(trials, with_factors(TRIALS, factors)),
+            episodes=conform(episodes, with_factors(EPISODES, factors)),
+            notes=tuple(dict.fromkeys([*self.notes, *notes])),
         )
 
     def select(self, keep: ArrayLike) -> "Dataset":
@@ -126,7 +136,7 @@ class Dataset:
         """One Dataset for each stimulus set, condition and version of the rules: what measures describe."""
         sets, conditions = self.trials["set"].cat, self.trials["condition"].cat
         codes = np.column_stack([sets.codes, conditions.codes, self.trials["protocol"]])
-        distinct = sorted(set(map(tuple, codes.tolist())))
+        distinct = sorted(pd.DataFrame(codes).drop_duplicates().to_numpy().tolist())
         keys = [(sets.categories[s], [*conditions.categories, ""][c], number) for s, c, number in distinct]
         return [
             replace(
@@ -202,8 +212,10 @@ class Dataset:
 
     def trial_counts(self) -> tuple[int, int]:
         """All trials and the usable ones, with those of an exam."""
-        tables = [self.trials, *(each for each in self.task_tables.values() if "trial" in each)]
-        usable = pd.concat([each.drop_duplicates("trial")["usable"] for each in tables])
+        tables = [each for each in self.task_tables.values() if "trial" in each]
+        usable = pd.concat(
+            [self.trials["usable"], *(each.drop_duplicates("trial")["usable"] for each in tables)]
+        )
         return len(usable), int(usable.sum())
 
     def not_usable(self) -> dict[str, int]:
@@ -265,7 +277,9 @@ class Dataset:
         return ", ".join([self.name, *details])
 
 
-def _sorted(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    order = np.lexsort([table[key].to_numpy(dtype=np.int64) for key in reversed(keys)])
-    in_order = (order == np.arange(len(order))).all()
-    return (table if in_order else table.take(order)).reset_index(drop=True)
+def sorted_by(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """One that is in order already, as most are, is not copied."""
+    columns, in_order = [table[key].to_numpy() for key in reversed(keys)], np.True_
+    for each in columns:
+        in_order = (each[1:] > each[:-1]) | ((each[1:] == each[:-1]) & in_order)
+    return (table if in_order.all() else table.take(np.lexsort(columns))).reset_index(drop=True)

@@ -1,5 +1,6 @@
 """The first figures of a source. For a study of one's own, wrong answers count before they are left out."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
@@ -19,6 +20,8 @@ MEASURES = (
     "area_seen",
     "confidence",
 )
+_SHOWN = ["trial", "participant", "stimulus", "status", "excluded_reason", "provisional", "correct"]
+_SHOWN += MEASURES[1:]
 
 
 def lacks_failures(data: Dataset) -> bool:
@@ -67,8 +70,16 @@ class Headline:
         self.measures = measures_of(data)
         self.paper = paper.figures_for(data.set, data.rules)
         # Dropping a model's failures would only flatter it.
-        self.counted = data.trials if data.kind == "model" else data.trials[data.trials["usable"]]
-        self.complete = complete_trials(data)
+        self._is_counted = data.trials["usable"] | (data.kind == "model")
+
+    # Neither of these is kept, since in a large study they are large.
+    @property
+    def counted(self) -> pd.DataFrame:
+        return self.data.trials[_SHOWN][self._is_counted]
+
+    @property
+    def complete(self) -> pd.DataFrame:
+        return complete_trials(replace(self.data, trials=self.data.trials[_SHOWN]))
 
     @cached_property
     def over_complete(self) -> pd.DataFrame:

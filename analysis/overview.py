@@ -19,6 +19,7 @@ from attention_mnist.analysis.measures.sample import resampling_unit
 from attention_mnist.analysis.measures.summary import EFFICIENCY, TABLES, Measures
 from attention_mnist.analysis.pictures.findings import PictureMaps
 from attention_mnist.analysis.pictures.sources import is_exported, is_table_of_points
+from attention_mnist.analysis.slices import Say
 from attention_mnist.analysis.sources.any_source import load
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.task import Rules
@@ -169,6 +170,8 @@ def analyze(
     images: str | Path | None = None,
     against: str | Path | Dataset | None = None,
     sigma_px: float | None = None,
+    lean: bool = False,
+    say: Say = str,
 ) -> Analysis:
     """Loads each source, as `load` does, and measures them side by side.
 
@@ -181,7 +184,7 @@ def analyze(
             return source
         if is_table_of_points(source):
             return Path(source).expanduser()
-        return load(source, kind=kind, data=data, flags=False)
+        return load(source, kind=kind, data=data, flags=False, lean=lean, say=say)
 
     # An export holds one kind, so `kind` would only keep a pilot from being compared with real data.
     other = None if against is None else opened(against, None if is_exported(against) else kind)

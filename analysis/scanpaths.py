@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from attention_mnist.analysis.sets import SetInfo, image_names
+from attention_mnist.analysis.sets import SetInfo, centre_px, image_names
 
 
 def scanpaths_of(episodes: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.DataFrame:
@@ -18,8 +18,8 @@ def scanpaths_of(episodes: pd.DataFrame, sets: Mapping[str, SetInfo]) -> pd.Data
             "trial": episodes["trial"],
             "image": _images(episodes, sets),
             "order": episodes["episode"],
-            "x_px": episodes["col"] * cell_px + cell_px // 2,
-            "y_px": episodes["row"] * cell_px + cell_px // 2,
+            "x_px": centre_px(episodes["col"], cell_px),
+            "y_px": centre_px(episodes["row"], cell_px),
             "time_s": _times(episodes),
         },
         copy=False,

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +58,11 @@ class SetInfo:
 
     def same_task(self, other: "SetInfo") -> bool:
         return (self.classes, self.rows, self.cols) == (other.classes, other.rows, other.cols)
+
+
+def centre_px(cell: Any, cell_px: Any) -> Any:
+    """Of a row or a column, or of an array of them."""
+    return cell * cell_px + cell_px // 2
 
 
 def version_of(stimulus_set: StimulusSet) -> str:

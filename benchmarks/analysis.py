@@ -1,58 +1,55 @@
-"""Whole-process time and peak memory of `analyze` and `export`, on the published data and at 105,000 trials.
+"""Whole-process time and peak memory of `analyze` and `export`, on the published data and on large studies.
 
-python -m benchmarks.analysis [PUBLISHED_FILE]
+A million trials take about a quarter of an hour, and 10 GB of disk.
 """
 
-import os
+import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from benchmarks.whole_commands import HEADING, measure
 
 PUBLISHED = Path(__file__).resolve().parents[2] / "shared" / "data" / "AttentionMNIST" / "mnist.json"
 FORMATS = ("csv", "parquet", "attentionmnist")
-RSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
+MOST_TRIALS_IN_MEMORY = 200_000  # the report, and reading the authors' format, hold more of each trial
 
 
-def timed(name: str, *arguments: object) -> None:
-    command = [sys.executable, "-m", "attention_mnist.cli", *map(str, arguments)]
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{name} failed.")
-    wall_s, cpu_s = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    print(f"| {name} | {wall_s:.1f} | {cpu_s:.1f} | {usage.ru_maxrss / RSS_PER_MB:,.0f} |", flush=True)
-
-
-def main(published: Path, scratch: Path) -> None:
-    print("| Job | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
-    if published.is_file():
-        timed("`mnist.json`: measures", "analyze", published, "--json")
-        timed("`mnist.json`: report", "analyze", published, "--report", scratch / "published.html")
-    study = scratch / "study"
+def large_study(trials: int, scratch: Path) -> None:
+    study, title = scratch / "study", f"{trials:,} trials"
     # In a process of its own, because a child's peak memory starts from its parent's.
     subprocess.run(
-        [sys.executable, "-m", "benchmarks.large_study", study], check=True, stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "benchmarks.large_study", study, str(trials)],
+        check=True,
+        stdout=subprocess.DEVNULL,
     )
+    measure(f"{title}: export csv, with the first quality flags", "export", study, "--out", scratch / "first")
+    shutil.rmtree(scratch / "first")
     for format in FORMATS:
-        first = ", with the first quality flags" * (format == FORMATS[0])
-        timed(
-            f"105,000 trials: export {format}{first}",
-            "export",
-            study,
-            "--format",
-            format,
-            "--out",
-            scratch / format,
-        )
-    timed("105,000 trials: measures from the study", "analyze", study, "--json")
-    for format in FORMATS:
-        timed(f"105,000 trials: measures from {format}", "analyze", scratch / format, "--json")
-    timed("105,000 trials: report", "analyze", study, "--report", scratch / "large.html")
+        measure(f"{title}: export {format}", "export", study, "--format", format, "--out", scratch / format)
+    fits = trials <= MOST_TRIALS_IN_MEMORY
+    for source in ("study", *(FORMATS if fits else FORMATS[:2])):
+        measure(f"{title}: measures from {source}", "analyze", scratch / source, "--json")
+    if fits:
+        measure(f"{title}: report", "analyze", study, "--report", scratch / "large.html")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("published", type=Path, nargs="?", default=PUBLISHED)
+    parser.add_argument("--trials", type=int, nargs="+", default=[105_000, 1_000_000])
+    options = parser.parse_args()
+    print(HEADING)
+    with tempfile.TemporaryDirectory() as folder:
+        if options.published.is_file():
+            measure("`mnist.json`: measures", "analyze", options.published, "--json")
+            measure("`mnist.json`: report", "analyze", options.published, "--report", Path(folder, "a.html"))
+    for trials in options.trials:
+        with tempfile.TemporaryDirectory() as folder:
+            large_study(trials, Path(folder))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]) if sys.argv[1:] else PUBLISHED, Path(folder))
+    main()

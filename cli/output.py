@@ -7,6 +7,7 @@ import shutil
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -53,6 +54,14 @@ def working(description: str, how_far: Callable[[], str] = str) -> Iterator[None
     finally:
         done.set()
         teller.join()
+
+
+@contextmanager
+def working_aloud(description: str) -> Iterator[Callable[[str], None]]:
+    """`working`, which yields a function to call with words for how far the work has come."""
+    latest = deque([""], maxlen=1)
+    with working(description, lambda: latest[0]):
+        yield lambda words: latest.append(f"{words}, ")
 
 
 @contextmanager

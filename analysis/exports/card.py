@@ -18,7 +18,7 @@ def write_card(data: Dataset, tables: Sequence[Table], folder: Path) -> None:
     if commons := commons_licence(data.publication.licence):
         header.append(f"license: {commons[0]}")
     header.append("configs:")
-    for table in (each for each in tables if len(each.rows)):  # `datasets` refuses one without rows
+    for table in (each for each in tables if each.rows):  # `datasets` refuses one without rows
         header += [f"- config_name: {table.name}", f"  data_files: {table.typed_file}"]
         header += ["  default: true"] * (table.name == main)
     blocks = [

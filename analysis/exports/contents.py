@@ -1,7 +1,6 @@
 """The tables of an export, with the dictionary that explains their columns."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,26 +20,20 @@ from attention_mnist.analysis.columns import (
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.exports.images import save_maps, save_stimuli
-from attention_mnist.analysis.exports.tables import write_table
+from attention_mnist.analysis.exports.tables import TableWriter
 from attention_mnist.analysis.factors import session_columns, with_factors
+from attention_mnist.analysis.slices import Say
 
 SCANPATHS_FILE = "scanpaths.csv"  # in every format, since eye-tracking tools read no other
 TYPED_FOLDER = "parquet"
+_ALWAYS_CSV = ("scanpaths", "maps")
 
 
 class Table(NamedTuple):
     name: str
     file: str
-    rows: pd.DataFrame
+    rows: int
     columns: Sequence[Column]
-
-    @classmethod
-    def of(cls, file: str, rows: pd.DataFrame, allowed: Sequence[Column]) -> "Table":
-        columns = [column for column in allowed if column.name in rows]
-        typed = conform(rows, columns)  # so that a column without values has its type too
-        plain = [each.name for each in columns if each.type == "text" and rows[each.name].dtype != "category"]
-        typed = typed.assign(**{name: rows[name].astype(typed[name].cat.categories.dtype) for name in plain})
-        return cls(Path(file).stem, file, typed, columns)
 
     @property
     def typed_file(self) -> str:
@@ -52,43 +45,65 @@ class Table(NamedTuple):
         return list(dict.fromkeys([self.file, self.typed_file]))
 
 
-def write_tables(data: Dataset, folder: Path, suffix: str) -> list[Table]:
-    """Also writes the images that the tables name."""
-    stimuli = data.stimuli()
-    stimuli["image"] = save_stimuli(data, stimuli, folder)
-    if data.task_tables:  # it counts only the click task's trials
-        stimuli = stimuli.drop(columns=["trials", "usable_trials"])
-    tables: dict[str, tuple[pd.DataFrame, Sequence[Column]]] = {
-        "trials": (data.trials, with_factors(TRIALS, data.factors)),
-        "episodes": (data.episodes, with_factors(EPISODES, data.factors)),
-        "sessions": (
+class Tables(TableWriter):
+    """Each table's file, and for CSV its typed copy."""
+
+    def __init__(self, folder: Path, suffix: str) -> None:
+        super().__init__()
+        self._folder, self._suffix = folder, suffix
+        self._tables: dict[str, Table] = {}
+        (folder / TYPED_FOLDER).mkdir()
+
+    def add_slice(self, piece: Dataset) -> None:
+        trials = self._typed("trials", piece.trials, with_factors(TRIALS, piece.factors))
+        if not all(rules.has_right_answer for rules in piece.numbered_rules.values()):
+            # Another slice may have gaps in these, and a Parquet file has the types of its first.
+            trials = trials.astype({"correct": "boolean", "samples_to_recognise": "Int64"})
+        self._write("trials", trials)
+        self._add("episodes", piece.episodes, with_factors(EPISODES, piece.factors))
+        self._add("scanpaths", piece.scanpaths(), SCANPATHS)
+
+    def finish(self, data: Dataset, say: Say) -> list[Table]:
+        """Writes the other tables, and the images that they name."""
+        self._add(
+            "sessions",
             data.sessions,
             session_columns(list(data.sessions.columns), data.factors, data.parameters),
-        ),
-        "stimuli": (stimuli, STIMULI),
-        **{name: (table, TASK_TABLES[name]) for name, table in data.task_tables.items()},
-    }
-    if data.questions:
-        tables["questions"] = (pd.DataFrame(data.questions, columns=Asked._fields), QUESTIONS)
-    files = {f"{name}.{suffix}": table for name, table in tables.items()}
-    files[SCANPATHS_FILE] = (data.scanpaths(), SCANPATHS)
-    if data.has_picture_maps:
-        files["maps.csv"] = (save_maps(data, folder), MAPS)
-    written = [Table.of(file, *contents) for file, contents in files.items()]
-    _write_all(written, folder)
-    return written
+        )
+        stimuli = data.stimuli()
+        stimuli["image"] = save_stimuli(data, stimuli, self._folder)
+        if data.task_tables:  # it counts only the click task's trials
+            stimuli = stimuli.drop(columns=["trials", "usable_trials"])
+        self._add("stimuli", stimuli, STIMULI)
+        for name, rows in data.task_tables.items():
+            self._add(name, rows, TASK_TABLES[name])
+        if data.questions:
+            self._add("questions", pd.DataFrame(data.questions, columns=Asked._fields), QUESTIONS)
+        if data.has_picture_maps:
+            self._add("maps", save_maps(data, self._folder, say), MAPS)
+        tables = sorted(self._tables.values(), key=lambda table: table.name in _ALWAYS_CSV)
+        dictionary = [
+            (table.name, each.name, each.type.replace("key", "integer"), each.meaning)
+            for table in tables
+            for each in table.columns
+        ]
+        self.append(
+            pd.DataFrame(dictionary, columns=["table", "column", "type", "meaning"]),
+            self._folder / "data_dictionary.csv",
+        )
+        return [table._replace(rows=self.rows[self._folder / table.file]) for table in tables]
 
+    def _add(self, name: str, rows: pd.DataFrame, allowed: Sequence[Column]) -> None:
+        self._write(name, self._typed(name, rows, allowed))
 
-def _write_all(tables: Sequence[Table], folder: Path) -> None:
-    dictionary = [
-        (table.name, each.name, each.type.replace("key", "integer"), each.meaning)
-        for table in tables
-        for each in table.columns
-    ]
-    files = {folder / file: table.rows for table in tables for file in table.files}
-    files[folder / "data_dictionary.csv"] = pd.DataFrame(
-        dictionary, columns=["table", "column", "type", "meaning"]
-    )
-    (folder / TYPED_FOLDER).mkdir()
-    with ThreadPoolExecutor(2) as pool:  # the others are written while the episodes are
-        list(pool.map(write_table, files.values(), files))
+    def _typed(self, name: str, rows: pd.DataFrame, allowed: Sequence[Column]) -> pd.DataFrame:
+        columns = [column for column in allowed if column.name in rows]
+        self._tables[name] = Table(
+            name, f"{name}.{'csv' if name in _ALWAYS_CSV else self._suffix}", 0, columns
+        )
+        typed = conform(rows, columns)  # so that a column without values has its type too
+        plain = [each.name for each in columns if each.type == "text" and rows[each.name].dtype != "category"]
+        return typed.assign(**{name: rows[name].astype(typed[name].cat.categories.dtype) for name in plain})
+
+    def _write(self, name: str, rows: pd.DataFrame) -> None:
+        self.append(rows, *(self._folder / file for file in self._tables[name].files))

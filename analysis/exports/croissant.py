@@ -1,7 +1,7 @@
 """croissant.json: an export's tables and terms, in MLCommons' Croissant 1.0 format."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from attention_mnist.analysis.columns import Column
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exports.contents import Table
 from attention_mnist.analysis.exports.datasheet import NOT_STATED, summary_of
-from attention_mnist.analysis.exports.manifest import sha256_of
 from attention_mnist.analysis.publication import commons_licence
 
 CROISSANT = "croissant.json"
@@ -41,7 +40,9 @@ _TYPES = {
 _MEDIA_TYPES = {".csv": "text/csv", ".parquet": "application/x-parquet"}
 
 
-def write_croissant(data: Dataset, tables: Sequence[Table], folder: Path, day: date) -> None:
+def write_croissant(
+    data: Dataset, tables: Sequence[Table], folder: Path, sums: Mapping[str, str], day: date
+) -> None:
     stated = data.publication
     images = [
         f"Images of {name}: licence: {terms.licence or NOT_STATED}. {terms.credit}".strip()
@@ -61,14 +62,14 @@ def write_croissant(data: Dataset, tables: Sequence[Table], folder: Path, day: d
         "url": stated.url,
         "version": stated.version,
         "datePublished": day.isoformat(),
-        "distribution": [_file_object(folder, file) for each in tables for file in each.files],
+        "distribution": [_file_object(folder, *each) for each in sums.items()],
         "recordSet": [_record_set(each) for each in tables],
     }
     text = json.dumps({key: value for key, value in metadata.items() if value}, indent=2)
     (folder / CROISSANT).write_text(text + "\n", encoding="utf-8")
 
 
-def _file_object(folder: Path, file: str) -> dict[str, Any]:
+def _file_object(folder: Path, file: str, sha256: str) -> dict[str, Any]:
     return {
         "@type": "cr:FileObject",
         "@id": file,
@@ -76,7 +77,7 @@ def _file_object(folder: Path, file: str) -> dict[str, Any]:
         "contentUrl": file,
         "contentSize": f"{(folder / file).stat().st_size} B",
         "encodingFormat": _MEDIA_TYPES[Path(file).suffix],
-        "sha256": sha256_of(folder / file),
+        "sha256": sha256,
     }
 
 

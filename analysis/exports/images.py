@@ -11,6 +11,8 @@ from attention_mnist.analysis.columns import MAPS
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.pictures.points import points_of
 from attention_mnist.analysis.sets import SetInfo, image_names
+from attention_mnist.analysis.slices import Say
+from attention_mnist.core.wording import counted
 
 PICTURES = "pictures"
 
@@ -45,7 +47,7 @@ def save_stimulus(info: SetInfo, stimulus: str, file: str, folder: Path) -> str 
     return file
 
 
-def save_maps(data: Dataset, folder: Path) -> pd.DataFrame:
+def save_maps(data: Dataset, folder: Path, say: Say) -> pd.DataFrame:
     """A map for each picture and condition, made and written one at a time. Returns their table."""
     names, rows = image_names(data.sets), []
     parts = [part for part in data.parts() if not part.has_cell_measures]
@@ -65,6 +67,7 @@ def save_maps(data: Dataset, folder: Path) -> pd.DataFrame:
             PIL.Image.fromarray(grey).save(_new_file(folder / file), compress_level=1)
             counts = (viewed.viewers, len(viewed.pixels), viewed.sigma(None), peak)
             rows.append((image, file, part.set.name, part.condition or None, protocol, *counts))
+            say(counted(len(rows), "map"))
     table = pd.DataFrame(rows, columns=[column.name for column in MAPS])
     return table.astype({"condition": data.trials["condition"].dtype})
 

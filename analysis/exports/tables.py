@@ -2,11 +2,15 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,25 +18,68 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from attention_mnist.analysis.columns import Column, answer_columns
+from attention_mnist.analysis.slices import Stack, as_arrow, narrowed, widened
 from attention_mnist.core.errors import UserError
 
 HEADER_SEARCH_LINES = 30
-_IN_LARGE_BATCHES = pyarrow.csv.WriteOptions(batch_size=32_768)  # a quarter quicker than its default
+READ_BYTES = 2**23  # of a CSV file at once
+READ_ROWS = 100_000  # of a Parquet file
 _LONGEST_HEADER = 100_000  # characters
 # A spreadsheet runs such a cell as a formula unless an apostrophe comes first, and R reads the text NA as no
 # value. Text that starts with an apostrophe gets another, so that reading can always take one off.
 _NEEDS_APOSTROPHE = re.compile(r"(?!-[0-9.]+\Z)(\s*[=+\-@'＝＋－＠]|[\t\r\n]|NA\Z)")
 
 
+class TableWriter(ExitStack):
+    """Writes Parquet or CSV, by the file's suffix, while the caller prepares more rows. Use it in `with`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: Counter[Path] = Counter()
+        self._files: dict[Path, Any] = {}
+        self._writing: dict[Path, Future[None]] = {}
+        self._alone: dict[Path, pa.Table] = {}  # a Parquet file's first rows, whose types more may widen
+        self._opened = self.enter_context(ExitStack())
+        self.callback(self._finish_writing)
+        self._thread = self.enter_context(ThreadPoolExecutor(1))
+
+    def append(self, table: pd.DataFrame, *paths: Path) -> None:
+        rows = as_arrow(table)
+        for path in paths:
+            if path in self._writing:
+                self._writing[path].result()
+            write = self._to_parquet if path.suffix == ".parquet" else self._to_csv
+            self._writing[path] = self._thread.submit(write, rows, path)
+            self.rows[path] += len(table)
+
+    def _to_csv(self, rows: pa.Table, path: Path) -> None:
+        if is_first := path not in self._files:
+            self._files[path] = self._opened.enter_context(pa.OSFile(str(path), "wb"))
+        cells = [_for_spreadsheet(each.combine_chunks()) for each in rows.columns]
+        options = pyarrow.csv.WriteOptions(include_header=is_first, batch_size=8_192)
+        pyarrow.csv.write_csv(pa.table(cells, rows.column_names), self._files[path], options)
+
+    def _to_parquet(self, rows: pa.Table, path: Path) -> None:
+        if path in self._alone:
+            first = widened(self._alone.pop(path))
+            file = pyarrow.parquet.ParquetWriter(path, first.schema, compression="zstd")
+            self._files[path] = self._opened.enter_context(file)
+            file.write_table(first)
+        if path in self._files:
+            self._files[path].write_table(widened(rows))
+        else:
+            self._alone[path] = rows
+
+    def _finish_writing(self) -> None:
+        for each in self._writing.values():
+            each.result()
+        for path, rows in self._alone.items():
+            pyarrow.parquet.write_table(rows, path, compression="zstd")
+
+
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """As Parquet or CSV, by the file's suffix."""
-    if path.suffix == ".parquet":
-        pyarrow.parquet.write_table(
-            pa.Table.from_pandas(table, preserve_index=False), path, compression="zstd"
-        )
-        return
-    cells = pd.DataFrame({name: _for_spreadsheet(table[name]) for name in table}, copy=False)
-    pyarrow.csv.write_csv(pa.Table.from_pandas(cells, preserve_index=False), path, _IN_LARGE_BATCHES)
+    with TableWriter() as writer:
+        writer.append(table, path)
 
 
 def read_table(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
@@ -41,30 +88,25 @@ def read_table(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
         raise UserError(
             f"{path} is missing from the export. Keep an export's files together, under their names."
         )
+    stack = Stack()
     try:
-        if path.suffix == ".csv":
-            return _read_csv(path, columns)
-        wanted = _wanted(path, pyarrow.parquet.read_schema(path).names, columns)
-        table: pd.DataFrame = pyarrow.parquet.read_table(
-            path, columns=[each.name for each in wanted]
-        ).to_pandas()
+        for table in _read_csv(path, columns) if path.suffix == ".csv" else _read_parquet(path, columns):
+            stack.add(narrowed(table, table.columns))
+        return stack.table()
     except (pa.ArrowException, OSError, ValueError, csv.Error) as error:
         if isinstance(error, UnicodeError) or "UTF8" in str(error):
             raise UserError(f"{path} is not UTF-8 text. Save it again as “CSV UTF-8”.") from error
         raise UserError(f"{path} is cut short or damaged: {' '.join(str(error).split())[:200]}") from error
-    return table
 
 
-def _for_spreadsheet(column: "pd.Series") -> "pd.Series":
-    if pd.api.types.is_bool_dtype(column):
-        return column.astype(
-            "Int8" if column.hasnans else "int8"
-        )  # TRUE and FALSE would be saved again in the spreadsheet's language
-    if pd.api.types.is_numeric_dtype(column):
+def _for_spreadsheet(column: pa.Array) -> pa.Array:
+    if pa.types.is_boolean(column.type):
+        return column.cast(pa.int8())  # TRUE and FALSE would be saved again in the spreadsheet's language
+    if pa.types.is_primitive(column.type) or pa.types.is_null(column.type):
         return column
-    text = column.astype("category")
-    names = [f"'{name}" if _NEEDS_APOSTROPHE.match(name) else name for name in text.cat.categories]
-    return text.cat.rename_categories(names) if names else pd.Series(float("nan"), index=column.index)
+    text = column.dictionary_encode()
+    names = [f"'{name}" if _NEEDS_APOSTROPHE.match(name) else name for name in text.dictionary.to_pylist()]
+    return pa.DictionaryArray.from_arrays(text.indices, pa.array(names, pa.string()))
 
 
 def _wanted(path: Path, names: Sequence[str], columns: Sequence[Column]) -> list[Column]:
@@ -78,13 +120,23 @@ def _wanted(path: Path, names: Sequence[str], columns: Sequence[Column]) -> list
     ]
 
 
-def _read_csv(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
+def _read_parquet(path: Path, columns: Sequence[Column]) -> Iterator[pd.DataFrame]:
+    with pyarrow.parquet.ParquetFile(path) as file:
+        names = [each.name for each in _wanted(path, file.schema_arrow.names, columns)]
+        if not file.metadata.num_rows:
+            yield file.read(names).to_pandas()
+        for group in range(file.num_row_groups):
+            for batch in file.iter_batches(READ_ROWS, [group], names, use_threads=False):
+                yield batch.to_pandas(use_threads=False)
+
+
+def _read_csv(path: Path, columns: Sequence[Column]) -> Iterator[pd.DataFrame]:
     above, delimiter, names = _find_header(path, columns)
     wanted = _wanted(path, names, columns)
-    table = pyarrow.csv.read_csv(
+    batches = pyarrow.csv.open_csv(
         path,
         pyarrow.csv.ReadOptions(
-            skip_rows=above + 1, column_names=names, use_threads=False, encoding="utf-8-sig"
+            skip_rows=above + 1, column_names=names, use_threads=False, block_size=READ_BYTES
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
@@ -99,17 +151,25 @@ def _read_csv(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
             quoted_strings_can_be_null=False,
         ),
     )
+    with batches:
+        yield _converted(path, batches.schema.empty_table(), wanted, above)  # there may be no batch
+        for batch in batches:
+            yield _converted(path, batch, wanted, above)
+            above += batch.num_rows
+
+
+def _converted(path: Path, table: Any, wanted: Sequence[Column], above: int) -> pd.DataFrame:
     cells = {}
     for column in wanted:
         trimmed = pc.utf8_trim_whitespace(table[column.name])
-        table = table.drop_columns(column.name)  # frees the text as it is converted
         cells[column.name] = _convert(path, column, pc.if_else(pc.equal(trimmed, ""), None, trimmed), above)
     frame = pd.DataFrame(cells, copy=False)
     filled = frame.notna().any(axis=1)
     for column in wanted:
         if column.type in ("key", "flag") and (lacking := filled & frame[column.name].isna()).any():
             raise UserError(f"{path}, row {lacking.to_numpy().argmax() + above + 2}: {column.name} is empty.")
-    return frame if filled.all() else frame[filled]
+    keys = {column.name: "int64" for column in wanted if column.type == "key"}
+    return (frame if filled.all() else frame[filled]).astype(keys)
 
 
 def _find_header(path: Path, columns: Sequence[Column]) -> tuple[int, str, list[str]]:
@@ -148,7 +208,7 @@ def _convert(path: Path, column: Column, text: Any, above: int) -> "pd.Series":
     readable = values.abs() < 2**53
     if column.type != "number":
         readable &= values == values.round()
-    if (wrong := ~readable.to_numpy() & text.is_valid().to_numpy()).any():
+    if (wrong := ~readable.to_numpy() & np.asarray(text.is_valid())).any():
         index = int(wrong.argmax())
         raise UserError(
             f"{path}, row {index + above + 2}: {column.name} is {text[index].as_py()[:40]!r}, which is not a "

@@ -3,34 +3,41 @@
 import json
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from attention_mnist.analysis.columns import is_free_text
 from attention_mnist.analysis.dataset import Dataset
-from attention_mnist.analysis.exports.authors_format import limits_of_format, write_authors_format
+from attention_mnist.analysis.exports.authors_format import AuthorsFiles, limits_of_format
 from attention_mnist.analysis.exports.card import write_card
-from attention_mnist.analysis.exports.contents import SCANPATHS_FILE, write_tables
+from attention_mnist.analysis.exports.contents import SCANPATHS_FILE, Tables
 from attention_mnist.analysis.exports.croissant import write_croissant
 from attention_mnist.analysis.exports.datasheet import DATASHEET, datasheet
 from attention_mnist.analysis.exports.manifest import (
     FORMATS,
     MANIFEST,
+    Fingerprints,
     Format,
-    fingerprints,
     format_version_of,
     is_untouched,
+    sha256_of,
     write_checksums,
 )
-from attention_mnist.analysis.exports.tables import write_table
-from attention_mnist.analysis.sources.any_source import load
+from attention_mnist.analysis.slices import Say, joined, narrowed, slices_of
+from attention_mnist.analysis.sources.any_source import read_slices
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.files import write_through
+
+# All that is kept in memory of each trial, for the counts and the datasheet, and of each click on a picture.
+_COUNTED = {"trial", "participant", "session", "set", "protocol", "stimulus", "label", "usable", "exclusion"}
+_COUNTED |= {"correct", "condition", "description", "width_px", "height_px"}
+_MAPPED = {"trial", "row", "col", "fixed"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,13 @@ class Export:
     unstated: Sequence[str]  # the settings of [publishing] that a published data set should have
 
 
+class _Written(NamedTuple):
+    data: Dataset  # in outline
+    rows: dict[str, int]  # by file
+    contents: Mapping[str, Any]  # for the manifest
+    checksums: Mapping[str, str] = {}  # those worked out already
+
+
 def export(
     source: str | Path | Dataset,
     out: str | Path,
@@ -55,29 +69,33 @@ def export(
     kind: str | None = None,
     free_text: bool = False,
     data: str | Path | None = None,
+    say: Say = str,
 ) -> Export:
-    """Writes one kind of session of a source to the folder `out`. `load` explains the last three options."""
+    """Writes one kind of session of a source to the folder `out`. `load` explains the last four options."""
     if format not in FORMATS:
         raise UserError(f"{format!r} is not an export format. {suggestion(format, FORMATS)}")
-    dataset = (
-        source
-        if isinstance(source, Dataset)
-        else load(source, kind=kind, data=data, free_text=free_text, flags=format != "attentionmnist")
-    )
-    if not free_text:
-        trials, sessions = (
-            table.drop(columns=[name for name in table.columns if is_free_text(name)])
-            for table in (dataset.trials, dataset.sessions)
-        )
-        dataset = replace(dataset, trials=trials, sessions=sessions)
-    dataset = replace(dataset, publication=dataset.publication.covering(dataset.sets))
-    if format == "attentionmnist":
-        dataset = replace(dataset, notes=tuple(dict.fromkeys([*dataset.notes, *limits_of_format(dataset)])))
     folder = Path(out).expanduser().resolve()
-    identity = {"name": dataset.name, "kind": dataset.kind, "format": format}
-    _check_target(folder, identity)
-    with _replacing_folder(folder) as scratch:
-        rows = _write(dataset, scratch, format, identity)
+    with ExitStack() as stack:
+        if isinstance(source, Dataset):
+            slices = slices_of(source)
+        else:
+            flags = format != "attentionmnist"
+            slices = read_slices(
+                source, kind=kind, data=data, free_text=free_text, flags=flags, lean=False, say=say
+            )
+            stack.enter_context(closing(slices))
+        slices = (_exportable(each, free_text=free_text) for each in slices)
+        first = next(slices)
+        identity = {"name": first.name, "kind": first.kind, "format": format}
+        slices = chain(iter([first]), slices)
+        del first  # or it would stay in memory to the end
+        _check_target(folder, identity)
+        scratch = stack.enter_context(_replacing_folder(folder))
+        write = _write_authors_format if format == "attentionmnist" else _write_tables
+        written = write(slices, scratch, format, say)
+        dataset, rows = written.data, _describe(written, scratch, format, identity)
+        say("checksums")
+        write_checksums(scratch, written.checksums)
     total, usable = dataset.trial_counts()
     lacking = [
         f"{info.name} has no images: {info.missing_images}"
@@ -99,27 +117,62 @@ def export(
     )
 
 
-def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, str]) -> dict[str, int]:
-    software, now = version("attention-mnist"), datetime.now(UTC)
-    contents: dict[str, Any]
-    if format == "attentionmnist":
-        files = write_authors_format(data, folder)
-        write_table(scanpaths := data.usable().scanpaths(), folder / SCANPATHS_FILE)
-        rows = {each.file: each.records for each in files} | {SCANPATHS_FILE: len(scanpaths)}
-        contents = {
-            "data_files": [{k: v for k, v in each._asdict().items() if v is not None} for each in files]
-        }
-    else:
-        tables = write_tables(data, folder, format)
-        write_croissant(data, tables, folder, now.date())
-        write_card(data, tables, folder)
-        rows = {each.file: len(each.rows) for each in tables}
-        contents = {
-            "fingerprints": fingerprints(data),
-            "questions": [each._asdict() for each in data.questions],
-            "task_tables": list(data.task_tables),
-            "parameters": dict(data.parameters),
-        }
+def _exportable(piece: Dataset, *, free_text: bool) -> Dataset:
+    trials, sessions = (
+        table.drop(columns=[name for name in table.columns if is_free_text(name) and not free_text])
+        for table in (piece.trials, piece.sessions)
+    )
+    return replace(
+        piece, trials=trials, sessions=sessions, publication=piece.publication.covering(piece.sets)
+    )
+
+
+def _outline(slices: Iterable[Dataset], *takers: Callable[[Dataset], None]) -> Dataset:
+    """Hands each slice to the takers, and returns what is needed of the whole once they are written."""
+
+    def outline(piece: Dataset) -> Dataset:
+        for take in takers:
+            take(piece)
+        trials = narrowed(piece.trials, _COUNTED | {each.name for each in piece.factors})
+        trials = trials.astype(dict.fromkeys(("session", "width_px", "height_px"), "Int32"))
+        clicks = piece.episodes if piece.has_picture_maps else piece.episodes.iloc[:0]
+        return replace(piece, trials=trials, episodes=narrowed(clicks, _MAPPED))
+
+    return joined(map(outline, slices))
+
+
+def _write_tables(slices: Iterable[Dataset], folder: Path, format: Format, say: Say) -> _Written:
+    fingerprints = Fingerprints()
+    with Tables(folder, format) as files:
+        data = _outline(slices, files.add_slice, fingerprints.add)
+        tables = files.finish(data, say)
+    say("checksums")
+    sums = {file: sha256_of(folder / file) for each in tables for file in each.files}
+    write_croissant(data, tables, folder, sums, datetime.now(UTC).date())
+    write_card(data, tables, folder)
+    contents = {
+        "fingerprints": fingerprints.by_table(),
+        "questions": [each._asdict() for each in data.questions],
+        "task_tables": list(data.task_tables),
+        "parameters": dict(data.parameters),
+    }
+    return _Written(data, {each.file: each.rows for each in tables}, contents, sums)
+
+
+def _write_authors_format(slices: Iterable[Dataset], folder: Path, _: Format, say: Say) -> _Written:
+    with AuthorsFiles(folder) as writer:
+        data = _outline(slices, writer.add_slice)
+        files = writer.finish(data, say)
+    return _Written(
+        replace(data, notes=tuple(dict.fromkeys([*data.notes, *limits_of_format(data)]))),
+        {each.file: each.records for each in files} | {SCANPATHS_FILE: writer.rows[folder / SCANPATHS_FILE]},
+        {"data_files": [{k: v for k, v in each._asdict().items() if v is not None} for each in files]},
+    )
+
+
+def _describe(written: _Written, folder: Path, format: Format, identity: Mapping[str, str]) -> dict[str, int]:
+    """Adds the sets, the manifest and the datasheet. Returns the rows of the files that matter."""
+    (data, rows, contents, _), software, now = written, version("attention-mnist"), datetime.now(UTC)
     for info in data.sets.values():
         for (
             name,
@@ -158,7 +211,6 @@ def _write(data: Dataset, folder: Path, format: Format, identity: Mapping[str, s
         rows = {file: count for file, count in rows.items() if count}
     made = f"Exported on {now:%Y-%m-%d} by attention-mnist {software}."
     (folder / DATASHEET).write_text(datasheet(data, format, rows, made), encoding="utf-8")
-    write_checksums(folder)
     return rows
 
 

@@ -1,6 +1,6 @@
 """95% intervals from resampling whole clusters (participants or stimuli) with replacement."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from attention_mnist.analysis.measures.maps import Floats, ratio
 
 RESAMPLES = 1000
 SEED = 0
+_WEIGHTS_AT_ONCE = 2**24  # as floats, which take four times the memory
 
 Indices = NDArray[np.int64]
 
@@ -20,12 +21,27 @@ class Estimate(NamedTuple):
     high: Floats
 
 
+class Totals:
+    """Sums and counts of the known values, by cluster × group."""
+
+    def __init__(self, clusters: int, groups: int) -> None:
+        self.sums = np.zeros((clusters, groups))
+        self.counts = np.zeros((clusters, groups), dtype=np.float32)
+
+    def add(self, cluster: Indices, values: ArrayLike, group: ArrayLike) -> None:
+        numbers = np.asarray(values, dtype=np.float64)
+        known = ~np.isnan(numbers)
+        slot = (cluster * self.sums.shape[1] + np.asarray(group, dtype=np.int64))[known]
+        np.add.at(self.sums.ravel(), slot, numbers[known])
+        np.add.at(self.counts.ravel(), slot, np.float32(1))
+
+
 class Bootstrap:
     """One set of resamples, shared by all measures of a source."""
 
     def __init__(self, clusters: int, rng: np.random.Generator, resamples: int = RESAMPLES) -> None:
         self.clusters = clusters
-        self.weights = np.empty((resamples, clusters), dtype=np.float32)  # times each cluster is drawn
+        self.weights = np.empty((resamples, clusters), dtype=np.uint8)  # times each cluster is drawn
         for weights in self.weights:
             weights[:] = np.bincount(rng.integers(max(clusters, 1), size=clusters), minlength=clusters)
 
@@ -42,26 +58,32 @@ class Bootstrap:
         groups: int,
     ) -> Estimate:
         """A statistic of the groups' means, which it gets along the last axis."""
-        sums, counts = self.totals(cluster, values, group, groups)
-        return self.of_totals(statistic, sums, counts)
+        totals = Totals(self.clusters, groups)
+        totals.add(cluster, values, group)
+        return self.of_totals(statistic, [totals])
 
-    def totals(
-        self, cluster: Indices, values: ArrayLike, group: ArrayLike, groups: int
-    ) -> tuple[Floats, Floats]:
-        """Sums and counts of the known values, by cluster × group."""
-        numbers = np.asarray(values, dtype=np.float64)
-        known = ~np.isnan(numbers)
-        slot, shape = (cluster * groups + np.asarray(group, dtype=np.int64))[known], (self.clusters, groups)
-        sums = np.bincount(slot, numbers[known], self.clusters * groups).reshape(shape)
-        counts = np.bincount(slot, minlength=self.clusters * groups).reshape(shape)
-        return sums.astype(np.float64), counts.astype(np.float64)
+    def ratio(self, cluster: Indices, top: ArrayLike, bottom: ArrayLike) -> Estimate:
+        """The sum of `top` over the sum of `bottom`."""
+        totals = Totals(self.clusters, 1)
+        totals.sums[:, 0], totals.counts[:, 0] = (
+            np.bincount(cluster, np.nan_to_num(np.asarray(each, float)), self.clusters)
+            for each in (top, bottom)
+        )
+        return self.of_totals(np.asarray, [totals])
 
-    def of_totals(self, statistic: Callable[[Floats], Floats], sums: Floats, counts: Floats) -> Estimate:
-        value = statistic(ratio(sums.sum(axis=0), counts.sum(axis=0)))
-        drawn = ratio(self.weights @ sums.astype(np.float32), self.weights @ counts.astype(np.float32))
+    def of_totals(self, statistic: Callable[[Floats], Floats], totals: Iterable[Totals]) -> Estimate:
+        """The groups of all the totals lie side by side. Each may be made just when it is needed."""
+        value, drawn = (np.concatenate(each, axis=-1) for each in zip(*map(self._means, totals), strict=True))
+        return middle_95(statistic(value), statistic(drawn))
+
+    def _means(self, totals: Totals) -> tuple[Floats, Floats]:
+        """By group, and by resample × group."""
+        sums, counts = totals.sums.astype(np.float32), totals.counts
+        blocks = np.array_split(self.weights, 1 + self.weights.size // _WEIGHTS_AT_ONCE)
+        drawn = np.concatenate([ratio(each @ sums, each @ counts) for each in map(np.float32, blocks)])
         # A mean that rests on one cluster comes out the same in every resample, which is no interval.
         drawn[:, np.count_nonzero(counts, axis=0) < 2] = np.nan
-        return middle_95(value, statistic(drawn))
+        return ratio(totals.sums.sum(axis=0), counts.sum(axis=0, dtype=np.float64)), drawn
 
 
 def middle_95(value: Floats, samples: Floats) -> Estimate:

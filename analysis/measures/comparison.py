@@ -44,7 +44,7 @@ class ClassMaps:
 
     def under(self, weights: np.ndarray) -> Iterator[Floats]:
         """For each class in turn, one map per row of weights."""
-        info, by_person = self.sample.set, np.ascontiguousarray(weights.T)
+        info, by_person = self.sample.set, np.ascontiguousarray(weights.T, dtype=np.float32)
         for start in range(0, self.counts.shape[0], info.rows * info.cols):
             counts = self.counts[start : start + info.rows * info.cols] @ by_person
             yield np.ascontiguousarray(counts.T, dtype=np.float64).reshape(-1, info.rows, info.cols)

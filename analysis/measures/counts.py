@@ -1,5 +1,7 @@
 """Measures on plain arrays with one entry per episode. Counts of separate trials add up."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -23,10 +25,7 @@ def area_revealed(
     # One bit per cell makes a union an OR of a few words.
     patches = np.zeros((len(clicked), -(-rows * cols // 64) * 8), dtype=np.uint8)
     for patch, index in zip(patches, clicked.tolist(), strict=True):
-        centre = Cell(*divmod(index, cols))
-        bits = np.packbits(
-            revealed_mask([centre], rules.patch_cells, rows=rows, cols=cols, shape=rules.aperture)
-        )
+        bits = _patch_bits(index, rules, rows, cols)
         patch[: len(bits)] = bits
     words, patch_of = patches.view(np.uint64), np.searchsorted(clicked, cell)
     seen = np.zeros((trial.max() + 1, words.shape[1]), dtype=np.uint64)
@@ -36,6 +35,12 @@ def area_revealed(
         seen[trial[now]] = union = seen[trial[now]] | words[patch_of[now]]
         area[now] = np.bitwise_count(union).sum(axis=1)
     return area / (rows * cols)
+
+
+@lru_cache(maxsize=4096)  # every slice of a source asks for the same
+def _patch_bits(cell: int, rules: Rules, rows: int, cols: int) -> NDArray[np.uint8]:
+    centre = Cell(*divmod(cell, cols))
+    return np.packbits(revealed_mask([centre], rules.patch_cells, rows=rows, cols=cols, shape=rules.aperture))
 
 
 def picture_area_revealed(

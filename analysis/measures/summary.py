@@ -4,15 +4,24 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from attention_mnist.analysis.columns import CLASS_SEPARATOR
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.measures import comparison, maps
-from attention_mnist.analysis.measures.bootstrap import SEED, Estimate, middle_95
-from attention_mnist.analysis.measures.counts import Counts, count_by
+from attention_mnist.analysis.measures.bootstrap import SEED, Estimate, Indices, Totals, middle_95
+from attention_mnist.analysis.measures.counts import Counts
 from attention_mnist.analysis.measures.maps import Floats, ratio
-from attention_mnist.analysis.measures.sample import ALL_CLASSES, PHASES, Phase, Resampled, Sample, tidy
+from attention_mnist.analysis.measures.sample import (
+    ALL_CLASSES,
+    AVERAGED,
+    PHASES,
+    Phase,
+    Resampled,
+    Sample,
+    Stretch,
+    sparse_counts,
+    tidy,
+)
 
 EFFICIENCY = ("samples_to_recognise", "seconds_to_recognise", "area_seen")
 BY_EPISODE = {
@@ -49,10 +58,13 @@ class Measures:
     def __init__(self, data: Dataset, *, usable_only: bool = True, seed: int = SEED) -> None:
         self.data = data
         self.usable_only = usable_only
-        self.counted = data.usable() if usable_only else data
-        self.sample = Sample(self.counted, seed)
+        self.sample = Sample(data, seed, usable_only=usable_only)
         self._classes = list(self.sample.set.classes)
         self._episodes = range(1, self.sample.rules.episodes + 1)
+
+    @cached_property
+    def counted(self) -> Dataset:
+        return self.data.usable() if self.usable_only else self.data
 
     @property
     def trials(self) -> int:
@@ -86,7 +98,7 @@ class Measures:
         """Accuracy, set size, duration and area by episode, for each class and for all together."""
         tables = []
         for name, column in BY_EPISODE.items():
-            estimate = self.sample.bootstrap.of_totals(lambda means: means, *self._totals(column))
+            estimate = self.sample.bootstrap.of_totals(lambda means: means, [self._totals(column)])
             tables.append(
                 tidy(estimate, label=[*self._classes, ALL_CLASSES], episode=self._episodes, measure=name)
             )
@@ -96,24 +108,23 @@ class Measures:
     def confusion(self) -> pd.DataFrame:
         """By true class and episode, the share of choices that include each class."""
         sample, classes = self.sample, self._classes
-        choices = sample.episodes["classes"].cat
+        choices = self.data.episodes["classes"].cat
         member = np.zeros((len(choices.categories) + 1, len(classes)), dtype=np.bool_)  # last: no choice
         for code, text in enumerate(choices.categories):
             member[code] = np.isin(classes, text.split(CLASS_SEPARATOR))
-        index, chosen = np.nonzero(member[choices.codes.to_numpy()[sample.answers.rows]])
-        made = self._totals("set_size")[1][:, : -len(self._episodes)]
-        picks = sparse.csr_array(
-            (
-                np.ones(len(index), np.float32),
-                (self._slot[index] * len(classes) + chosen, self._cluster[index]),
-            ),
-            shape=(made.shape[1] * len(classes), len(made)),
-        )
+
+        def picked(each: Stretch) -> tuple[Indices, Indices]:
+            index, chosen = np.nonzero(member[each.column("classes")[each.answers.rows]])
+            cluster, slot = self._places(each)
+            return slot[index] * len(classes) + chosen, cluster[index]
+
+        made = self._totals("set_size").counts[:, : -len(self._episodes)]
+        picks = sparse_counts(map(picked, sample.stretches()), (made.shape[1] * len(classes), len(made)))
         # One true class and episode at a time keeps the resamples small, however many classes there are.
-        by_cluster, rows = np.ascontiguousarray(sample.bootstrap.weights.T), []
-        drawn_made = made.T.astype(np.float32) @ by_cluster
+        by_cluster, rows = np.ascontiguousarray(sample.bootstrap.weights.T, np.float32), []
+        drawn_made = made.T @ by_cluster
         drawn_made[np.count_nonzero(made, axis=0) < 2] = 0
-        for slot, total in enumerate(made.sum(axis=0)):
+        for slot, total in enumerate(made.sum(axis=0, dtype=np.float64)):
             block = picks[slot * len(classes) : (slot + 1) * len(classes)]
             drawn = ratio(block @ by_cluster, drawn_made[slot]).T
             rows.append(middle_95(ratio(block.sum(axis=1), total), drawn))
@@ -126,8 +137,7 @@ class Measures:
 
         It is also given from episode 2, because the first episode is slow for reasons of its own.
         """
-        both = (self._totals(column, made_only=True) for column in ("set_size", "duration_s"))
-        sums, counts = map(np.hstack, zip(*both, strict=True))
+        totals = (self._totals(column, made_only=True) for column in ("set_size", "duration_s"))
         episodes, longest = len(self._episodes), self.sample.longest
 
         def link(means: Floats, first: int) -> Floats:
@@ -137,17 +147,19 @@ class Measures:
             return maps.correlation(size[..., first - 1 : longest - 1], time[..., first:longest])
 
         estimate = self.sample.bootstrap.of_totals(
-            lambda means: np.stack([link(means, 1), link(means, 2)], axis=-1), sums, counts
+            lambda means: np.stack([link(means, 1), link(means, 2)], axis=-1), totals
         )
         return tidy(estimate, label=[*self._classes, ALL_CLASSES], from_episode=[1, 2])
 
     def click_maps(self, phase: Phase = "all", *, from_episode: int = 1) -> Counts:
         """Click counts by class × episode × row × col. A fixed first glimpse is no click, and is left out."""
         sample, info = self.sample, self.sample.set
-        kept = sample.in_phase(phase, max(from_episode, sample.first_free_episode))
-        episode, row, col = (sample.of_episodes(name)[kept] for name in ("episode", "row", "col"))
         shape = (len(info.classes), len(self._episodes), info.rows, info.cols)
-        return count_by(sample.label[sample.position[kept]], episode - 1, row, col, shape=shape)
+        counts = np.zeros(shape, dtype=np.int64)
+        for each in sample.stretches():
+            trial, episode, row, col = each.clicks(phase, max(from_episode, sample.first_free_episode))
+            np.add.at(counts, (sample.label[trial], episode - 1, row, col), 1)
+        return counts
 
     @cached_property
     def likeness(self) -> pd.DataFrame:
@@ -180,7 +192,7 @@ class Measures:
         counted = trials["usable"]
         for step, exclusions in FILTER_STEPS.items():
             counted = counted | (trials["exclusion"].isin(exclusions) & (trials["status"] != "running"))
-            sample = Resampled(trials[counted], self.sample.seed)
+            sample = Resampled(trials[AVERAGED][counted], self.sample.seed)
             tables += [
                 tidy(sample.mean(name), counted=step, measure=name).assign(trials=counted.sum())
                 for name in EFFICIENCY
@@ -192,31 +204,28 @@ class Measures:
         table = self.by_episode
         return table[(table["measure"] == name) & (table["label"] == label)].set_index("episode")
 
-    @cached_property
-    def _slot(self) -> np.ndarray:
-        """For each answer, its place in class × episode."""
-        sample, (rows, episode, _) = self.sample, self.sample.answers
-        return np.asarray(sample.label[sample.position[rows]] * len(self._episodes) + episode - 1)
-
-    @cached_property
-    def _cluster(self) -> np.ndarray:
-        """For each answer."""
-        return np.asarray(self.sample.cluster[self.sample.position[self.sample.answers.rows]])
+    def _places(self, stretch: Stretch) -> tuple[Indices, Indices]:
+        """For each answer, its cluster and its place in class × episode."""
+        sample, (rows, episode, _) = self.sample, stretch.answers
+        trial = stretch.position[rows]
+        return sample.cluster[trial], sample.label[trial] * len(self._episodes) + episode - 1
 
     @cached_property
     def _class_maps(self) -> list[comparison.ClassMaps]:
         return [comparison.ClassMaps(self.sample, phase, self.sample.first_free_episode) for phase in PHASES]
 
-    def _totals(self, column: str, *, made_only: bool = False) -> tuple[Floats, Floats]:
-        """Sums and counts by cluster × (class × episode), with all classes together as a last class."""
-        sample, episodes = self.sample, len(self._episodes)
-        values = sample.of_episodes(column)[sample.answers.rows].astype(np.float64)
-        if made_only or column == "duration_s":  # an episode that was spared took no time
-            values[sample.answers.made :] = np.nan
-        groups = (len(self._classes) + 1) * episodes
-        totals = sample.bootstrap.totals(self._cluster, values, self._slot, groups)
-        for total in totals:
-            total[:, -episodes:] = total.reshape(len(total), len(self._classes) + 1, episodes).sum(axis=1)
+    def _totals(self, column: str, *, made_only: bool = False) -> Totals:
+        """By cluster × (class × episode), with all classes together as a last class."""
+        shape = (self.sample.bootstrap.clusters, len(self._classes) + 1, len(self._episodes))
+        totals = Totals(shape[0], shape[1] * shape[2])
+        for stretch in self.sample.stretches():
+            values = stretch.column(column)[stretch.answers.rows].astype(np.float64)
+            if made_only or column == "duration_s":  # an episode that was spared took no time
+                values[stretch.answers.made :] = np.nan
+            cluster, slot = self._places(stretch)
+            totals.add(cluster, values, slot)
+        for total in (totals.sums.reshape(shape), totals.counts.reshape(shape)):
+            total[:, -1] = total.sum(axis=1)
         return totals
 
     def _by_phase(self, estimates: list[Estimate]) -> pd.DataFrame:

@@ -49,8 +49,7 @@ def _of_own_trials(data: Dataset) -> pd.DataFrame:
     clicks = trials["clicks"].to_numpy()
     late = np.maximum(clicks - trials["samples_to_recognise"].to_numpy(float), 0)
     free = np.maximum(clicks - (data.rules.first_glimpse == "fixed"), 0)
-    totals = (sample.bootstrap.totals(sample.cluster, each, 0, 1)[0] for each in (late, free))
-    figures.loc["clicks_after_recognition"] = np.ravel(sample.bootstrap.of_totals(np.asarray, *totals))
+    figures.loc["clicks_after_recognition"] = np.ravel(sample.bootstrap.ratio(sample.cluster, late, free))
     return figures
 
 

@@ -12,6 +12,7 @@ from PIL import Image as Pillow
 from attention_mnist.analysis.pictures import maps
 from attention_mnist.analysis.pictures.drawing import shown
 from attention_mnist.analysis.pictures.maps import Floats, Size
+from attention_mnist.analysis.sets import centre_px
 
 if TYPE_CHECKING:
     from attention_mnist.analysis.dataset import Dataset
@@ -65,7 +66,7 @@ def points_of(part: "Dataset") -> Points:
     data = part if part.kind == "model" else part.usable()
     trials, free = data.trials, ~data.episodes["fixed"].to_numpy()
     trial = data.trial_positions()[free]
-    pixels = data.scanpaths()[["x_px", "y_px"]].to_numpy(dtype=np.float64)[free]
+    pixels = centre_px(data.episodes[["col", "row"]].to_numpy()[free].astype(np.float64), part.set.cell_px)
     sizes = part.trials[["stimulus", "width_px", "height_px"]].drop_duplicates("stimulus")
     pictures = {
         name: Picture(Size(*size), partial(_thumbnail, part.set, name, Size(*size)))

@@ -1,6 +1,7 @@
 """Keeps flags and trials' summaries in step with the sessions, looking only at those that have changed."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from attention_mnist.analysis.quality.exam_flags import exam_flags
 from attention_mnist.analysis.quality.flags import (
@@ -34,18 +35,21 @@ def flag_backlog(tx: Transaction, kind: str | None = None) -> int:
     return sum(1 + done for done in stale_sessions(tx, kind, FLAGS_VERSION).values())
 
 
-def refresh_flags(study: Study, kind: str | None = None) -> None:
+def refresh_flags(
+    study: Study, kind: str | None = None, progress: Callable[[int, int], object] = lambda *_: None
+) -> None:
     """Brings the stored flags up to date. Safe beside a running server, and beside another call of itself."""
     for each in [kind] if kind else KINDS:
         # Twice, since clearing a withdrawn session leaves any that shared its clicks to be judged again.
-        if _refresh_stale(study, each):
-            _refresh_stale(study, each)
+        if _refresh_stale(study, each, progress):
+            _refresh_stale(study, each, progress)
 
 
-def _refresh_stale(study: Study, kind: str) -> bool:
+def _refresh_stale(study: Study, kind: str, progress: Callable[[int, int], object]) -> bool:
     with study.database.read() as tx:
         stale = list(stale_sessions(tx, kind, FLAGS_VERSION))
     for start in range(0, len(stale), SESSIONS_PER_READ):
+        progress(start, len(stale))
         session_ids = stale[start : start + SESSIONS_PER_READ]
         with study.database.read() as tx:
             findings = _judge(study, tx, kind, session_ids)

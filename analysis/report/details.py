@@ -62,7 +62,7 @@ def _clicks(part: Measures) -> Iterator[Block]:
     if part.sample.first_free_episode > part.sample.longest:
         return
     name = part.data.name
-    after = part.sample.episodes["after_recognition"].mean()
+    after = part.counted.episodes["after_recognition"].mean()
     yield Chart(
         f"{name}-before-and-after",
         mosaics.before_and_after(part),

@@ -1,7 +1,7 @@
 """An export, read back."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,11 +12,12 @@ from attention_mnist.analysis.columns import EPISODES, TRIALS, Asked, Column
 from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.exams.columns import TASK_TABLES
 from attention_mnist.analysis.exports.authors_format import NAME_COLUMNS, NAMES_FILE
-from attention_mnist.analysis.exports.manifest import FORMAT_VERSIONS, MANIFEST, DataFile, changed_columns
+from attention_mnist.analysis.exports.manifest import FORMAT_VERSIONS, MANIFEST, DataFile, Fingerprints
 from attention_mnist.analysis.exports.tables import read_table
 from attention_mnist.analysis.factors import Factor, session_columns, with_factors
 from attention_mnist.analysis.publication import Publication
 from attention_mnist.analysis.sets import SetInfo
+from attention_mnist.analysis.slices import Say, Tables, cut, filled, is_measured
 from attention_mnist.analysis.sources.exported_sets import read_sets
 from attention_mnist.analysis.sources.manifest import Manifest
 from attention_mnist.analysis.sources.published import interpret, read_records
@@ -45,18 +46,12 @@ class _Export:
     parameters: dict[str, str]
     publication: Publication
 
-    def dataset(
-        self,
-        trials: pd.DataFrame,
-        episodes: pd.DataFrame,
-        sessions: pd.DataFrame | None = None,
-        **task_tables: pd.DataFrame,
-    ) -> Dataset:
-        built = Dataset.build(
-            str(self.folder),
+    def slices(
+        self, tables: Tables, say: Say, sessions: pd.DataFrame | None = None, **task_tables: pd.DataFrame
+    ) -> Iterator[Dataset]:
+        empty = Dataset.build(
+            str(self.folder),  # for errors
             self.kind,
-            trials=trials,
-            episodes=episodes,
             sessions=sessions,
             sets=self.sets,
             numbered_rules=self.numbered_rules,
@@ -68,7 +63,7 @@ class _Export:
             parameters=self.parameters,
             publication=self.publication,
         )
-        return replace(built, name=self.name)
+        return (replace(each, name=self.name) for each in filled(empty, cut(*tables), len(tables[0]), say))
 
     def miscount(self, file: str, found: int) -> str:
         if found == self.rows.get(file):
@@ -77,44 +72,48 @@ class _Export:
         return f"{self.folder / file} has {counted(found, 'record')}, but {exported} exported."
 
 
-def load_export(folder: Path, given: Path, kind: str | None = None) -> Dataset:
+def export_slices(folder: Path, given: Path, kind: str | None, *, lean: bool, say: Say) -> Iterator[Dataset]:
     """The whole export, or just one of its JSON files if `given` is that file."""
     export = _read_manifest(folder)
     if kind not in (None, export.kind) and export.kind not in ("published", "model"):
         raise UserError(f"{folder} holds {export.kind} data only, not {kind}. Leave out --kind.")
-    return _load_json(export, given) if export.format == "attentionmnist" else _load_tables(export)
+    if export.format == "attentionmnist":
+        return _from_json(export, given, say)
+    return _from_tables(export, say, lean=lean)
 
 
-def _load_tables(export: _Export) -> Dataset:
+def _from_tables(export: _Export, say: Say, *, lean: bool) -> Iterator[Dataset]:
     # Read although it is derived, so that a trial which lost its last episodes is named, not taken as short.
     trials = [each._replace(role="recorded") if each.name == "episodes_done" else each for each in TRIALS]
     layout: dict[str, Sequence[Column]] = {
         "trials": with_factors(trials, export.factors),
-        "episodes": EPISODES,
+        "episodes": [each for each in EPISODES if not lean or is_measured(each.name)],
         "sessions": session_columns([], export.factors, export.parameters),
         **{name: TASK_TABLES[name] for name in export.task_tables},
     }
     files = {name: f"{name}.{export.format}" for name in layout}
     tables = {name: read_table(export.folder / files[name], layout[name]) for name in layout}
     miscounts = " ".join(filter(None, (export.miscount(files[name], len(tables[name])) for name in layout)))
+    found = Fingerprints()
     try:
-        data = export.dataset(**tables)
+        for piece in export.slices((tables.pop("trials"), tables.pop("episodes")), say, **tables):
+            found.add(piece)
+            yield piece
     except UserError as error:
         raise UserError(f"{error} {miscounts}".strip()) from error
     if miscounts:
         raise UserError(
             f"{miscounts} Export again; to leave trials out, exclude their session in the dashboard."
         )
-    for table, column in changed_columns(data, export.fingerprints):
+    for table, column in found.changed(export.fingerprints):
         raise UserError(
             f"{export.folder / files[table]}: the values of {column} are not those exported. "
             "A spreadsheet or R may have rounded them, misread the decimal point, read names as numbers "
             "or sorted one column alone. Export again."
         )
-    return data
 
 
-def _load_json(export: _Export, given: Path) -> Dataset:
+def _from_json(export: _Export, given: Path, say: Say) -> Iterator[Dataset]:
     files = export.data_files
     if given.is_file() and given.name != MANIFEST and given.suffix == ".json":
         files = [each for each in files if Path(each.file).name == given.name]
@@ -154,8 +153,8 @@ def _load_json(export: _Export, given: Path) -> Dataset:
         all_episodes.append(episodes.assign(trial=episodes["trial"] + offset))
         offset += len(trials)
     note = "Read from the authors' format, which holds usable trials only and does not say who did them."
-    return replace(export, notes=[*export.notes, note]).dataset(
-        pd.concat(all_trials), pd.concat(all_episodes)
+    return replace(export, notes=[*export.notes, note]).slices(
+        (pd.concat(all_trials), pd.concat(all_episodes)), say
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -24,17 +25,22 @@ def gather_answers(
 ) -> Answers:
     """Without `redact` there is no free text."""
     asked = {batch.id: questionnaire_of(study, batch) for batch in batches}
-    rows, withheld = [], 0
-    for batch_id, stored in zip(sessions["batch"].tolist(), sessions["answers"].tolist(), strict=True):
-        row = {}
-        for answer in stored_answers(stored if isinstance(stored, str) else None, asked[batch_id]):
+
+    @lru_cache(maxsize=1024)  # many sessions answer alike
+    def read(batch_id: int, stored: str | None) -> tuple[dict[str, str], int]:
+        row, withheld = {}, 0
+        for answer in stored_answers(stored, asked[batch_id]):
             if not answer.is_typed:
                 row[ANSWER_PREFIX + answer.id] = str(answer.value)
             elif redact:
                 row[TEXT_ANSWER_PREFIX + answer.id] = redact(str(answer.value))
             elif not answer.question or answer.question.type != "text":
                 withheld += 1
-        rows.append(row)
+        return row, withheld
+
+    pairs = zip(sessions["batch"].tolist(), sessions["answers"].tolist(), strict=True)
+    found = [read(batch_id, stored if isinstance(stored, str) else None) for batch_id, stored in pairs]
+    rows, withheld = [row for row, _ in found], sum(count for _, count in found)
     offered = [
         _column(each) for own in asked.values() for each in own.values() if redact or each.type != "text"
     ]

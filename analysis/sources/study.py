@@ -1,6 +1,6 @@
 """A study's database, read in one snapshot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -19,7 +19,8 @@ from attention_mnist.analysis.dataset import Dataset
 from attention_mnist.analysis.publication import Publication
 from attention_mnist.analysis.quality.stored import refresh_flags
 from attention_mnist.analysis.sets import SetInfo, gather, version_of
-from attention_mnist.analysis.sources.conditions import with_levels
+from attention_mnist.analysis.slices import Say, Tables, filled, is_measured, trials_per_slice
+from attention_mnist.analysis.sources.conditions import Designs
 from attention_mnist.analysis.sources.free_text import gather_answers
 from attention_mnist.analysis.sources.link_parameters import gather_parameters
 from attention_mnist.core.errors import UserError
@@ -29,7 +30,15 @@ from attention_mnist.core.sessions.counts import count
 from attention_mnist.core.sessions.masking import study_redactor
 from attention_mnist.core.sessions.task import task_named
 from attention_mnist.core.store.counts import trials_by_kind
-from attention_mnist.core.store.exports import Table, chunks_of, column_names, retired_stimuli, sets_shown
+from attention_mnist.core.store.exports import (
+    Table,
+    batches_used,
+    chunks_of,
+    column_names,
+    retired_stimuli,
+    sets_shown,
+    trial_groups,
+)
 from attention_mnist.core.store.flags import flags_of_kind
 from attention_mnist.core.store.sessions import Outcome
 from attention_mnist.core.store.transaction import Transaction
@@ -40,90 +49,142 @@ CHUNK_ROWS = 2_000
 # What is read from the store only to work out other columns.
 _STORED = (
     *(Column(name, "text", "") for name in ("answers", "rules", "between_levels", "parameters")),
-    *(Column(name, "key", "") for name in ("set_id", "stopped", "trials_finished")),
+    *(Column(name, "key", "") for name in ("set_id", "stopped", "trials_finished", "batch")),
 )
 _OUTCOMES = get_args(Outcome)
 _ARROW = {"text": pa.string(), "number": pa.float64()}
 
 
-def load_study(
-    study: Study, kind: str | None = None, *, free_text: bool = False, flags: bool = True
-) -> Dataset:
+def study_slices(
+    study: Study, kind: str | None, *, free_text: bool, flags: bool, lean: bool, say: Say
+) -> Generator[Dataset, None, None]:
     """The trials of one kind of session. Practice and those who withdrew or were forgotten are left out."""
     name = study.folder.resolve().name
     with study.database.read() as tx:
         kind = _choose_kind(name, trials_by_kind(tx), kind)
     if flags:
-        refresh_flags(study, kind=kind)
+        refresh_flags(study, kind, lambda done, total: say(f"flags of {done:,} of {total:,} sessions"))
     with study.database.read() as tx:
-        by_kind, counts, batches = trials_by_kind(tx), count(tx, kind), list_batches(tx)
-        sessions = _read(tx, "sessions", kind, (*SESSIONS, *_STORED))
-        trials, episodes = _click_trials(tx, kind), _read(tx, "episodes", kind, EPISODES)
-        batches = [batch for batch in batches if (sessions["batch"] == batch.id).any()]
-        tasks = [
-            task_named(task)
-            for task in dict.fromkeys(batch.terms.task for batch in batches)
-            if task != "clicks"
-        ]
-        set_ids = sets_shown(tx, kind) if tasks else sorted(trials["set_id"].unique().tolist())
-        versions = {key: study.stored_set(tx, key) for key in set_ids}
+        reader = _Reader(study, tx, kind, free_text=free_text)
+        empty = reader.without_trials(name, flags=flags)
+        yield from filled(empty, reader.recorded(lean=lean), reader.trials, say)
+
+
+class _Reader:
+    def __init__(self, study: Study, tx: Transaction, kind: str, *, free_text: bool) -> None:
+        self.study, self.tx, self.kind, self.free_text = study, tx, kind, free_text
+        self.groups = trial_groups(tx, kind)
+        self.trials = sum(each.trials for each in self.groups)
+        rules = {each.rules: Rules.from_json(each.rules) for each in self.groups}
+        numbers = {each: number for number, each in enumerate(dict.fromkeys(rules.values()), start=1)}
+        self.numbered_rules = {number: each for each, number in numbers.items()}
+        self.protocols = {text: numbers[each] for text, each in rules.items()}
+        self.versions = {key: study.stored_set(tx, key) for key in sets_shown(tx, kind)}
         retired = retired_stimuli(tx)
-        redact = study_redactor(tx)
+        self.sets = {
+            name: _with_retired(info, retired) for name, info in gather(self.versions.values()).items()
+        }
+        used = batches_used(tx, kind)
+        self.batches = [batch for batch in list_batches(tx) if batch.id in used]
+        self.designs = Designs.of(self.batches)
+        self.redact = study_redactor(tx)
+
+    def without_trials(self, name: str, *, flags: bool) -> Dataset:
+        study, batches, factors = self.study, self.batches, self.designs.factors
+        sessions = self.designs.with_levels(self._read("sessions", SESSIONS), "between_levels")
         if flags:
-            sessions = sessions.join(_flags(tx, kind), on="session")
-    task_tables = {
-        table: pd.DataFrame(rows) for task in tasks for table, rows in task.tables(study, kind).items()
-    }
-    trials, sessions, factors, design_notes = with_levels(trials, sessions, batches)
-    sets = {name: _with_retired(info, retired) for name, info in gather(versions.values()).items()}
-    set_of = {version: info.name for info in sets.values() for version in info.versions}
-    set_version = trials["set_id"].map({key: version_of(each) for key, each in versions.items()})
-    rules = {text: Rules.from_json(text) for text in trials["rules"].unique()}
-    numbers = {each: number for number, each in enumerate(dict.fromkeys(rules.values()), start=1)}
-    numbered_rules = {number: each for each, number in numbers.items()}
-    protocol = trials["rules"].map({text: numbers[each] for text, each in rules.items()})
-    answers = gather_answers(study, batches, sessions, redact if free_text else None)
-    from_links, parameters = gather_parameters(sessions, study.settings.links.parameters, factors)
-    publication = Publication.of(study.settings, sets).covering(sets)
-    for table, column in ((trials, "excluded_reason"), (sessions, "excluded_reason"), (sessions, "feedback")):
-        table[column] = table[column].astype(object).map(redact, na_action="ignore")
-    trials["sure"] = _sure(trials.assign(protocol=protocol), numbered_rules)
-    descriptions = trials.pop("description")
-    if free_text and any(each.response == "description" for each in numbers):
-        trials["description"] = descriptions.astype(object).map(redact, na_action="ignore")
-    notes = {
-        "Descriptions left out as free text (`export --free-text` includes them)": 0
-        if free_text
-        else descriptions.count(),
-        "Sessions left out because the person withdrew or asked to be forgotten": counts.gone,
-        "Provisional sessions, not usable until the recruiter confirms them": counts.provisional,
-        "Usable trials of retired stimuli, included and marked": counts.usable_on_retired,
-        "Trials of a task without clicks, not included": 0
-        if task_tables
-        else by_kind.get(kind, 0) - len(trials),
-    } | {
-        f"Trials of {other} sessions in the study, not included": n
-        for other, n in by_kind.items()
-        if other != kind
-    }
-    return Dataset.build(
-        name,
-        kind,
-        trials=trials.assign(set=set_version.map(set_of), set_version=set_version, protocol=protocol),
-        episodes=episodes,
-        sessions=sessions.drop(columns=[] if free_text else ["feedback"]).join(
-            [answers.table, from_links, _pay(sessions, batches)]
-        ),
-        sets=sets,
-        numbered_rules=numbered_rules,
-        notes=[*(f"{what}: {n:,}." for what, n in notes.items() if n), *answers.notes, *design_notes],
-        credits=[each.credit for each in publication.sets.values()],
-        questions=answers.questions,
-        factors=factors,
-        task_tables=task_tables,
-        parameters=parameters,
-        publication=publication,
-    )
+            sessions = sessions.join(_flags(self.tx, self.kind), on="session")
+        tasks = [
+            task_named(each) for each in dict.fromkeys(b.terms.task for b in batches) if each != "clicks"
+        ]
+        task_tables = {
+            table: pd.DataFrame(rows)
+            for task in tasks
+            for table, rows in task.tables(study, self.kind).items()
+        }
+        answers = gather_answers(study, batches, sessions, self.redact if self.free_text else None)
+        from_links, parameters = gather_parameters(sessions, study.settings.links.parameters, factors)
+        publication = Publication.of(study.settings, self.sets).covering(self.sets)
+        sessions = self._redacted(sessions, "feedback", wanted=self.free_text)
+        return Dataset.build(
+            name,
+            self.kind,
+            sessions=sessions.join([answers.table, from_links, _pay(sessions, batches)]),
+            sets=self.sets,
+            numbered_rules=self.numbered_rules,
+            notes=[*self._left_out(bool(task_tables)), *answers.notes, *self.designs.notes(self.groups)],
+            credits=[each.credit for each in publication.sets.values()],
+            questions=answers.questions,
+            factors=factors,
+            task_tables=task_tables,
+            parameters=parameters,
+            publication=publication,
+        )
+
+    def recorded(self, *, lean: bool) -> Iterator[Tables]:
+        size = trials_per_slice(self.trials, sum(each.episodes for each in self.groups))
+        start, end = (self.groups[0].first, max(each.last for each in self.groups)) if self.groups else (0, 0)
+        columns = [each for each in EPISODES if not lean or is_measured(each.name)]
+        for first in range(start, end + 1, size):
+            ids = {"first": first, "last": min(first + size - 1, end)}
+            trials = self._read("click_trials", TRIALS, **ids)
+            if len(trials) or not self.trials:  # other kinds of session may have taken all these ids
+                events = self._read("events", TRIALS, **ids)
+                trials = trials.merge(events, how="left").fillna(
+                    {"reloads": 0, "offline_s": 0, "hidden_s": 0}
+                )
+                yield self._interpreted(trials), self._read("episodes", columns, **ids)
+
+    def _interpreted(self, trials: pd.DataFrame) -> pd.DataFrame:
+        set_of = {version: info.name for info in self.sets.values() for version in info.versions}
+        set_version = trials["set_id"].map({key: version_of(each) for key, each in self.versions.items()})
+        trials = self.designs.with_levels(trials, "condition").assign(
+            set=set_version.map(set_of),
+            set_version=set_version,
+            protocol=trials["rules"].map(self.protocols),
+            design=trials["batch"].map(self.designs.numbers),
+        )
+        trials["sure"] = _sure(trials, self.numbered_rules)
+        describes = any(each.response == "description" for each in self.numbered_rules.values())
+        return self._redacted(trials, "description", wanted=self.free_text and describes)
+
+    def _redacted(self, table: pd.DataFrame, typed: str, *, wanted: bool) -> pd.DataFrame:
+        """`typed` is the column of participants' own words."""
+        table = table if wanted else table.drop(columns=typed)
+        names = table.columns.intersection(["excluded_reason", typed])
+        return table.assign(
+            **{n: table[n].astype(object).map(self.redact, na_action="ignore") for n in names}
+        )
+
+    def _left_out(self, has_task_tables: bool) -> list[str]:
+        by_kind, counts = trials_by_kind(self.tx), count(self.tx, self.kind)
+        withheld = 0 if self.free_text else sum(each.descriptions for each in self.groups)
+        without_clicks = 0 if has_task_tables else by_kind.get(self.kind, 0) - self.trials
+        numbers = {
+            "Descriptions left out as free text (`export --free-text` includes them)": withheld,
+            "Sessions left out because the person withdrew or asked to be forgotten": counts.gone,
+            "Provisional sessions, not usable until the recruiter confirms them": counts.provisional,
+            "Usable trials of retired stimuli, included and marked": counts.usable_on_retired,
+            "Trials of a task without clicks, not included": without_clicks,
+        } | {
+            f"Trials of {other} sessions in the study, not included": n
+            for other, n in by_kind.items()
+            if other != self.kind
+        }
+        return [f"{what}: {n:,}." for what, n in numbers.items() if n]
+
+    def _read(self, name: Table, columns: Sequence[Column], **ids: int) -> pd.DataFrame:
+        """Rows go to Arrow a chunk at a time, so that few ever exist as Python objects."""
+        types = {column.name: column.type for column in (*_STORED, *columns)}
+        fields = tuple(field for field in column_names(name) if field in types)
+        record = pa.struct([(field, _ARROW.get(types[field], pa.int64())) for field in fields])
+        chunks = chunks_of(self.tx, name, fields, CHUNK_ROWS, kind=self.kind, **ids)
+        batches = [pa.RecordBatch.from_struct_array(pa.array(rows, record)) for rows in chunks]
+        table: pd.DataFrame = pa.Table.from_batches(batches, pa.schema(record)).to_pandas(
+            strings_to_categorical=True, use_threads=False
+        )
+        # Clocks give no more than microseconds, and further digits would not survive a spreadsheet.
+        return table.assign(**{field: np.round(table[field], 6) for field in fields if field.endswith("_s")})
 
 
 def _pay(sessions: pd.DataFrame, batches: Sequence[Batch]) -> pd.DataFrame:
@@ -172,25 +233,6 @@ def _choose_kind(name: str, counts: Mapping[str, int], asked: str | None) -> str
     return asked or ("live" if "live" in counts else next(iter(counts)))
 
 
-def _click_trials(tx: Transaction, kind: str) -> pd.DataFrame:
-    trials = _read(tx, "click_trials", kind, (*TRIALS, *_STORED))
-    events = _read(tx, "events", kind, TRIALS)
-    return trials.merge(events, how="left").fillna({"reloads": 0, "offline_s": 0, "hidden_s": 0})
-
-
 def _flags(tx: Transaction, kind: str) -> pd.DataFrame:
     table = pd.DataFrame(flags_of_kind(tx, kind), columns=["session", "flags", "flag_explanations"])
     return table.astype({"session": "int64"}).groupby("session").agg("|".join)
-
-
-def _read(tx: Transaction, name: Table, kind: str, columns: Sequence[Column]) -> pd.DataFrame:
-    """Rows go to Arrow a chunk at a time, so that a million never exist as Python objects."""
-    fields, types = column_names(name), {column.name: column.type for column in columns}
-    record = pa.struct([(field, _ARROW.get(types[field], pa.int64())) for field in fields])
-    chunks = chunks_of(tx, name, kind, CHUNK_ROWS)
-    batches = [pa.RecordBatch.from_struct_array(pa.array(rows, record)) for rows in chunks]
-    table: pd.DataFrame = pa.Table.from_batches(batches, pa.schema(record)).to_pandas(
-        strings_to_categorical=True
-    )
-    # Clocks give no more than microseconds, and further digits would not survive a spreadsheet.
-    return table.assign(**{field: np.round(table[field], 6) for field in fields if field.endswith("_s")})

@@ -5,6 +5,7 @@ import click
 
 from attention_mnist.cli.analysis_output import output_options, show
 from attention_mnist.cli.options import data_option, kind_option
+from attention_mnist.cli.output import working_aloud
 
 _PATH = click.Path(path_type=Path)
 
@@ -41,8 +42,17 @@ def command(
     Click maps by class are compared with those of the first SOURCE, and maps by picture with --against.
     A table of points has the columns image, x_px and y_px, and viewer if that is known.
     """
-    from attention_mnist.analysis import analyze
+    with working_aloud("Reading") as say:
+        from attention_mnist.analysis import analyze
 
-    show(
-        analyze(*sources, kind=kind, data=data, images=images, against=against, sigma_px=sigma_px), **outputs
-    )
+        analysis = analyze(
+            *sources,
+            kind=kind,
+            data=data,
+            images=images,
+            against=against,
+            sigma_px=sigma_px,
+            lean=True,
+            say=say,
+        )
+    show(analysis, **outputs)

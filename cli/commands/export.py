@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from attention_mnist.cli.options import data_option, json_option, kind_option
-from attention_mnist.cli.output import print_json
+from attention_mnist.cli.output import print_json, working_aloud
 from attention_mnist.core.wording import counted, itemised
 
 
@@ -30,9 +30,10 @@ def command(study: Path, out: Path, as_json: bool, **options: Any) -> None:
 
     STUDY may also be an export or a published file, to convert it.
     """
-    from attention_mnist.analysis import export
+    with working_aloud("Exporting") as say:
+        from attention_mnist.analysis import export
 
-    done = export(study, out, **options)
+        done = export(study, out, say=say, **options)
     if as_json:
         print_json(asdict(done))
         return

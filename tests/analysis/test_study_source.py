@@ -6,9 +6,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from attention_mnist.analysis import analyze, export, load
+from attention_mnist.analysis import analyze, export, load, slices
 from attention_mnist.analysis.exports.manifest import FORMATS
-from attention_mnist.analysis.sources import study as study_source
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.forget import forget_identities, forget_participant
 from attention_mnist.core.oversight import exclude_session
@@ -233,17 +232,19 @@ def test_an_export_is_one_snapshot(make_study, database_setting, monkeypatch):
     study = make_study(**SHORT, server={"database": database_setting})
     person = quick(study)
     person.click()
-    read = study_source._read
+    (later := quick(study)).click()
+    playing = [later, person]
 
-    def while_the_study_goes_on(tx, table, *arguments):
-        if table == "episodes":
-            person.play_trial()
+    def while_the_study_goes_on(words):
+        if words.endswith("of 2 trials"):
+            playing.pop(0).play_trial()
             quick(study).play_trial()
-        return read(tx, table, *arguments)
 
-    monkeypatch.setattr(study_source, "_read", while_the_study_goes_on)
-    data = load(study.folder)
-    assert (data.trials["status"].tolist(), len(data.episodes), len(data.sessions)) == (["running"], 1, 1)
+    monkeypatch.setattr(slices, "SLICE_EPISODES", 1)
+    data = load(study.folder, say=while_the_study_goes_on)
+    assert not playing
+    assert data.trials["status"].tolist() == ["running"] * 2
+    assert len(data.episodes) == len(data.sessions) == 2
 
 
 @pytest.mark.parametrize("format", FORMATS)

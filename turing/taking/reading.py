@@ -123,7 +123,7 @@ def _by_key(exam: Exam) -> dict[str, SceneSequence]:
 def _reading(study: Study | Path) -> Iterator[tuple[Study, Transaction] | None]:
     """None for a study that nobody has come to. Opening it in the usual way would set up its database."""
     if isinstance(study, Study):
-        with study.database.read() as tx:
+        with study.database.read_aside() as tx:  # in an export's snapshot, if that is open
             yield study, tx
         return
     require_study(study)
