@@ -87,7 +87,7 @@ class AttentionEnv(gymnasium.Env[Observation, Action]):
         self._can_commit = bool(self.classes) and self.rules.ending == "when_sure"
         marks = [2] * (len(self.classes) + self._can_commit)
         self.action_space = spaces.MultiDiscrete([self._rows, self._cols, *marks])
-        self.observation_space = spaces.Dict(self._parts())
+        self.observation_space: spaces.Space[Any] = spaces.Dict(self._parts())
 
     def _parts(self) -> dict[str, spaces.Space[Any]]:
         size, episodes = (self._rows, self._cols), self.rules.episodes
@@ -108,7 +108,7 @@ class AttentionEnv(gymnasium.Env[Observation, Action]):
         """Draws an image at random, or takes the one that `options={"stimulus": name}` names."""
         super().reset(seed=seed)
         if (name := (options or {}).get("stimulus")) is None:
-            self._item = self._items[self.np_random.integers(len(self._items))]
+            self._item = self._items[int(self.np_random.integers(len(self._items)))]
         elif name in self._by_name:
             self._item = self._by_name[name]
         else:
