@@ -20,6 +20,7 @@ from attention_mnist.analysis.factors import factors_of
 from attention_mnist.analysis.findings import Findings, records
 from attention_mnist.analysis.headline import MEASURES, measures_under
 from attention_mnist.analysis.sources.any_source import load
+from attention_mnist.analysis.sources.published import data_root_for
 from attention_mnist.analysis.wording import FORMATS, TITLES, listed, table_lines, wrapped
 from attention_mnist.core.errors import UserError, suggestion
 from attention_mnist.core.payments.estimate import cost_of
@@ -74,6 +75,7 @@ def plan(
         if factor is not None and factor not in names:
             raise UserError(f"{study} has no factor {factor!r}. {suggestion(factor, names)}")
         if isinstance(source, str | Path):
+            data = data_root_for(Path(source), data)
             source = load(source, kind=kind, data=data, flags=False)
         if source and not observer:
             pilot = Pilot(source, measure)

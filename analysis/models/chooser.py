@@ -20,6 +20,9 @@ class Decisions(NamedTuple):
     offset: Singles  # decision × option, added to the scores
     taken: Indices
 
+    def only(self, at: Indices) -> "Decisions":
+        return Decisions._make(each[at] for each in self)
+
 
 class Chooser(NamedTuple):
     """The context sets both the thresholds and the gains of one hidden layer over an option's features."""
@@ -78,7 +81,7 @@ def fit_chooser(decisions: Decisions, known: Indices, epochs: int, rng: np.rando
     moments = [np.zeros((2, *shape), dtype=np.float32) for shape in shapes]
     for step, batch in enumerate(order[: steps * BATCH].reshape(steps, BATCH), start=1):
         rate = PEAK_RATE * min(20 * step / steps, 1 - step / steps)
-        gradients = chooser.gradients(Decisions(*(each[batch] for each in decisions)))
+        gradients = chooser.gradients(decisions.only(batch))
         for weight, gradient, (mean, square) in zip(weights, gradients, moments, strict=True):
             mean += 0.1 * (gradient - mean)  # AdamW
             square += 0.01 * (gradient**2 - square)

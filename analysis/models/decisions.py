@@ -48,7 +48,7 @@ class Moment:
     def classes(self) -> Singles:
         """The first feature is how well the class fits what has been seen."""
         now = self.now
-        names = np.eye(self._last.shape[1]) if self._by_name else []
+        names = np.eye(self._last.shape[1]) if self._by_name else np.empty(0)
         evidence = np.moveaxis(features.class_features(now), 2, 0)
         return _options([now.beliefs[:, -1].mean(axis=1), *evidence, *names, 3 * self._last])
 
@@ -70,7 +70,7 @@ class Moment:
         now = self.now
         board, patch = now.board, np.float32(now.rules.patch_cells)
         row, col = (each.astype(np.float32) for each in np.divmod(cells, board.cols))
-        columns = [4 * row / board.rows - 2, 4 * col / board.cols - 2]
+        columns: list[ArrayLike] = [4 * row / board.rows - 2, 4 * col / board.cols - 2]
         anchors = features.anchors(now)[part].astype(np.float32)
         for at in range(anchors.shape[1]):
             down, across = (row - anchors[:, at, :1]) / patch, (col - anchors[:, at, 1:]) / patch
@@ -118,7 +118,7 @@ class Moment:
             usual[now.clicks[:, 1:, 0], now.clicks[:, 1:, 1]] / usual.max(),
         ]
         kept = (now.chosen == now.chosen[:, -1:]).all(axis=2)
-        columns = [each for history in histories for each in _summaries(history)]
+        columns: list[ArrayLike] = [each for history in histories for each in _summaries(history)]
         columns += [*(now.clicks[:, -1] / now.means.shape[1:]).T, now.glimpses == 1, now.glimpses == 2]
         columns += [np.log1p(kept[:, ::-1].cumprod(axis=1).sum(axis=1)), now.chosen.any(axis=1).sum(axis=1)]
         columns += [*(self._last[:, None] * now.beliefs[:, -1]).sum(axis=2).T]

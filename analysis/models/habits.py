@@ -119,7 +119,7 @@ class Examples:
         episode_of, found = pd.Series(trial_of).groupby(trial_of).cumcount().to_numpy(), []
         for episode in np.unique(episode_of[is_known[trial_of]]):
             at = np.flatnonzero(is_known[trial_of] & (episode_of == episode))
-            context, options, offset, taken = (each[at] for each in self.decisions["classes"])
+            context, options, offset, taken = self.decisions["classes"].only(at)
             scores = choosers["classes"].scores(context, options) + offset
             chances = softmax(scores + TRUSTS[:, None, None] * options[..., 0], axis=2)
             gaps = (chances[:, np.arange(len(at)), labels[at]] - (taken == labels[at])).mean(axis=1)

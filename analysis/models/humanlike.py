@@ -125,6 +125,7 @@ class Imitation:
             raise UserError(f"{NAME} chooses classes after each click, and these rules ask for none.")
         self.source = source = _source_for(training)
         assert source.people
+        training = replace(training, data=source.training.data)  # the images may lie beside a published file
         self.people, self._seeds = source.people, np.random.SeedSequence(training.seed)
         self.has_same_classes = _task(source.training.board) == _task(training.board)
         if self.has_same_classes:  # one memory of images then serves both, and holds the stimuli of neither
@@ -197,7 +198,7 @@ class Imitation:
                 again = self._ended_wrong(items, trials)
             notes.append(
                 f"To match that selection, {NAME} played again each trial that ended wrong: {wrong:,} of "
-                f"{len(items):,}, with {plays:,} plays in all. {len(again):,} stayed wrong for "
+                f"{len(items):,}, with {plays:,} plays in all. {len(again):,} were still wrong after "
                 f"{MOST_ATTEMPTS} attempts. Its first attempts took "
                 f"{first['samples_to_recognise'].mean():.2f} samples to recognise, and "
                 f"{first['correct'].mean():.1%} ended right."
@@ -211,20 +212,21 @@ class Imitation:
         changed = [
             key for key, value in asdict(rules).items() if value != theirs[key] and key not in _UNREMARKED
         ]
+        count = len(self._trials)
         notes = {
-            f"{NAME} is fitted to {counted(len(self._trials), 'trial')} of {people.name}.": True,
-            f"Those are not participants' trials. {KIND_NOTES.get(people.kind)}": people.kind in KIND_NOTES,
-            f"With fewer than {AMPLE_TRIALS} trials, the likeness is rough.": len(self._trials)
-            < AMPLE_TRIALS,
+            f"{NAME} learns from {counted(count, 'trial')} of {people.name}.": True,
+            f"Those are {people.kind} trials, not participants'.": people.kind in KIND_NOTES,
+            f"With fewer than {AMPLE_TRIALS} trials, the likeness is rough.": count < AMPLE_TRIALS,
             f"Those trials have no times, so {NAME} gives none.": np.isnan(self._pauses_s).all(),
-            f"They are trials of {people.set.name}. That the same habits hold for {board.name} is "
-            "untested.": not self.has_same_classes,
-            f"They were played under other rules ({listed(changed or [''])}). {NAME} keeps its habits, "
-            "whereas people would adapt, so it does not predict the effect of a rule.": bool(changed),
-            f"It commits to a single class that it had a {SURE_ENOUGH:.0%} chance of choosing, which is a "
-            "rule of ours and not fitted.": rules.ending == "when_sure",
             f"{people.name} holds only trials that ended right, so {NAME} has never seen anyone "
             "fail.": self._is_selected,
+            f"It learns on {people.set.name}. That the same habits hold for {board.name} is "
+            "untested.": not self.has_same_classes,
+            f"{people.name} had other rules ({listed(changed or [''])}).": bool(changed),
+            f"{NAME} keeps its habits where people would adapt, so it does not predict the effect of a "
+            "rule.": bool(changed),
+            f"It commits to a single class that it had a {SURE_ENOUGH:.0%} chance of choosing, which is a "
+            "rule of ours and not fitted.": rules.ending == "when_sure",
         }
         return [note for note, applies in notes.items() if applies]
 

@@ -140,10 +140,12 @@ def test_it_refuses_no_source_too_small_a_one_and_rules_without_classes(own_set,
             Imitation(training)
 
 
-def test_a_small_check_of_its_likeness_to_people(people):
+def test_a_small_check_of_its_likeness_to_people(people, real_data):
     """The full one is benchmarks/humanlike.py. A fifth of the trials needs looser bounds."""
     some = people.select(people.trials["trial"] % 5 == 0)
-    found = likeness(some, evaluate("humanlike", some, run=Run(controls=False)).played, rounds=15)
+    found = likeness(
+        some, evaluate("humanlike", some, data=real_data, run=Run(controls=False)).played, rounds=15
+    )
     assert abs(found["its samples"] - found["people's samples"]) < 0.8
     assert found["largest gap in accuracy, points"] < 15
     assert found["AUC"] < 0.8
