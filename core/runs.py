@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from attention_mnist.core.errors import UserError
@@ -32,10 +33,16 @@ class Run:
     at_once: int = 1
     restart: bool = False  # drops what an earlier run saved
     controls: bool | None = None  # whether to play again with random and with people's glimpses
+    finished: list[Path] = field(default_factory=list, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not 1 <= self.at_once <= MOST_AT_ONCE or (self.limit is not None and self.limit < 1):
             raise UserError(f"limit must be at least 1, and at_once from 1 to {MOST_AT_ONCE}.")
+
+    def end(self) -> None:
+        """Drops what a whole run saved, so that a model which was retrained unnoticed plays again."""
+        while self.finished and self.limit is None:
+            self.finished.pop().unlink(missing_ok=True)
 
 
 class Failed(UserError):
@@ -141,6 +148,9 @@ class Runner(Generic[T]):
         self._each(one, [at for at in range(len(keys)) if at not in done])
         if self._in_a_row and not self._has_succeeded:
             self._give_up()
+        met_errors = any(failure.raised for each in done.values() for failure in each.failures)
+        if self._file and self._own and not (self._own.talks or met_errors):  # replies may have cost money
+            self._run.finished.append(self._file)
         return [done[at] for at in range(len(keys))]
 
     def _each(self, one: Callable[[int], None], places: list[int]) -> None:

@@ -85,6 +85,7 @@ def run_system(
             f"wrong. Most often: {commonest(failures)}"
         )
     _keep(file, run, chosen, say)
+    options.end()
     return replace(score(answers), failed_questions=len(failures))
 
 

@@ -84,7 +84,7 @@ def evaluate(
     `choices` are those of `benchmarks_of`: set_name, protocol, condition, kind and data.
     """
     found, benchmark = find_model(model, arguments), benchmark_of(source, **choices)
-    return _evaluate(found, benchmark, held_out, run or Run(), seed=seed, steps=steps, progress=progress)
+    return _evaluate_all(found, [benchmark], held_out, run, seed=seed, steps=steps, progress=progress)[0]
 
 
 def evaluate_conditions(
@@ -101,10 +101,8 @@ def evaluate_conditions(
 ) -> list[Evaluation]:
     """`evaluate` for each condition and set of an experiment. Any other source gives one evaluation."""
     found, benchmarks = find_model(model, arguments), benchmarks_of(source, **choices)
-    return [
-        _evaluate(found, each, held_out, run or Run(), seed=seed, steps=steps, progress=progress)
-        for each in _fitting(found, benchmarks)
-    ]
+    benchmarks = _fitting(found, benchmarks)
+    return _evaluate_all(found, benchmarks, held_out, run, seed=seed, steps=steps, progress=progress)
 
 
 def train(
@@ -147,6 +145,15 @@ def _fitting(model: Model, benchmarks: list[Benchmark]) -> list[Benchmark]:
     for each in benchmarks:
         model.require_fit(each.training)
     return [each for each in benchmarks if model.observes or each.people] or benchmarks
+
+
+def _evaluate_all(
+    model: Model, benchmarks: list[Benchmark], held_out: int | None, run: Run | None, **options: Any
+) -> list[Evaluation]:
+    run = run or Run()
+    evaluations = [_evaluate(model, each, held_out, run, **options) for each in benchmarks]
+    run.end()
+    return evaluations
 
 
 def _evaluate(

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from attention_mnist.analysis.models.evaluation import evaluate
 from attention_mnist.analysis.models.playing import first_items, play_all
 from attention_mnist.analysis.models.registry import find_model, observer_maker
 from attention_mnist.analysis.models.talking import TalkingObserver
@@ -209,6 +210,18 @@ def test_saved_trials_serve_only_the_same_model_and_task(played, mine):
     Path("helper.py").write_text("ANSWER = 'one'")
     reload(sys.modules["helper"])
     assert [calls(), calls()] == [3, 0]
+
+
+def test_a_whole_run_is_played_afresh_unless_its_model_talks(own_set):
+    def saved_after(name, **run):
+        evaluate(name, own_set, run=Run(controls=False, **run))
+        return len(list(Path("cache/runs").iterdir()))
+
+    assert [saved_after("mine:look", limit=2), saved_after("mine:look"), saved_after("mine:talk")] == [
+        1,
+        0,
+        1,
+    ]
 
 
 def test_trials_at_once_overlap_and_give_the_same_result(played, mine):
