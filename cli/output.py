@@ -1,6 +1,7 @@
 """Results go to stdout and progress to stderr."""
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -14,7 +15,8 @@ from typing import Any
 
 import click
 
-QUIET_S = 1.0  # with the time that a command takes to start, nobody waits two seconds for a sign
+QUIET_S = 1.0
+_last_sign_s = time.monotonic()  # silence is counted from here, since several short waits make a long one
 
 
 def print_json(result: Mapping[str, Any]) -> None:
@@ -38,13 +40,14 @@ def working(description: str, how_far: Callable[[], str] = str) -> Iterator[None
     started_s, done, is_terminal = time.monotonic(), threading.Event(), sys.stderr.isatty()
 
     def tell() -> None:
-        wait_s, width = QUIET_S, 0
+        global _last_sign_s
+        wait_s, width = max(QUIET_S / 4, QUIET_S - (started_s - _last_sign_s)), 0
         while not done.wait(wait_s) and not os.environ.get("ATTENTION_MNIST_QUIET"):
-            seconds = time.monotonic() - started_s
-            line = f"{description}... {how_far()}{seconds:.0f} s"
+            seconds = (_last_sign_s := time.monotonic()) - started_s
+            line = f"{description}... {how_far()}{math.ceil(seconds)} s"
             click.echo(line + ("\r" if is_terminal else "\n"), nl=False, err=True)
             # A log gets fewer lines as the work goes on.
-            wait_s, width = QUIET_S if is_terminal else max(QUIET_S, seconds / 20), len(line)
+            wait_s, width = QUIET_S if is_terminal else max(1.5 * QUIET_S, seconds / 20), len(line)
         if is_terminal and width:
             click.echo(" " * width + "\r", nl=False, err=True)
 
