@@ -150,7 +150,7 @@ def benchmarks_of(
         if planned and (not found or (protocol is None and any(each.condition for each in found))):
             found = _with_unplayed(path.resolve().name, found, planned, set_name)
     if not found:
-        name = source.name if isinstance(source, Dataset) else source
+        name = source.name if isinstance(source, Dataset) else str(source)
         raise UserError(f"{name} has no usable trial yet. An observer can also play a set, such as mnist.")
     return _in_condition(found, condition)
 

@@ -173,7 +173,8 @@ def _evaluate(
     folds = folds_for(benchmark.trials()) if model.predicts and (has_folds or not model.observes) else None
     prepared = model.prepare(training)
     failures: list[str] = []
-    played, predictions, figures, notes = None, None, [], []
+    figures: list[pd.DataFrame] = []
+    played, predictions, notes = None, None, []
     if model.observes:
         play = partial(play_all, model, prepared, training, stimulus_set, run=run)
         played, failures = play(items)

@@ -86,7 +86,7 @@ class Belief:
 
     @cached_property
     def labels(self) -> Indices:
-        return self.kept // self.mixture.styles.shape[1]
+        return self.kept // int(self.mixture.styles.shape[1])
 
     def after(self, image: Image, revealed: Mask) -> "Belief":
         """The belief once these cells are seen too."""

@@ -1,6 +1,6 @@
 """An observer's trials in figures, each with what it may fairly be held against."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ def _measures_of(data: Dataset) -> list[str]:
     return OBSERVER_MEASURES if data.rules.has_right_answer else ["area_seen"]
 
 
-def _means(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+def _means(trials: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     sample = Resampled(trials)
     return pd.DataFrame([np.ravel(sample.mean(name)) for name in names], names, BOUNDS)
 

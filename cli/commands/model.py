@@ -1,3 +1,4 @@
+import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -40,6 +41,12 @@ def _shared_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
+def _spare_threads(name: str) -> None:
+    """Further threads only spin on the built-in models' small matrices. Call before importing numpy."""
+    if ":" not in name:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @click.group()
 def command() -> None:
     """Train models and judge them against people.
@@ -58,6 +65,7 @@ def train(name: str, source: str | None, as_json: bool, **options: Any) -> None:
 
     NAME is ram, ideal, humanlike or learned. SOURCE is by default the digits. Interrupted training resumes.
     """
+    _spare_threads(name)
     from attention_mnist.analysis.models import evaluation
 
     files = evaluation.train(name, source, progress=progress_bar, **options)
@@ -105,6 +113,7 @@ def evaluate(
     NAME is baseline, ram, ideal, humanlike, learned, or your own module:Name. SOURCE is a study, an export, a
     published file, or one of the sets mnist, emnist-upper and emnist-lower.
     """
+    _spare_threads(name)
     from attention_mnist.analysis import export
     from attention_mnist.analysis.models import evaluation, playing, presentation
     from attention_mnist.core.runs import Run
