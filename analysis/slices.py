@@ -19,7 +19,7 @@ from attention_mnist.analysis.factors import conditions_of, with_factors
 SLICE_EPISODES = 80_000
 # All that measures, maps and the report read of an episode.
 _MEASURED = {"trial", "episode", "row", "col", "classes", "duration_s", "fixed", "set_size", "hit", "exact"}
-_MEASURED |= {"after_recognition", "area_revealed", "participant", "pointer"}
+_MEASURED |= {"after_recognition", "area_revealed", "participant", "pointer", "time_s"}
 
 Say = Callable[[str], object]  # hears how far the work has come
 Tables = tuple[pd.DataFrame, pd.DataFrame]  # trials and their episodes

@@ -31,7 +31,7 @@ def _replay(data: Dataset) -> tuple[str, list[Frame]] | None:
     version, name = data.set.versions.get(trial["set_version"]) or data.set.stimulus_set, trial["stimulus"]
     if version is None or name not in version.by_name:
         return None
-    board, image, times_s = version.board_of(name), version.by_name[name].image, data.scanpaths()["time_s"]
+    board, image, times_s = version.board_of(name), version.by_name[name].image, data.episodes["time_s"]
     frames, view_at = [], views_of(rules, board, image)
     for index in range(min(len(steps.clicks), MOST_FRAMES)):
         view = view_at(Progress(steps.clicks[: index + 1], steps.choices[:index]))

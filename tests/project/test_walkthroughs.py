@@ -81,7 +81,8 @@ def test_pictures_get_their_maps():
     write_photographs(Path("photos"), count=2, sizes=((320, 240),))
     follow("first-maps.md")
     assert Path("viewing/review.html").exists()
-    assert "Maps: viewing (simulated)" in Path("maps.html").read_text()
+    report = Path("maps.html").read_text()
+    assert "Maps: viewing (simulated)" in report and re.search(r"Click 1 at \d", report)
     assert pd.read_csv("viewing-data/maps.csv")["viewers"].tolist() == [12, 12]
     assert len([*Path("viewing-data/maps").iterdir()]) == 2
     assert pd.read_csv("viewing-data/scanpaths.csv")["participant"].nunique() == 12
