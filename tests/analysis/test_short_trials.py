@@ -146,8 +146,8 @@ class AlwaysA:
 
 def test_a_predictor_is_scored_on_the_episodes_played():
     found = evaluate(AlwaysA, dataset())
-    assert found.summary()["choice_jaccard"] == pytest.approx((1 + 2.5 + 1 + 0.5) / 9)
-    assert found.predictions["click_gain_bits"].count() == 5
+    assert found.summary()["choice_jaccard"] == pytest.approx((1 + 2.5 + 1 + 0.5 + 2) / 12)
+    assert found.predictions["click_gain_bits"].count() == 7
     assert f"mixed: {SHORT_TRIALS_NOTE}" in terminal_lines(found)
     # With no later click to learn from, the centre bias is uniform, like this predictor.
     assert evaluate(AlwaysA, dataset(TRIALS[:2])).summary()["click_gain_bits"] == pytest.approx(0)
