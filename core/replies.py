@@ -40,7 +40,7 @@ _DENIED = re.compile(
 )
 _NOT_A_CLASS = re.compile(
     r"\d[\d.]* ?%|\b(?:glimpse|patch|click|step|confidence:?) #?\d[\d.]*(?: of \d+)?"
-    r"|\b(?:this|that|which|each|no|hidden|right|last|next|first|hard) one\b"
+    r"|\b(?:this|that|which|each|no|another|any|hidden|right|last|next|first|hard) one\b"
     r"|\bone(?= (?!or\b|and\b)[a-z])"
     rf"|\b(?:\d+|{'|'.join(NUMBER_WORDS)})(?: (?!or\b|and\b|with\b|has\b)[a-z]{{3,}})? "
     r"(?:stroke|line|loop|curve|patch|glimpse|pixel|point|square|dot|shape|part|cell|bar)(?:e?s)?\b",

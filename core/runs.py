@@ -185,15 +185,17 @@ class Runner(Generic[T]):
             return {}
         self._file.parent.mkdir(parents=True, exist_ok=True)
         saved: dict[str, Outcome | None] = {}
+        files = self._own.files if self._own else {}
         with self._file.open("w+b" if self._run.restart else "a+b") as file:
             file.seek(0)
             for line in file:
                 with suppress(ValueError, TypeError):  # a line that a crash cut short
-                    key, found = json.loads(line)
-                    saved[key] = found and Outcome(found[0], [*map(Failed, found[1])])
+                    key, found, stamps = json.loads(line)
+                    if dict(stamps).items() <= files.items():
+                        saved[key] = found and Outcome(found[0], [*map(Failed, found[1])])
         return saved
 
     def _save(self, key: str, outcome: Outcome | None) -> None:
-        if self._file:
+        if self._file and self._own:
             with self._file.open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps([key, outcome], default=str))
+                file.write("\n" + json.dumps([key, outcome, self._own.unchanged_files()], default=str))

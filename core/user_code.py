@@ -18,7 +18,7 @@ from attention_mnist.core.errors import UserError, suggestion
 API_KEY = "api_key"  # the one argument that may change while a model stays the same
 _SECRET_NAME = re.compile(r"(key|token|secret|password|auth\w*|credentials?)$", re.I)
 _SECRET_IN_TEXT = re.compile(r"(\b(?:Bearer |\w*key=|\w*token=|sk-))[\w.~+/*%-]{8,}", re.I)
-_WEIGHTS = "pth?|ckpt|safetensors|np[yz]|pkl|joblib|onnx|h5|keras"
+_WEIGHTS = "pth?|ckpt|safetensors|np[yz]|pkl|joblib|onnx|h5|keras|gguf"
 _WEIGHTS_FILE = re.compile(rf"""["']([^"'\n]+\.(?:{_WEIGHTS}))["']""")
 
 _sources: dict[str, tuple[object, str]] = {}  # by file: the import that read it, and what it held then
@@ -41,6 +41,12 @@ class OwnCode(NamedTuple):
     inputs: int | None  # that a function takes; None for an object with methods
     version: str | None  # of its code, arguments and weights; only `module:Name` has one
     secrets: tuple[str, ...]
+    files: Mapping[str, str]  # by argument: a stamp of the file or folder that it names, as it was at first
+    arguments: Mapping[str, Any]
+
+    def unchanged_files(self) -> dict[str, str]:
+        """What changes while the model runs, such as its log, is not something that it depends on."""
+        return dict(self.files.items() & _files_named(self.arguments).items())
 
     @property
     def talks(self) -> bool:
@@ -58,7 +64,7 @@ def load_own(
     spec, arguments = given if isinstance(given, str) else None, dict(arguments or {})
     given = load_named(spec) if spec else given
     name = spec.rpartition(":")[2] if spec else getattr(given, "__name__", type(given).__name__)
-    secrets = tuple(_secrets({**os.environ, **arguments}))
+    secrets, files = tuple(_secrets({**os.environ, **arguments})), _files_named(arguments)
 
     def has_methods(found: Any) -> bool:
         kind = found if inspect.isclass(found) else type(found)
@@ -81,7 +87,7 @@ def load_own(
         def make() -> Any:
             return build() if (found := next(unused, None)) is None else found
 
-    elif not inspect.isclass(given) and (len(needs) == 2 or needs == [sole_input]):
+    elif not inspect.isclass(given) and _are_inputs(needs, sole_input):
         example = partial(given, **arguments)
         make = partial(partial, example)
     else:
@@ -90,7 +96,7 @@ def load_own(
         raise UserError(f"{name}() needs {' and '.join(needs)}. {remedy}")
     is_function = not has_methods(example) and callable(example)
     inputs = len(_still_needed(name, example, {})) if is_function else None
-    return OwnCode(name, example, make, inputs, spec and _version(spec, arguments), secrets)
+    return OwnCode(name, example, make, inputs, spec and _version(spec, arguments), secrets, files, arguments)
 
 
 def load_named(spec: str) -> Any:
@@ -165,6 +171,13 @@ def _still_needed(name: str, function: Callable[..., Any], arguments: Mapping[st
     return [each.name for each in needed]
 
 
+def _are_inputs(needs: list[str], sole_input: str) -> bool:
+    """Only the names tell a model's inputs from an argument that was forgotten, such as a checkpoint."""
+    if len(needs) == 1:
+        return sole_input.startswith(needs[0]) or needs[0] in ("obs", "observation", "state", "_")
+    return len(needs) == 2 and needs[0] != sole_input
+
+
 def _made(name: str, make: Callable[[], Any], secrets: tuple[str, ...]) -> Any:
     try:
         return make()
@@ -180,17 +193,27 @@ def _copy(name: str, given: Any) -> Any:
 
 
 def _version(spec: str, arguments: Mapping[str, Any]) -> str:
-    """Changes with the arguments, the researcher's modules, and the files that either of them names."""
+    """Changes with the arguments, the researcher's modules, and the weights that either of them names."""
     folder, module_name, name = _parts(spec)
     sources = sorted(_own_sources(folder, module_name.partition(".")[0]))
-    paths = [Path(value) for value in arguments.values() if isinstance(value, str | Path) and value]
-    paths += [
+    paths = [*_paths_in(arguments).values()] + [
         start / file for each in sources for file in _WEIGHTS_FILE.findall(each) for start in (Path(), folder)
     ]
     kept = sorted((key, repr(value)) for key, value in arguments.items() if key != API_KEY)
-    return hashlib.sha256(
-        repr((module_name, name, kept, sources, [*map(_stamps, paths)])).encode()
-    ).hexdigest()
+    weights = [each for path in paths for each in _stamps(path) if re.search(rf"\.({_WEIGHTS})$", each[0])]
+    return _digest((module_name, name, kept, sources, weights))
+
+
+def _paths_in(arguments: Mapping[str, Any]) -> dict[str, Path]:
+    return {key: Path(value) for key, value in arguments.items() if isinstance(value, str | Path) and value}
+
+
+def _files_named(arguments: Mapping[str, Any]) -> dict[str, str]:
+    return {key: _digest(found) for key, path in _paths_in(arguments).items() if (found := _stamps(path))}
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
 def _own_sources(folder: Path, package: str) -> Iterator[str]:

@@ -53,6 +53,7 @@ def read(reader, reply, *more):
                     "I see one stroke",
                     "Answer: 7\nAnswer: 1",
                     "Twenty-one",
+                    "Give me another one",
                     "One moment, please.",
                     "7 is unlikely",
                 ),

@@ -34,6 +34,14 @@ def talk(picture, text, api_key="", checkpoint=""):
 def look(view, row=3):
     return (row, 4), ["1"]
 
+def unsure(view, checkpoint):
+    return look(view)
+
+def logging(picture, text, log):
+    with open(log, "a") as file:
+        file.write(text)
+    return talk(picture, text)
+
 def load(checkpoint):
     return look
 
@@ -212,6 +220,12 @@ def test_saved_trials_serve_only_the_same_model_and_task(played, mine):
     assert [calls(), calls()] == [3, 0]
 
 
+def test_a_file_that_the_model_writes_does_not_cost_it_its_saved_trials(played, mine):
+    for count in (1, 2, 2):
+        played("mine:logging", count, log="replies.txt")
+    assert len(mine.calls) == 2 * 3
+
+
 def test_a_whole_run_is_played_afresh_unless_its_model_talks(own_set):
     def saved_after(name, **run):
         evaluate(name, own_set, run=Run(controls=False, **run))
@@ -234,6 +248,7 @@ def test_a_function_of_the_view_is_an_observer(played):
     for trials, row in [
         (played("mine:look", row=9).trials, 9),
         (played("mine:load", checkpoint="").trials, 3),
+        (played(lambda v: ((5, 4), "1")).trials, 5),
     ]:
         assert trials.episodes[["row", "col", "classes"]].iloc[1].tolist() == [row, 4, "1"]
 
@@ -242,10 +257,11 @@ def test_a_function_of_the_view_is_an_observer(played):
     ("words", "complaint"),
     [
         ("mine:load", "load() needs checkpoint. Give --arg checkpoint=VALUE."),
+        ("mine:unsure", "Give --arg checkpoint=VALUE."),
         ("mine:look --arg rwo=1", "Did you mean 'row'?"),
         ("mine:look --arg row=99", "Row 99, column 4 is off"),
         ("mine:look --arg long-secret", "KEY=VALUE"),
-        ("mine:Fragile --arg api_key=long-secret", "ValueError: refused [hidden] (mine.py, line 18)"),
+        ("mine:Fragile --arg api_key=long-secret", "ValueError: refused [hidden] (mine.py, line 26)"),
         ("baseline --arg row=1", "takes no --arg"),
     ],
 )
