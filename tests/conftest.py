@@ -1,4 +1,6 @@
 import os
+import re
+import socket
 from importlib.util import find_spec
 
 import pytest
@@ -21,6 +23,17 @@ os.environ.update(
     OMP_NUM_THREADS="1",
     ATTENTION_MNIST_QUIET="1",  # or what a command prints would depend on how busy the machine is
 )
+
+
+def _loopback_only(host, *others, look_up=socket.getaddrinfo, **options):
+    """A test that forgot its data folder would otherwise download MNIST."""
+    name = host.decode() if isinstance(host, bytes) else host or ""
+    if not re.fullmatch(r"|localhost|127\.[\d.]+|0\.0\.0\.0|::1?", name):
+        raise socket.gaierror(socket.EAI_NONAME, f"Tests may not look up {name}")
+    return look_up(host, *others, **options)
+
+
+socket.getaddrinfo = _loopback_only
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
