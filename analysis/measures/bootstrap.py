@@ -1,7 +1,7 @@
 """95% intervals from resampling whole clusters (participants or stimuli) with replacement."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -34,6 +34,11 @@ class Totals:
         slot = (cluster * self.sums.shape[1] + np.asarray(group, dtype=np.int64))[known]
         np.add.at(self.sums.ravel(), slot, numbers[known])
         np.add.at(self.counts.ravel(), slot, np.float32(1))
+
+    def compact(self) -> list[NDArray[Any]]:
+        """The groups' exact means, and the sums and counts as the resamples need them."""
+        means = ratio(self.sums.sum(axis=0), self.counts.sum(axis=0, dtype=np.float64))
+        return [means, self.sums.astype(np.float32), self.counts]
 
 
 class Bootstrap:
@@ -73,17 +78,12 @@ class Bootstrap:
 
     def of_totals(self, statistic: Callable[[Floats], Floats], totals: Iterable[Totals]) -> Estimate:
         """The groups of all the totals lie side by side. Each may be made just when it is needed."""
-        value, drawn = (np.concatenate(each, axis=-1) for each in zip(*map(self._means, totals), strict=True))
-        return middle_95(statistic(value), statistic(drawn))
-
-    def _means(self, totals: Totals) -> tuple[Floats, Floats]:
-        """By group, and by resample × group."""
-        sums, counts = totals.sums.astype(np.float32), totals.counts
+        value, sums, counts = map(np.hstack, zip(*map(Totals.compact, totals), strict=True))
         blocks = np.array_split(self.weights, 1 + self.weights.size // _WEIGHTS_AT_ONCE)
         drawn = np.concatenate([ratio(each @ sums, each @ counts) for each in map(np.float32, blocks)])
         # A mean that rests on one cluster comes out the same in every resample, which is no interval.
         drawn[:, np.count_nonzero(counts, axis=0) < 2] = np.nan
-        return ratio(totals.sums.sum(axis=0), counts.sum(axis=0, dtype=np.float64)), drawn
+        return middle_95(statistic(value), statistic(drawn))
 
 
 def middle_95(value: Floats, samples: Floats) -> Estimate:
