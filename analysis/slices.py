@@ -16,7 +16,7 @@ from attention_mnist.analysis.columns import EPISODES, TRIALS, Column, conform
 from attention_mnist.analysis.dataset import Dataset, sorted_by
 from attention_mnist.analysis.factors import conditions_of, with_factors
 
-SLICE_EPISODES = 80_000
+SLICE_EPISODES = 100_000
 # All that measures, maps and the report read of an episode.
 _MEASURED = {"trial", "episode", "row", "col", "classes", "duration_s", "fixed", "set_size", "hit", "exact"}
 _MEASURED |= {"after_recognition", "area_revealed", "participant", "pointer", "time_s"}
