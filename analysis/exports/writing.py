@@ -96,6 +96,7 @@ def export(
         dataset, rows = written.data, _describe(written, scratch, format, identity)
         say("checksums")
         write_checksums(scratch, written.checksums)
+        _check_target(folder, identity)  # again, since something may have been saved there meanwhile
     total, usable = dataset.trial_counts()
     lacking = [
         f"{info.name} has no images: {info.missing_images}"

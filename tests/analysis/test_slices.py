@@ -156,3 +156,15 @@ def test_an_export_that_is_interrupted_between_slices_leaves_nothing(experiment,
     with pytest.raises(KeyboardInterrupt):
         export(experiment, tmp_path / "out", say=press_ctrl_c)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_saved_into_the_folder_during_an_export_is_kept(experiment, tmp_path):
+    (out := tmp_path / "out").mkdir()
+
+    def save_notes(words):
+        if words == "checksums":
+            (out / "notes.txt").write_text("Mine")
+
+    with pytest.raises(UserError, match="files that an export did not write"):
+        export(experiment, out, say=save_notes)
+    assert list(tmp_path.rglob("*")) == [out, out / "notes.txt"]
