@@ -71,7 +71,10 @@ def narrowed(table: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
 
 
 def measured_only(piece: Dataset) -> Dataset:
-    return replace(piece, episodes=narrowed(piece.episodes, _MEASURED))
+    has_answers = all(rules.has_right_answer for rules in piece.numbered_rules.values())
+    only_cells = has_answers and not any(info.is_picture for info in piece.sets.values())
+    names = _MEASURED - {"time_s"} if only_cells else _MEASURED  # which only the replays beside maps show
+    return replace(piece, episodes=narrowed(piece.episodes, names))
 
 
 def joined(slices: Iterable[Dataset]) -> Dataset:
