@@ -78,7 +78,7 @@ class Benchmark:
         if (seen := people.trials["stimulus"].nunique()) < played:
             yield (
                 f"{people.name} has complete trials of only {seen:,} of these {played:,} stimuli, "
-                "so compare it with the observer's matched figures."
+                "so compare it, and the figures with people's glimpses, with the observer's matched figures."
             )
 
     def held_out(self, per_class: int) -> StimulusSet:

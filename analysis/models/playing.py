@@ -105,7 +105,7 @@ def failure_notes(model: Model, failures: Sequence[str], trials: int) -> list[st
         return []
     return [
         f"{model.name} failed {len(failures):,} of {counted(trials, 'trial')}, which count as never "
-        f"recognised. Most often: {commonest(failures)}"
+        f"recognised, with the whole image seen. Most often: {commonest(failures)}"
     ]
 
 

@@ -100,34 +100,39 @@ def _choice_scores(
         scores["later_jaccard_given_choices"] = scores["choice_jaccard_given_choices"]
         scores["later_jaccard_of_repeating"] = jaccard(last, chosen)
         scores["later_jaccard_gain"] = scores["choice_jaccard_given_choices"] - jaccard(last, chosen)
-    by_size = repeating.else_by_size(last, chosen)
     if has_sets:
-        chances = _stated_chances(predictor, [trial.choice(done) for trial in trials], by_size)
+        stated, unstated = _stated_chances(predictor, [trial.choice(done) for trial in trials])
     else:
-        chances = (1 - HEDGE) * from_class_probabilities(answers, chosen) + HEDGE * by_size
-    scores["choice_gain_bits"] = np.log2(chances / repeating.else_any(last, chosen))
-    scores["choice_gain_over_sizes_bits"] = np.log2(chances / by_size)
-    return scores
+        stated, unstated = (1 - HEDGE) * from_class_probabilities(answers, chosen), np.array(HEDGE)
+    # Each baseline spreads the rest for its own measure, so that stating nothing gains nothing.
+    baselines = {
+        "choice_gain_bits": repeating.else_any,
+        "choice_gain_over_sizes_bits": repeating.else_by_size,
+    }
+    return scores | {
+        name: np.log2(stated / each(last, chosen) + unstated) for name, each in baselines.items()
+    }
 
 
-def _stated_chances(predictor: Any, steps: Sequence[Step], usual: Floats) -> Floats:
-    """What the predictor states for each chosen set, and the `usual` share of all that it leaves unstated."""
+def _stated_chances(predictor: Any, steps: Sequence[Step]) -> tuple[Floats, Floats]:
+    """What the predictor states for each chosen set, and how much it leaves unstated."""
     name, classes = f"{type(predictor).__name__}.choice_probabilities", set(steps[0].view.board.classes)
     answers, chances = _answers(predictor, "choice_probabilities", [step.view for step in steps]), []
-    for answer, step, share in zip(answers, steps, usual, strict=True):
+    for answer, step in zip(answers, steps, strict=True):
         stated, chosen = _read_sets(name, answer, classes), set(step.choice or ())
         if (total := sum(chance for _, chance in stated)) > 1 + ROUNDING:
             raise UserError(
                 f"{name} returned probabilities that add up to {total:.7g}, which is more than 1."
             )
         own = sum(chance for names, chance in stated if names == chosen)
-        chances.append(own / max(total, 1) + max(1 - total, 0) * share)
-    if not all(chances):
+        chances.append((own / max(total, 1), max(1 - total, 0)))
+    if not all(map(any, chances)):
         raise UserError(
             f"{name} gave 0 to a set that a person chose, which scores minus infinity. "
             "Let its probabilities add up to a little less than 1."
         )
-    return np.array(chances)
+    of_chosen, unstated = np.transpose(chances)
+    return of_chosen, unstated
 
 
 def _read_sets(name: str, answer: Mapping[Any, Any], classes: set[str]) -> list[tuple[set[str], float]]:

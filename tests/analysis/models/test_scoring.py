@@ -62,18 +62,17 @@ def test_set_probabilities_are_scored_as_by_hand(two_trials):
     # From "0" and "1" one change to a single class, and from "0" one repeat.
     second_any = [1 / 2, 1 / 2 / 6]
     second_sized = [3 / 4, 1 / 4 * (1 / 2) / (1 / 2 + 1 / 4 + 1 / 8) / 2]
-    sized = np.array(first_sized + second_sized)
-    chances = np.array([0.5, 0.5, 0, 0]) + 0.25 * sized
-    found = evaluate(
-        answering("choice_probabilities", {"0": 0.25, ("0",): 0.25, ("1", "2"): 0.25}), two_trials
+    baselines = {
+        "choice_gain_bits": np.array(first_any + second_any),
+        "choice_gain_over_sizes_bits": np.array(first_sized + second_sized),
+    }
+    found, silent = (
+        evaluate(answering("choice_probabilities", answer), two_trials).summary()
+        for answer in ({"0": 0.25, ("0",): 0.25, ("1", "2"): 0.25}, {})
     )
-    figures = found.figures["value"]
-    assert figures["choice_gain_bits"] == pytest.approx(np.log2(chances / (first_any + second_any)).mean())
-    assert figures["choice_gain_over_sizes_bits"] == pytest.approx(np.log2(chances / sized).mean())
-    assert (
-        evaluate(answering("choice_probabilities", {}), two_trials).summary()["choice_gain_over_sizes_bits"]
-        == 0
-    )
+    for name, usual in baselines.items():
+        assert found[name] == pytest.approx(np.log2(([0.5, 0.5, 0, 0] + 0.25 * usual) / usual).mean())
+        assert silent[name] == 0
 
 
 @pytest.mark.parametrize("classes", [2, 3, 6])
