@@ -100,7 +100,7 @@ class _Turns:
         """Says whether this turn is the last."""
         [left] = self._take.recv(1)
         yield left == 1
-        self._give.send(bytes([left - 1]))
+        self._give.send(bytes([max(left - 1, 0)]))  # SIGHUP, as at a logout, has granian start them anew
 
     def close(self) -> None:
         self._give.close()

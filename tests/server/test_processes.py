@@ -8,13 +8,14 @@ import socket
 import ssl
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
 
 from attention_mnist.core.study import Study
-from attention_mnist.server.run import claim_port
+from attention_mnist.server.run import _Turns, claim_port
 from attention_mnist.simulation.local_server import local_server
 from support.commands import COMMAND, running
 from support.data import CHECKOUT
@@ -59,6 +60,15 @@ def test_on_postgresql_two_processes_serve_but_speak_once(tmp_path, postgresql_u
     (folder / "study.toml").write_text(f"titel = 'A'\n[server]\ndatabase = '{postgresql_url}'")
     with running("serve", folder, "--port", "0") as server:
         assert server.communicate()[1].count("Error: ") == 1 and server.returncode == 1
+
+
+def test_processes_that_a_hangup_starts_anew_get_a_turn_and_stay_silent():
+    said = []
+    with closing(_Turns(2)) as turns:
+        for _ in range(5):
+            with turns.take() as speaks:
+                said.append(speaks)
+    assert said == [False, True, False, False, False]
 
 
 def test_a_stopped_server_leaves_all_its_data_in_study_db(tmp_path):
