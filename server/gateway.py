@@ -89,7 +89,11 @@ def _environ(scope: Scope) -> WSGIEnvironment:
         "wsgi.multiprocess": False,
         "wsgi.run_once": False,
     }
-    for name, value in scope.headers.items():
+    if "cookie" in (headers := scope.headers):
+        environ["HTTP_COOKIE"] = (
+            ""  # which it stays if granian withholds it, as it does any that is not ASCII
+        )
+    for name, value in headers.items():
         if "_" not in name:  # such a header could pass for another that a proxy has vetted
             environ[_key(name)] = value
     return environ

@@ -11,6 +11,9 @@ from attention_mnist.server.dashboard import logins
 
 PREFIX = "/dashboard"
 _AROUND_A_LINK = " .,;:!?)]>\"'"  # what comes along when a link is copied from a sentence
+_UNREADABLE_COOKIES = (
+    "Another site's cookie keeps the server from reading yours. Open your link in a private window."
+)
 
 
 def add_gate(blueprint: Blueprint, study: Study) -> None:
@@ -22,6 +25,8 @@ def add_gate(blueprint: Blueprint, study: Study) -> None:
     def require_login() -> ResponseReturnValue | None:
         if not f"{request.path}/".startswith(f"{PREFIX}/"):
             return None
+        if request.headers.get("Cookie") == "":
+            return _refuse(_UNREADABLE_COOKIES, 401)
         g.secret = request.cookies.get(cookie_name(), "")
         signed_in = logins.is_signed_in(study, g.secret)
         if request.endpoint == "dashboard.login":

@@ -5,6 +5,7 @@ from granian.server.embed.asyncio import Server
 
 from attention_mnist.cli.recruiters import recruiters_for
 from attention_mnist.server.app import create_app
+from attention_mnist.server.dashboard.logins import login_link
 from attention_mnist.server.gateway import Gateway
 from attention_mnist.server.run import claim_port
 from support.studies import Person, dump
@@ -57,6 +58,18 @@ def test_no_step_is_acknowledged_when_the_commit_fails(make_study):
     replies = through_gateway(create_app(study, recruiters_for(study)), study, requests)
     assert {reply.status_code for reply in replies} == {503}
     assert dump(study)["clicks"] == []
+
+
+def test_a_cookie_that_cannot_be_read_is_explained_and_uses_up_no_link(make_study):
+    study = make_study()
+    sign_in = {"method": "POST", "url": login_link(study, "")}
+    app, odd = create_app(study, {}), {"Cookie": "name=Zoë".encode()}
+    refused, health = through_gateway(
+        app, study, [sign_in | {"headers": odd}, {"method": "GET", "url": "/health", "headers": odd}]
+    )
+    assert (refused.status_code, health.status_code) == (401, 200) and "private window" in refused.text
+    [reply] = through_gateway(app, study, [sign_in | {"headers": {"Cookie": "name=Zoe"}}])
+    assert reply.status_code == 303
 
 
 def test_a_large_download_arrives_whole(make_study):
