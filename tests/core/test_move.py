@@ -41,7 +41,8 @@ def test_everything_goes_there_and_back_and_new_rows_follow_on(make_study, postg
             before = data_of(folder)
             result = json.loads(run("move-database", folder, target, "--json").stdout)
             assert data_of(folder) == before
-            assert result["rows"] == 1 + sum(map(len, rows_of(folder).values()))  # and the stimulus set
+            copied = rows_of(folder) | {"tallies": []}  # the target works those out
+            assert result["rows"] == 1 + sum(map(len, copied.values()))  # and the stimulus set
             assert move_database(folder, target) == (target, target, 0, (), None)
             assert (folder / "study.db").exists() == (target == "sqlite")
             assert one_more_finishes(folder) == session

@@ -218,8 +218,14 @@ def edit_settings(study, **values):
 def dump(study):
     """Every row of the database, to show that a request changed nothing."""
     tables = set(sa.inspect(study.database.engine).get_table_names()) - {"stimulus_sets"}
+    selects = {table: f"SELECT * FROM {table}" for table in tables}
+    if "tallies" in tables:  # only their sums mean anything
+        selects["tallies"] = (
+            "SELECT batch_id, subject, detail, CAST(sum(amount) AS BIGINT) FROM tallies"
+            " GROUP BY 1, 2, 3 HAVING sum(amount) <> 0"
+        )
     with study.database.read() as tx:
-        return {table: sorted(tx.tuples(f"SELECT * FROM {table}"), key=repr) for table in tables}
+        return {table: sorted(tx.tuples(select), key=repr) for table, select in selects.items()}
 
 
 def pass_time(study, seconds):
