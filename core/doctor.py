@@ -16,6 +16,7 @@ from attention_mnist.core.store.facts import set_fact
 from attention_mnist.core.store.integrity import require_whole, syncs_to_disk
 from attention_mnist.core.store.location import DATABASE_FILE, SQLITE, look_at
 from attention_mnist.core.store.people import session_count
+from attention_mnist.core.store.tallies import tallies_agree
 from attention_mnist.core.study import Study
 from attention_mnist.core.wording import counted
 
@@ -91,6 +92,11 @@ def _database(study: Study) -> tuple[Verdict, str]:
     with study.database.read() as tx:
         if not syncs_to_disk(tx):
             return "fault", "PostgreSQL runs with fsync off, so a power cut can lose acknowledged data."
+        if not tallies_agree(tx):
+            return "fault", (
+                "The database was copied or edited without its triggers, so places and the budget are "
+                "miscounted. `move-database` to another database counts them afresh."
+            )
         sessions = session_count(tx)
     if tx.is_postgresql and look_at(study.folder, SQLITE).in_use:
         return "note", (

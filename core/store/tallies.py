@@ -9,7 +9,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from attention_mnist.core.store.tables import tallies
+from attention_mnist.core.store.tables import ledger, sessions, tallies
 from attention_mnist.core.store.transaction import Transaction
 
 # Sessions by outcome, claims that are "booked" or "holding" a place, and cents by state and purpose.
@@ -23,11 +23,24 @@ _TOTALS = (
 )
 _IN_PIECES = sa.select(*_KEY).group_by(*_KEY).having(sa.func.count() > 1).correlate(None)
 _TAKE_PIECES = tallies.delete().where(sa.tuple_(*_KEY).in_(_IN_PIECES)).returning(*_KEY, tallies.c.amount)
+_COUNTED_AFRESH = {
+    "sessions": sa.select(sa.func.count()).select_from(sessions),
+    "cents": sa.select(sa.func.sum(ledger.c.amount_cents + ledger.c.fee_cents)),
+}
 
 
 def tally(tx: Transaction, batch_id: int, subject: Subject) -> Counter[str]:
     rows = tx.tuples(_TOTALS, batch_id=batch_id, subject=subject)
     return Counter({detail: int(amount) for detail, amount in rows if amount})
+
+
+def tallies_agree(tx: Transaction) -> bool:
+    """They do not if the tables were copied without their triggers, or filled twice."""
+    kept = sa.select(sa.func.sum(tallies.c.amount)).where(tallies.c.subject == sa.bindparam("subject"))
+    return all(
+        (tx.value(kept, subject=subject) or 0) == (tx.value(afresh) or 0)
+        for subject, afresh in _COUNTED_AFRESH.items()
+    )
 
 
 def sum_up_tallies(tx: Transaction) -> None:

@@ -45,6 +45,8 @@ def upgrade() -> None:
         sa.Column("amount", sa.BigInteger, nullable=False),
         sa.Index("tallies_by_batch", "batch_id", "subject"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("ALTER TABLE tallies REPLICA IDENTITY FULL")  # with no key, replication would bar deletes
     for table, (columns, totals) in _TOTALS.items():
         for change, rows in _CHANGES.items():
             entries = [
