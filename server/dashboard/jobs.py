@@ -8,6 +8,8 @@ import threading
 import time
 from typing import IO
 
+from filelock import FileLock, Timeout
+
 from attention_mnist.analysis.quality.stored import flag_backlog, refresh_flags
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.store.counts import is_anyone_taking_part
@@ -24,7 +26,7 @@ log = logging.getLogger("attention_mnist")
 class Jobs:
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._checking, self._exporting = threading.Lock(), threading.Lock()
+        self._checking = threading.Lock()
         self._rested_at_s: dict[str, float] = {}
 
     def catch_up(self, kind: str) -> bool:
@@ -47,16 +49,17 @@ class Jobs:
 
     def export(self, kind: str, format: str, *, free_text: bool) -> IO[bytes]:
         """A zip file that vanishes when it is closed."""
-        if not self._exporting.acquire(blocking=False):
-            raise UserError("Another export is being prepared. Try again when it is done.")
-        archive = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
-        try:
-            self._work("export", kind, format, *["free-text"] * free_text, output=archive)
-        except BaseException:
-            archive.close()
-            raise
-        finally:
-            self._exporting.release()
+        try:  # on a file, since the second of two clicks may reach the server's other process
+            held = FileLock(self._study.folder / ".export.lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError("Another export is being prepared. Try again when it is done.") from None
+        with held:
+            archive = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
+            try:
+                self._work("export", kind, format, *["free-text"] * free_text, output=archive)
+            except BaseException:
+                archive.close()
+                raise
         return archive
 
     def _in_background(self, kind: str) -> None:
