@@ -98,13 +98,15 @@ _CLICK_TRIALS = (
     .order_by(trials.c.id)
 )
 _WAIT_S = sa.func.coalesce(clicks.c.wait_s + choices.c.wait_s, clicks.c.wait_s, choices.c.wait_s)
+_SAME_EPISODE = (choices.c.trial_id == clicks.c.trial_id) & (choices.c.episode == clicks.c.episode)
+# PostgreSQL does not carry a range across a join, and might read a whole table for each slice.
 _EPISODES = (
     sa.select(clicks.c.trial_id.label("trial"), _WAIT_S.label("wait_s"))
     .add_columns(*_named(clicks, "episode row col x_px y_px duration_s time_to_click_s clicked_at_s time_s"))
     .add_columns(*_named(clicks, "pointer pointer_moves trusted pixel_ratio shown_width_px"))
     .add_columns(*_named(choices, "classes time_to_choose_s chosen_at_s"))
-    .outerjoin_from(clicks, choices)
-    .where(clicks.c.trial_id.in_(_SOME_TRIAL_IDS))
+    .outerjoin_from(clicks, choices, _SAME_EPISODE & choices.c.trial_id.between(*_RANGE))
+    .where(clicks.c.trial_id.in_(_SOME_TRIAL_IDS), clicks.c.trial_id.between(*_RANGE))
 )
 
 _TABLES = {"sessions": _SESSIONS, "events": _EVENTS, "click_trials": _CLICK_TRIALS, "episodes": _EPISODES}
