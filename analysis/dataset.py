@@ -99,8 +99,11 @@ class Dataset:
         )
         return empty if trials is None or episodes is None else empty.with_trials(trials, episodes)
 
-    def with_trials(self, trials: pd.DataFrame, episodes: pd.DataFrame) -> "Dataset":
-        """Checks the recorded columns, among them one for each factor, and works out the derived ones."""
+    def with_trials(self, trials: pd.DataFrame, episodes: pd.DataFrame, *, timed: bool = False) -> "Dataset":
+        """Checks the recorded columns, among them one for each factor, and works out the derived ones.
+
+        `timed` says that the source has durations, even if these episodes have none.
+        """
         sets, numbered_rules, factors = self.sets, self.numbered_rules, self.factors
         check_levels(self.name, trials, factors)
         trials = conform(sorted_by(trials, "trial").assign(kind=self.kind), with_factors(TRIALS, factors))
@@ -108,7 +111,8 @@ class Dataset:
         recorded = [column for column in EPISODES if column.role != "derived"]
         episodes = conform(sorted_by(episodes, "trial", "episode"), recorded)
         check_tables(self.name, trials, episodes, sets, numbered_rules)
-        trials, episodes = derive(trials, episodes, sets, numbered_rules, factors)
+        timed = timed or bool(episodes["duration_s"].notna().any())
+        trials, episodes = derive(trials, episodes, sets, numbered_rules, factors, timed=timed)
         short = trials["episodes_done"] < rule_of(trials, numbered_rules, "largest_score")
         notes = [SHORT_TRIALS_NOTE] if (short & (trials["status"] == "complete")).any() else []
         return replace(

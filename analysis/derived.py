@@ -22,6 +22,8 @@ def derive(
     sets: Mapping[str, SetInfo],
     numbered_rules: Mapping[int, Rules],
     factors: Sequence[Factor],
+    *,
+    timed: bool,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     def rule(name: str) -> np.ndarray:
         return rule_of(trials, numbered_rules, name)
@@ -64,7 +66,7 @@ def derive(
         correct=np.where(has_answer, complete & (last_exact > 0), np.nan),
         sure=trials["sure"] | (cut_short & (rule("ending") == "when_sure")),
         samples_to_recognise=np.where(has_answer, found.samples_to_recognise, np.nan),
-        seconds_to_recognise=np.where(has_answer & episodes["duration_s"].notna().any(), seconds, np.nan),
+        seconds_to_recognise=np.where(has_answer & timed, seconds, np.nan),
         area_seen=area_seen,
         retired=is_retired(trials, sets),
     )

@@ -46,12 +46,14 @@ def slices_of(data: Dataset) -> Iterator[Dataset]:
     return (replace(data, trials=own, episodes=steps) for own, steps in cut(data.trials, data.episodes))
 
 
-def filled(empty: Dataset, recorded: Iterable[Tables], trials: int, say: Say) -> Iterator[Dataset]:
+def filled(
+    empty: Dataset, recorded: Iterable[Tables], trials: int, say: Say, *, timed: bool
+) -> Iterator[Dataset]:
     """The slices of a source that has so many trials."""
     done = 0
     for tables in recorded:
         say(f"{done:,} of {trials:,} trials")
-        piece = empty.with_trials(*tables)
+        piece = empty.with_trials(*tables, timed=timed)
         empty, done = replace(empty, notes=piece.notes), done + len(piece.trials)
         yield piece
     say(f"{done:,} trials")

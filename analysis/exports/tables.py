@@ -64,7 +64,9 @@ class TableWriter(ExitStack):
             first = widened(self._alone.pop(path))
             # In a row group this small, Arrow would never give up looking for repeats among measurements.
             repeating = [each.name for each in first.schema if not pa.types.is_floating(each.type)]
-            file = pyarrow.parquet.ParquetWriter(path, first.schema, compression="zstd", use_dictionary=repeating)
+            file = pyarrow.parquet.ParquetWriter(
+                path, first.schema, compression="zstd", use_dictionary=repeating
+            )
             self._files[path] = self._opened.enter_context(file)
             file.write_table(first)
         if path in self._files:

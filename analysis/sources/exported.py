@@ -63,7 +63,9 @@ class _Export:
             parameters=self.parameters,
             publication=self.publication,
         )
-        return (replace(each, name=self.name) for each in filled(empty, cut(*tables), len(tables[0]), say))
+        timed = bool(tables[1]["duration_s"].notna().any())
+        slices = filled(empty, cut(*tables), len(tables[0]), say, timed=timed)
+        return (replace(each, name=self.name) for each in slices)
 
     def miscount(self, file: str, found: int) -> str:
         if found == self.rows.get(file):

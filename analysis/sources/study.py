@@ -35,6 +35,7 @@ from attention_mnist.core.store.exports import (
     batches_used,
     chunks_of,
     column_names,
+    has_durations,
     retired_stimuli,
     sets_shown,
     trial_groups,
@@ -67,7 +68,9 @@ def study_slices(
     with study.database.read() as tx:
         reader = _Reader(study, tx, kind, free_text=free_text)
         empty = reader.without_trials(name, flags=flags)
-        yield from filled(empty, reader.recorded(lean=lean), reader.trials, say)
+        yield from filled(
+            empty, reader.recorded(lean=lean), reader.trials, say, timed=has_durations(tx, kind)
+        )
 
 
 class _Reader:

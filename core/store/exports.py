@@ -137,6 +137,11 @@ def trial_groups(tx: Transaction, kind: str) -> list[TrialGroup]:
     return tx.rows(TrialGroup, _GROUPS, kind=kind)
 
 
+def has_durations(tx: Transaction, kind: str) -> bool:
+    timed = _TRIAL_IDS.join_from(trials, clicks).where(clicks.c.duration_s.is_not(None))
+    return bool(tx.column(timed.limit(1), kind=kind))
+
+
 def sets_shown(tx: Transaction, kind: str) -> list[int]:
     """Their ids, in the trials of any task."""
     return sorted(tx.column(_TRIAL_IDS.with_only_columns(trials.c.set_id).distinct(), kind=kind))

@@ -101,6 +101,13 @@ def test_slices_join_to_the_same_tables(mixed, slice_finely, tmp_path):
             pd.testing.assert_frame_equal(getattr(found, table), getattr(whole, table), check_exact=True)
 
 
+def test_a_slice_of_single_clicks_is_as_timed_as_its_source(experiment, monkeypatch, tmp_path):
+    monkeypatch.setattr(slices, "SLICE_EPISODES", 10)
+    folder = export(experiment, tmp_path / "out", "parquet").folder
+    for trials in (pd.read_parquet(folder / "trials.parquet"), load(folder).trials):
+        assert trials["seconds_to_recognise"][trials["clicks"] == 1].tolist() == [0, 0]
+
+
 def test_lean_slices_give_the_same_measures(mixed, slice_finely):
     def results(analysis):
         return json.dumps([analysis.parts[1].confusion.to_json(), analysis.parts[1].by_episode.to_json()])
