@@ -148,6 +148,9 @@ def _require_restorable(folder: Path, source: Path) -> None:
         raise UserError(f"{folder} is a backup of {source.parent}. Give the study first, then the backup.")
     if len(files_of(source)) > 1 and is_in_use(source):
         raise UserError(f"{source} is in use, and cannot be copied whole. Make a backup of it to restore.")
+    with source.open("rb") as file:  # before it is copied, since the wrong file may be huge
+        if file.read(15) not in (b"", b"SQLite format 3"):
+            raise UserError(f"{source} is damaged or is no database, so nothing was restored. Try another.")
     ours = any((folder / name).exists() for name in ("study.toml", DATABASE_FILE, HOME_FILE, BACKUPS))
     if not ours and any(folder.glob("[!.]*")):
         raise UserError(f"{folder} holds files but no study. Give the study's folder, or a new one.")

@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -21,6 +20,7 @@ from attention_mnist.core.user_code import OwnCode, cause_of, without_secrets
 PAUSES_S = (0.5, 2.0, 0)  # after each try of a talking model's call that raised an error
 GIVE_UP_AFTER = 5  # failures in a row
 MOST_AT_ONCE = 256
+_LARGEST_FILE_BYTES = 2**30
 
 T = TypeVar("T")
 
@@ -187,15 +187,23 @@ class Runner(Generic[T]):
         saved: dict[str, Outcome | None] = {}
         files = self._own.files if self._own else {}
         with self._file.open("w+b" if self._run.restart else "a+b") as file:
+            if file.tell() > _LARGEST_FILE_BYTES:
+                raise UserError(f"{self._file} is too large to be a saved run. Add --restart.")
             file.seek(0)
             for line in file:
-                with suppress(ValueError, TypeError):  # a line that a crash cut short
-                    key, found, stamps = json.loads(line)
+                entry = line.rpartition(b" ")[0]
+                if line.rstrip() == _with_checksum(entry):  # or a crash cut it short, or it is damaged
+                    key, found, stamps = json.loads(entry)
                     if dict(stamps).items() <= files.items():
                         saved[key] = found and Outcome(found[0], [*map(Failed, found[1])])
         return saved
 
     def _save(self, key: str, outcome: Outcome | None) -> None:
         if self._file and self._own:
-            with self._file.open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps([key, outcome, self._own.unchanged_files()], default=str))
+            entry = json.dumps([key, outcome, self._own.unchanged_files()], default=str)
+            with self._file.open("ab") as file:
+                file.write(b"\n" + _with_checksum(entry.encode()))
+
+
+def _with_checksum(entry: bytes) -> bytes:
+    return b"%s %s" % (entry, hashlib.sha256(entry).hexdigest()[:8].encode())

@@ -22,7 +22,9 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it again as “CSV UTF-8”.") from error
-    except (csv.Error, ValueError) as error:
+    except (csv.Error, ValueError, OSError) as error:
+        if getattr(error, "errno", None):  # pyarrow gives none for what is wrong within a file
+            raise
         raise UserError(f"{path} is cut short or damaged: {' '.join(str(error).split())[:200]}") from error
 
 

@@ -10,6 +10,7 @@ from typing import TextIO
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.table_text import (
@@ -64,15 +65,24 @@ def read_points(path: Path) -> pd.DataFrame:
     """
     with reading(path):
         cells = _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_text(path)
-    if len(cells) > MOST_ROWS:
-        raise UserError(f"{path} has over {MOST_ROWS:,} rows. Split it by picture, or give fixations only.")
+    _require_few_enough(path, len(cells))
     table = pd.DataFrame({name: _trimmed(cells[name]) for name in cells if name not in COORDINATES})
     table[list(COORDINATES)] = _coordinates(path, cells)
     return table
 
 
+def _require_few_enough(path: Path, rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise UserError(f"{path} has over {MOST_ROWS:,} rows. Split it by picture, or give fixations only.")
+
+
 def _read_parquet(path: Path) -> pd.DataFrame:
-    table = pd.read_parquet(path)
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            _require_few_enough(path, file.metadata.num_rows)  # a small file can hold billions
+            table = file.read().replace_schema_metadata().to_pandas()  # pandas trusts its own notes there
+    except pyarrow.ArrowException as error:
+        raise ValueError(error) from error
     places = _columns(path, [str(name) for name in table.columns])
     cells = table.iloc[:, list(places.values())].astype("string").fillna("")
     return cells.set_axis(list(places), axis=1).set_axis(range(1, len(cells) + 1))

@@ -9,6 +9,7 @@ from attention_mnist.analysis.sets import SetInfo, image_names
 from attention_mnist.analysis.sources.manifest import ListedSet
 from attention_mnist.analysis.sources.published import without_images
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.stimuli.folder_files import MAX_IMAGE_BYTES
 from attention_mnist.core.stimuli.picture import digest_of
 from attention_mnist.core.stimuli.stimulus_set import StimulusSet
 
@@ -18,7 +19,7 @@ def read_sets(folder: Path, listed: Sequence[ListedSet]) -> dict[str, SetInfo]:
 
     def read(digest: str) -> bytes:
         for path in filter(Path.is_file, files[digest]):
-            if digest_of(content := path.read_bytes()) == digest:
+            if path.stat().st_size <= MAX_IMAGE_BYTES and digest_of(content := path.read_bytes()) == digest:
                 return content
         raise UserError(f"{files[digest][0]} is missing from the export, or has changed. Export again.")
 

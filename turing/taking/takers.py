@@ -57,12 +57,19 @@ def note_study(exam_file: Path, study: Path) -> None:
 def noted_studies(exam_file: Path, *, renamed: bool = True) -> dict[Path, Path]:
     """Where its studies were made, each with the file that says so. `renamed` adds its earlier names'."""
     listings = (takers_folder(name) / _STUDIES for name in (names_of(exam_file) if renamed else [exam_file]))
-    return {
-        (exam_file.parent / line.strip()).resolve(): listing
-        for listing in filter(Path.is_file, listings)
-        for line in read_text(listing).splitlines()
-        if line.strip()
-    }
+    found = {}
+    for listing in filter(Path.is_file, listings):
+        for number, line in enumerate(read_text(listing).splitlines(), 1):
+            if "\0" in line or not _is_short(line):
+                raise UserError(f"{listing}, line {number}, cannot name a folder. Correct or delete it.")
+            if line.strip():
+                found[(exam_file.parent / line.strip()).resolve()] = listing
+    return found
+
+
+def _is_short(path: str) -> bool:
+    """Enough for a file system to look for it."""
+    return len(path.encode()) < 2048 and all(len(name) < 256 for name in path.encode().split(b"/"))
 
 
 def path_from(folder: Path, target: Path) -> str:
@@ -109,7 +116,7 @@ def _run_file(exam_file: Path, name: str) -> Path:
 
 def _read_run(path: Path) -> SystemRun:
     try:
-        return SystemRun.model_validate_json(path.read_bytes())
+        return SystemRun.model_validate_json(read_text(path))
     except ValidationError as error:
         raise UserError(
             f"{path} is not a stored run ({first_problem(error)}). Delete it, and run the system again."
