@@ -29,6 +29,7 @@ from attention_mnist.simulation.rehearsal import stand_ins
 from attention_mnist.simulation.rehearsal.audit import earnings
 from attention_mnist.simulation.rehearsal.study import let_leavers_vanish, recruiters
 from attention_mnist.simulation.rehearsal.workers import Crowd, Worker
+from benchmarks.drills.audit import wrong_totals
 from benchmarks.drills.report import Report
 
 BUDGET_CENTS = 10_000
@@ -207,6 +208,9 @@ def _faults(lab: Lab, market: Marketplace) -> Iterator[str]:
         yield f"paid twice: {books.paid_twice}; paid more than they earned: {len(received - lab.earned)}"
     if any(market.may_take(market.new_worker(), offer.id) for offer in market.offers()):
         yield "places are still on offer"
+    with lab.study.database.read() as tx:
+        if wrong := wrong_totals(tx):
+            yield f"{wrong} running totals differ from the rows"
     # A restore can lose a session, and with it all that was owed but a submission's reward.
     due = Counter()
     for batch in chosen_batches(lab.study):

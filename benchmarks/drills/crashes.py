@@ -16,10 +16,10 @@ from benchmarks.drills.witness import Crowd
 _MOST_FREEZES = 2000
 
 
-def kills(folder: Path, database: str, times: int) -> Report:
-    """SIGKILL, in turn to the whole server, to its worker alone, and to the command alone."""
+def kills(folder: Path, database: str, times: int, kind: str = "digits") -> Report:
+    """SIGKILL, in turn to the whole server, to one worker alone, and to the command alone."""
     rng = random.Random(0)
-    with serving(folder, database) as rig, rig.crowd() as crowd:
+    with serving(folder, database, kind) as rig, rig.crowd() as crowd:
         [server] = rig.servers
         for kill in range(times):
             victim = (-server.pid, server.worker, server.pid)[kill % 3]
@@ -31,10 +31,10 @@ def kills(folder: Path, database: str, times: int) -> Report:
     return rig.report
 
 
-def two_servers(folder: Path, cluster: Cluster, rounds: int) -> Report:
+def two_servers(folder: Path, cluster: Cluster, rounds: int, kind: str = "digits") -> Report:
     """Each round kills one server, then stops PostgreSQL, in turn abruptly and cleanly."""
     recoveries_s = []
-    with serving(folder, cluster.new_database(), servers=2) as rig, rig.crowd() as crowd:
+    with serving(folder, cluster.new_database(), kind, servers=2) as rig, rig.crowd() as crowd:
         for turn in range(rounds):
             server = rig.servers[turn % 2]
             crowd.wait_for(100)

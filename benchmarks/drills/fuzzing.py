@@ -1,4 +1,4 @@
-"""Damaged files must be read or refused: no traceback and no hang."""
+"""Damaged and oversized files must be read or refused: no traceback and no hang."""
 
 import signal
 import traceback
@@ -12,6 +12,7 @@ from random import Random
 from attention_mnist.core.errors import UserError
 from benchmarks.drills.formats import FORMATS
 from benchmarks.drills.mutations import mutate
+from benchmarks.drills.oversized import oversized_files
 from benchmarks.drills.report import Report
 
 HANG_CPU_S = 10
@@ -36,7 +37,10 @@ def _processor_limit(seconds: float) -> Iterator[None]:
 
 
 def fuzz_format(folder: Path, name: str, cases: Sequence[int]) -> Report:
-    """A case depends only on its number and the sample. Each place that fails is reported once."""
+    """A case depends only on its number and the sample. Each place that fails is reported once.
+
+    Oversized forms of the same files follow.
+    """
     sample, outcomes, faults = FORMATS[name](folder), Counter[str](), {}
     sample.read()
     for case in cases:
@@ -54,7 +58,10 @@ def fuzz_format(folder: Path, name: str, cases: Sequence[int]) -> Report:
             place = f"{type(fault).__name__} at {_place(fault)}"
             faults.setdefault(place, f"{name}, case {case}, {file.name}: {place}: {str(fault)!r:.120}")
         file.write_bytes(whole)
-    return Report({"cases": len(cases), **outcomes}, list(faults.values()))
+    too_large = oversized_files(sample)
+    return Report(
+        {"cases": len(cases), **outcomes, **too_large.figures}, [*faults.values(), *too_large.faults]
+    )
 
 
 def _place(fault: BaseException) -> str:

@@ -27,7 +27,7 @@ from benchmarks.drills import model
 from benchmarks.drills.audit import contradictions
 from benchmarks.drills.model import Body
 from benchmarks.drills.report import Report
-from benchmarks.drills.rig import make_study
+from benchmarks.drills.studies import make_study, right_answers
 from benchmarks.drills.witness import next_request
 
 _WHO = st.integers(0, 1)
@@ -55,7 +55,7 @@ class _Machine(RuleBasedStateMachine):
     def __init__(self, study: Study, clock: _Clock, seen: Counter[str]) -> None:
         super().__init__()
         self._study, self._clock, self._seen = study, clock, seen
-        self._answers = [each.options.index(each.answer) for each in study.settings.check]
+        self._answers = right_answers(study)
         self._client = Client(ParticipantApi(study, link_recruiters()), use_cookies=False)
         link = {"link": study.open_batch("simulated", 2).link_code}
         version = self._client.post("/api/arrive", json=link).json["consent"]["version"]

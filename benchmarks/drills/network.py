@@ -50,7 +50,8 @@ class _Relay(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         line, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        mishap = line.rng.choice(_MISHAPS) if line.rng.random() < _MISHAP_SHARE else ""
+        is_step = not self.path.endswith(".png")  # a picture is rightly refused once its trial is over
+        mishap = line.rng.choice(_MISHAPS) if is_step and line.rng.random() < _MISHAP_SHARE else ""
         line.mishaps.append(mishap)
         match mishap:
             case "cut short":
@@ -87,8 +88,8 @@ class _Relay(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
 
-def bad_line(folder: Path, database: str, steps: int) -> Report:
-    with serving(folder, database) as rig, _BadLine(rig.servers[0].port) as line:
+def bad_line(folder: Path, database: str, steps: int, kind: str = "digits") -> Report:
+    with serving(folder, database, kind) as rig, _BadLine(rig.servers[0].port) as line:
         threading.Thread(target=line.serve_forever, args=(0.05,), daemon=True).start()
         try:
             with rig.crowd([line.server_port]) as crowd:

@@ -1,7 +1,6 @@
 """Huge files, and small ones that unpack to a huge size, are given to their readers under a memory cap."""
 
 import io
-import multiprocessing
 import os
 import resource
 import struct
@@ -10,13 +9,13 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from attention_mnist.core.errors import UserError
-from benchmarks.drills.formats import FORMATS
+from benchmarks.drills.formats import Sample
 from benchmarks.drills.processes import status_number
 from benchmarks.drills.report import Report
 
@@ -38,17 +37,26 @@ def _pixel_bomb(file: Path) -> None:
 
 
 def _zip_bomb(file: Path) -> None:
-    """An array of zeros that is larger than the cap once unpacked."""
-    megabytes, header = HEADROOM_MB + 128, io.BytesIO()
-    shape = {"descr": "|u1", "fortran_order": False, "shape": (megabytes, 1024, 1024)}
-    np.lib.format.write_array_header_1_0(header, shape)
     with zipfile.ZipFile(file) as old:
         others = {name: old.read(name) for name in old.namelist() if name != "images.npy"}
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new:
+    file.write_bytes(_packed_zeros())
+    with zipfile.ZipFile(file, "a") as new:
         for name, content in others.items():
             new.writestr(name, content)
-        with new.open("images.npy", "w") as member:
-            member.writelines([header.getvalue(), *[bytes(2**20)] * megabytes])
+
+
+@cache
+def _packed_zeros() -> bytes:
+    """An archive with an array that is larger than the cap once unpacked."""
+    megabytes, header, packed = HEADROOM_MB + 128, io.BytesIO(), io.BytesIO()
+    shape = {"descr": "|u1", "fortran_order": False, "shape": (megabytes, 1024, 1024)}
+    np.lib.format.write_array_header_1_0(header, shape)
+    with (
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
+        new.open("images.npy", "w") as member,
+    ):
+        member.writelines([header.getvalue(), *[bytes(2**20)] * megabytes])
+    return packed.getvalue()
 
 
 def _entity_bomb(file: Path) -> None:
@@ -60,38 +68,31 @@ def _entity_bomb(file: Path) -> None:
 _BOMBS: dict[str, Callable[[Path], None]] = {".png": _pixel_bomb, ".npz": _zip_bomb, ".xml": _entity_bomb}
 
 
-def oversized_files(folder: Path) -> Report:
-    """In a process of its own, which alone is capped."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-        return child.submit(_try_every_format, folder).result()
-
-
-def _try_every_format(folder: Path) -> Report:
-    warnings.simplefilter("ignore")
+def oversized_files(sample: Sample) -> Report:
+    """Each kind of file in the sample in turn. This process is capped while it reads."""
     report, times_s = Report(), []
-    for number, (name, make) in enumerate(FORMATS.items()):
-        (folder / str(number)).mkdir()
-        sample = make(folder / str(number))
-        sample.read()
-        for file in {file.suffix: file for file in sample.files}.values():
-            whole = file.read_bytes()
-            for enlarge in filter(None, (_huge, _BOMBS.get(file.suffix))):
-                enlarge(file)
+    for file in {(file.parent, file.suffix): file for file in sample.files}.values():
+        whole = file.read_bytes()
+        for enlarge in filter(None, (_huge, _BOMBS.get(file.suffix))):
+            enlarge(file)
+            with warnings.catch_warnings(action="ignore"):
                 outcome, spent_s = _capped(sample.read)
-                file.write_bytes(whole)
-                times_s.append(spent_s)
-                report.require(
-                    outcome == "refused" and spent_s < QUICK_CPU_S,
-                    f"{name}, {file.name}, {enlarge.__name__}: {outcome} after {spent_s:.1f} s",
-                )
-    report.figures = {"files": len(times_s), "slowest refusal, CPU s": max(times_s)}
+            file.write_bytes(whole)
+            times_s.append(spent_s)
+            report.require(
+                outcome == "refused" and spent_s < QUICK_CPU_S,
+                f"{file.name}, {enlarge.__name__}: {outcome} after {spent_s:.1f} s",
+            )
+    report.figures = {"oversized files": len(times_s), "slowest refusal, CPU s": max(times_s)}
     return report
 
 
 def _capped(read: Callable[[], object]) -> tuple[str, float]:
-    usual, start_s = resource.getrlimit(resource.RLIMIT_DATA), time.process_time()
-    cap = (status_number(os.getpid(), "VmData") + HEADROOM_MB * 1024) * 1024
-    resource.setrlimit(resource.RLIMIT_DATA, (cap, usual[1]))
+    memory = (status_number(os.getpid(), "VmData") + HEADROOM_MB * 1024) * 1024
+    caps = {resource.RLIMIT_DATA: memory, resource.RLIMIT_FSIZE: HEADROOM_MB * 2**20}  # a copy fills the disk
+    usual, start_s = {what: resource.getrlimit(what) for what in caps}, time.process_time()
+    for what, cap in caps.items():
+        resource.setrlimit(what, (cap, usual[what][1]))
     try:
         read()
         outcome = "accepted"
@@ -100,5 +101,6 @@ def _capped(read: Callable[[], object]) -> tuple[str, float]:
     except Exception as fault:  # noqa: BLE001 - this is what the drill looks for
         outcome = f"{fault!r:.100}"
     finally:
-        resource.setrlimit(resource.RLIMIT_DATA, usual)
+        for what, limits in usual.items():
+            resource.setrlimit(what, limits)
     return outcome, time.process_time() - start_s

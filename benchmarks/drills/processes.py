@@ -115,6 +115,10 @@ class Server(Service):
         """A process that answers requests. On SQLite there is only one."""
         return max([self.pid, *self.children()], key=lambda pid: status_number(pid, "Threads"))
 
+    def warnings(self) -> list[str]:
+        said = (line.partition(" WARNING ")[2].strip() for line in self.log)
+        return [re.sub(r"\d+", "N", each)[:160] for each in said if each]
+
     def faults(self) -> list[str]:
         pattern = re.compile(r"Traceback| ERROR |panicked")
         found = [place for place, line in enumerate(self.log) if pattern.search(line)]

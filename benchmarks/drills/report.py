@@ -1,6 +1,7 @@
 """What a drill found."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ PATIENCE_S = 300  # the longest wait for anything; generous, so that a crowded m
 class Report:
     figures: dict[str, float] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)  # broken promises; a drill passes if there is none
+    warnings: Counter[str] = field(default_factory=Counter)  # of the servers, such as why they asked to retry
 
     def require(self, holds: object, otherwise: str) -> None:
         if not holds:

@@ -13,13 +13,15 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from attention_mnist.core.recruiting.links import SingleUseLinks
+from attention_mnist.core.sessions.task import all_tasks
 from attention_mnist.core.study import Study
 from attention_mnist.simulation.marketplaces.prolific import running_prolific
 from benchmarks.drills.audit import contradictions
 from benchmarks.drills.mutations import ODD_VALUES, mutate
 from benchmarks.drills.processes import LOOPBACK, Server, status_number
 from benchmarks.drills.report import PATIENCE_S, Report
-from benchmarks.drills.rig import make_study, serving
+from benchmarks.drills.rig import serving
+from benchmarks.drills.studies import make_study, right_answers
 from benchmarks.drills.witness import State, next_request
 
 _ODD_TEXTS = [value for value in ODD_VALUES if isinstance(value, str)] + ["{{%SESSION_ID%}}", "%00", "?#/"]
@@ -33,6 +35,20 @@ _ODD_HEADERS = (
     "Accept-Encoding",
 )
 _PATHS = ("/join/", "/api/", "/static/", "/dashboard/", "/dashboard/login?token=", "/health?", "/")
+_OPTIONAL: dict[str, State] = {
+    "click": {
+        **{"time_s": 1.5, "duration_s": 2.5, "time_to_click_s": 1, "wait_s": 0.1, "shown_width_px": 270},
+        **{"pointer": "pen", "pointer_moves": 3, "trusted": True, "pixel_ratio": 2},
+    },
+    "choose": {"sure": False, "time_to_choose_s": 1, "wait_s": 0.1, "viewed_s": 2.5},
+    "stop-viewing": {"viewed_s": 2.5},
+    "describe": {"viewed_s": 2.5},
+    "answer": {"duration_s": 2.5},
+}
+_ANY_STEP: State = {
+    **{"trial": 1, "episode": 1, "x_px": 1, "y_px": 1, "classes": ["cat"], "description": "simulated " * 3},
+    **{"confidence": 1, "position": 1, "answer": True},
+}
 _HEADROOM_BYTES = 256 * 2**20
 
 
@@ -53,7 +69,7 @@ class _Caller:
             status, reply = response.status, response.read()
         self.statuses[status] += 1
         self._report.require(status < 500, f"{status} for {path:.80} {content!r:.300} {headers!r:.200}")
-        return json.loads(reply) if status == 200 and path.startswith("/api/") else None
+        return json.loads(reply) if status == 200 and path.startswith("/api/") and reply[:1] == b"{" else None
 
     def post(self, name: str, body: State) -> State:
         reply = self.send(f"/api/{name}", json.dumps(body).encode())
@@ -61,11 +77,12 @@ class _Caller:
         return reply
 
 
-def fuzz_requests(folder: Path, database: str, cases: int) -> Report:
+def fuzz_requests(folder: Path, database: str, cases: int, kind: str = "digits") -> Report:
     """Walks whole sessions with damaged forms of each due step, and knocks with damaged links and headers."""
     report, rng = Report(), Random(0)
+    short = {"task": {"episodes": 2}} if kind == "digits" else {}
     with (
-        Study.open(make_study(folder, database, task={"episodes": 2})) as study,
+        Study.open(make_study(folder, database, kind, **short)) as study,
         running_prolific() as market,
     ):
         arrivals = list(_arrivals(study, market))
@@ -109,29 +126,32 @@ def _consent(caller: _Caller, arrival: State, rng: Random) -> State:
 def _walk_a_session(study: Study, caller: _Caller, arrival: State, rng: Random) -> None:
     state = caller.post("consent", _consent(caller, arrival, rng))
     caller.token = state["token"]
-    answers = [each.options.index(each.answer) for each in study.settings.check]
+    answers = right_answers(study)
     event = {"nonce": "n", "name": "offline", "trial": 1, "duration_s": 2.5}
     while state["stage"] != "done":
         name, body = next_request(state, answers, rng)
-        if name in ("click", "choose"):
-            body |= {"wait_s": 0.1}
-        if name == "click":
-            body |= {
-                "duration_s": 2.5,
-                "pointer": "pen",
-                "pointer_moves": 3,
-                "trusted": True,
-                "pixel_ratio": 2,
-            }
+        body = _OPTIONAL.get(name, {}) | body
         if name == "questionnaire":
             body["answers"] = {question["id"]: rng.choice(ODD_VALUES) for question in state["questions"]}
         for _ in range(4):
             caller.send(f"/api/{name}", mutate(json.dumps(body).encode(), rng)[:100_000])
         caller.send("/api/events", mutate(json.dumps({"events": [event]}).encode(), rng))
+        _step_out_of_turn(caller, body, rng)
         if (state := caller.send("/api/state", None)) is None:
             return  # already noted as a fault
         if state["stage"] != "done":
             state = caller.post(*next_request(state, answers, rng))
+
+
+def _step_out_of_turn(caller: _Caller, due: State, rng: Random) -> None:
+    """Any step or picture of any task, well formed, whatever the rules and the stage."""
+    task = rng.choice(all_tasks())
+    if (path := rng.choice([*task.steps, *task.pictures])) in task.pictures:
+        caller.send(path, None)
+    else:
+        fields = task.steps[path].request.model_fields
+        body = {key: value for key, value in (_ANY_STEP | due).items() if key in fields}
+        caller.send(path, json.dumps(body).encode())
 
 
 def _knock(caller: _Caller, arrival: State, rng: Random) -> None:

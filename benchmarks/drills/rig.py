@@ -4,28 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.study import Study
 from benchmarks.drills.audit import audit
 from benchmarks.drills.processes import Server
 from benchmarks.drills.report import Report
+from benchmarks.drills.studies import make_study, right_answers
 from benchmarks.drills.witness import Crowd
 
 CROWD = 16
 _COUNTS = ("acknowledged", "requests cut off", "asked to retry", "reloads", "stored but unanswered")
-
-
-def make_study(folder: Path, database: str = "sqlite", **tables: Any) -> Path:
-    """Short sessions, so that faults strike every stage. No time runs out and the study never fills."""
-    usual = {
-        "task": {"time_limit_s": 7200},
-        "session": {"trials": 2, "idle_limit_s": 7200},
-        "coverage": {"target": 1_000_000},
-        "server": {"database": database},
-    }
-    return Study.create(folder / "study", settings=Settings.model_validate(usual | tables))
 
 
 @dataclass
@@ -45,6 +33,7 @@ class Rig:
         for server in self.servers:
             server.kill()  # so that only what was durable without a clean shutdown is found
             self.report.faults += server.faults()
+            self.report.warnings.update(server.warnings())
         with Study.open(self.folder) as study:
             self.report.faults += crowd.faults + audit(study, crowd.record)
         self.report.figures["sessions"] = sum(each.what == "code" for each in crowd.record)
@@ -52,11 +41,13 @@ class Rig:
 
 
 @contextmanager
-def serving(folder: Path, database: str = "sqlite", *, servers: int = 1) -> Iterator[Rig]:
+def serving(
+    folder: Path, database: str = "sqlite", kind: str = "digits", *, servers: int = 1
+) -> Iterator[Rig]:
     """The study is closed before a server starts: an open connection would spare SQLite its recovery."""
-    with Study.open(make_study(folder, database)) as study:
+    with Study.open(make_study(folder, database, kind)) as study:
         link = study.open_batch("simulated", 1_000_000).link_code
-        answers = [each.options.index(each.answer) for each in study.settings.check]
+        answers = right_answers(study)
     with ExitStack() as stack:
         yield Rig(
             study.folder, link, answers, [stack.enter_context(Server(study.folder)) for _ in range(servers)]

@@ -23,6 +23,9 @@ from benchmarks.drills.report import PATIENCE_S, CannotRun, Report
 from benchmarks.drills.rig import CROWD, Rig, serving
 from benchmarks.drills.witness import Acknowledged, Crowd
 
+# For each thing acknowledged: the exported table, and its columns for all but the trial's number.
+_EXPORTED = {"choice": ("episodes", "episode", "classes"), "answer": ("answers", "position", "answer")}
+
 
 def full_disk(rounds: int, *, postgresql: bool = False) -> Report:
     """The database lies on a small file system of its own, which is filled to the last byte."""
@@ -110,16 +113,15 @@ def _locked(folder: Path, database: str) -> Iterator[None]:
             yield
 
 
-def copies(folder: Path, database: str, rounds: int) -> Report:
+def copies(folder: Path, database: str, rounds: int, kind: str = "digits", steps: int = 1000) -> Report:
     """Each export and backup must be whole, and hold all that was acknowledged before it began."""
-    with serving(folder, database) as rig, rig.crowd() as crowd:
+    with serving(folder, database, kind) as rig, rig.crowd() as crowd:
         for turn in range(rounds):
-            crowd.wait_for(1000)
+            crowd.wait_for(steps)
             rig.report.faults += _export(rig, crowd, folder / f"export-{turn}")
-            if database == "sqlite":
-                earlier = _run_under_load(rig, crowd, "backup", folder / f"backup-{turn}")
-                with Study.open(folder / f"backup-{turn}") as copy:
-                    rig.report.faults += audit(copy, earlier, may_hold_more=True)
+            earlier = _run_under_load(rig, crowd, "backup", folder / f"backup-{turn}")
+            with Study.open(folder / f"backup-{turn}") as copy:
+                rig.report.faults += audit(copy, earlier, may_hold_more=True)
         rig.report.figures["rounds"] = rounds
     return rig.report
 
@@ -145,10 +147,14 @@ def _export(rig: Rig, crowd: Crowd, out: Path) -> list[str]:
         names = dict(
             tx.tuples("SELECT token, pseudonym FROM sessions JOIN participants p ON p.id = participant_id")
         )
-    with (out / "episodes.csv").open(encoding="utf-8-sig", newline="") as file:
-        exported = Counter(
-            (row["participant"], int(row["episode"]), row["classes"]) for row in csv.DictReader(file)
-        )
-    choices = (each for each in earlier if each.what == "choice" and each.value[0] > 0)  # practice stays out
-    lacking = Counter((names[token], *value[1:]) for token, _, value in choices) - exported
-    return [f"{out.name} lacks {lacking.total()} acknowledged choices."] if lacking else []
+    lacking = Counter(
+        (what, names[token], *map(str, value[1:]))
+        for token, what, value in earlier
+        if what in _EXPORTED and value[0] > 0  # practice stays out
+    )
+    for what in {what for what, *_ in lacking}:
+        table, *columns = _EXPORTED[what]
+        with (out / f"{table}.csv").open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.DictReader(file)
+            lacking -= Counter((what, row["participant"], *map(row.get, columns)) for row in rows)
+    return [f"{out.name} lacks {lacking.total()} acknowledged steps."] if lacking else []

@@ -20,7 +20,7 @@ class Acknowledged(NamedTuple):
     """One thing that must be in the database."""
 
     token: str
-    what: str  # session, click, choice, event, feedback, outcome or code
+    what: str  # session, click, choice and so on, as the audit lists them
     value: tuple[Any, ...] = ()
 
 
@@ -31,15 +31,43 @@ class BrokenPromise(Exception):
 def next_request(state: State, check_answers: list[int], rng: random.Random) -> tuple[str, State]:
     """A step that is due."""
     if trial := state.get("trial"):
-        at = {"trial": trial["number"], "episode": trial["episode"]}
-        if trial["step"] == "click":
-            return "click", at | {"x_px": 270 * rng.random(), "y_px": 250 * rng.random()}
-        return "choose", at | {"classes": sorted(rng.sample(trial["classes"], rng.randint(1, 4)))}
+        name, body = _step_of(trial, rng)
+        return name, {"trial": trial["number"], **body}
     if state["stage"] == "check":
         return "check", {"attempt": state["check"]["attempt"], "answers": check_answers}
     if state["stage"] == "questionnaire":
         return "questionnaire", {"answers": {}, "feedback": f"simulated {rng.randbytes(8).hex()}"}
     return "advance", {key: state[key] for key in ("stage", "trials_done", "check_attempts")}
+
+
+def _step_of(trial: State, rng: random.Random) -> tuple[str, State]:
+    if "question" in trial:
+        return "answer", {"position": trial["question"]["position"], "answer": rng.random() < 0.5}
+    rules, at = trial["rules"], {"episode": trial["episode"]}
+    has_seen_enough = (rules["limit"] == "time" or rules["ending"] == "when_sure") and rng.random() < 0.15
+    if rules["limit"] == "time" and trial["painted_at_s"] is None:
+        return "begin", {}
+    match trial["step"]:
+        case "click" if rules["response"] == "classes" or not has_seen_enough:
+            width_px, height_px = (trial[side] * trial["cell_px"] for side in ("cols", "rows"))
+            return "click", at | {"x_px": width_px * rng.random(), "y_px": height_px * rng.random()}
+        case "choose":
+            classes = rng.sample(trial["classes"], rng.randint(1, min(4, len(trial["classes"]))))
+            return "choose", at | {"classes": sorted(classes), **({"sure": True} if has_seen_enough else {})}
+        case "describe":
+            return "describe", {"description": f'simulated "é" 100% \\ {rng.randbytes(8).hex()}'}
+        case "rate":
+            return "rate", {"confidence": rng.randint(1, rules["confidence_levels"])}
+    return "stop-viewing", {}
+
+
+def _comparable(state: State) -> State:
+    """Without the deadlines, which an outage puts off, and what is sent only once, or on a reload."""
+    return {
+        key: _comparable(value) if key == "trial" else value
+        for key, value in state.items()
+        if key not in ("deadline_at_s", "expires_at_s", "glimpses", "picture", "sitting", "terms", "texts")
+    }
 
 
 class Witness(threading.Thread):
@@ -80,6 +108,8 @@ class Witness(threading.Thread):
             if self._rng.random() < 0.02:
                 self._ask("events", {"events": [{"nonce": (nonce := self._nonce()), "name": "hidden"}]})
                 self._note("event", nonce)
+            if state.get("trial", {}).get("is_picture") and self._rng.random() < 0.1:
+                self._ask("background.png")
         self._note("code", state["code"])
 
     def _step(self, before: State, name: str, body: State) -> State:
@@ -92,15 +122,25 @@ class Witness(threading.Thread):
                 self._note("click", body["trial"], body["episode"], body["x_px"], body["y_px"])
             case "choose":
                 self._note("choice", body["trial"], body["episode"], "|".join(body["classes"]))
+            case "answer":
+                self._note("answer", body["trial"], body["position"], int(body["answer"]))
+            case "describe":
+                self._note("description", body["trial"], body["description"])
+            case "rate":
+                self._note("rating", body["trial"], body["confidence"])
             case "questionnaire":
                 self._note("feedback", body["feedback"])
+        if name in ("begin", "click") and before["trial"]["painted_at_s"] is None:
+            self._note("paint", body["trial"])
+        if body.get("sure") or (name == "stop-viewing" and before["trial"]["step"] != "end"):
+            self._note("stop", body["trial"])
         if "outcome" in after and "outcome" not in before:
             self._note("outcome", after["outcome"])
         if reloaded is not None:
-            if (reloaded := _step_of(reloaded)) not in (_step_of(before), _step_of(after)):
+            if _comparable(reloaded) not in map(_comparable, (before, after)):
                 raise BrokenPromise(f"A reload around /api/{name} showed another step: {reloaded}")
             self.counts["reloads"] += 1
-            self.counts["stored but unanswered"] += reloaded == _step_of(after)
+            self.counts["stored but unanswered"] += _comparable(reloaded) == _comparable(after)
         return after
 
     def _ask(self, name: str, body: State | None = None) -> State:
@@ -127,7 +167,8 @@ class Witness(threading.Thread):
             connection.close()
             self.counts["requests cut off"] += not isinstance(error, ConnectionRefusedError)
             return None
-        reply: State = orjson.loads(content) if status in (200, 503) else {}
+        is_json = status == 503 or (status == 200 and not name.endswith(".png"))
+        reply: State = orjson.loads(content) if is_json else {}
         if reply.get("error") == "unavailable":
             self.counts["asked to retry"] += 1
             return None
@@ -141,15 +182,6 @@ class Witness(threading.Thread):
 
     def _nonce(self) -> str:
         return self._rng.randbytes(12).hex()
-
-
-def _step_of(state: State) -> State:
-    """Without its deadlines, which are put off when a server has been away for long."""
-    return {
-        key: _step_of(value) if key == "trial" else value
-        for key, value in state.items()
-        if key not in ("deadline_at_s", "expires_at_s")
-    }
 
 
 class Crowd:

@@ -20,6 +20,8 @@ from support.studies import Person
         ("UPDATE coverage SET running = 2 WHERE running = 1", "1 coverage counts"),
         ("UPDATE sessions SET score = 1", "1 sessions whose score"),
         ("UPDATE sessions SET stage = 'rest'", "1 sessions whose stage"),
+        ("DELETE FROM tallies WHERE subject = 'sessions'", "1 running totals"),
+        ("INSERT INTO closings (trial_id, stopped) SELECT id, 1 FROM trials", "1 stored twice or never"),
         ("INSERT INTO participants (pseudonym) VALUES ('p-stray')", "1 participants without"),
     ],
 )
@@ -27,7 +29,8 @@ def test_the_audit_notices(make_study, damage, finding):
     study = make_study()
     person = Person(study, study.open_batch("simulated", 1, trials_only=True)).join()
     person.click(row=2, col=3)
-    record = [Acknowledged(person.token, "session"), Acknowledged(person.token, "click", (1, 1, 35, 25))]
+    told = {"session": (), "paint": (1,), "click": (1, 1, 35, 25)}
+    record = [Acknowledged(person.token, what, value) for what, value in told.items()]
     assert audit(study, record) == []
     with study.database.write() as tx:
         tx.run(damage)

@@ -24,7 +24,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_by_sigkill(tmp_path, database_s
 
 
 def test_two_servers_outlive_a_kill_and_a_restart_of_postgresql(tmp_path, cluster):
-    assert crashes.two_servers(tmp_path, cluster, 1).faults == []
+    assert crashes.two_servers(tmp_path, cluster, 1, "exam").faults == []
 
 
 def test_a_frozen_server_does_not_hold_up_the_other(tmp_path, postgresql_url):
@@ -47,11 +47,11 @@ def test_a_locked_database_acknowledges_nothing_and_service_recovers(tmp_path, d
 
 
 def test_an_export_and_a_backup_under_load_are_whole(tmp_path):
-    assert storage.copies(tmp_path, "sqlite", 1).faults == []
+    assert storage.copies(tmp_path, "sqlite", 1, "exam", steps=200).faults == []
 
 
 def test_dropped_delayed_and_repeated_requests_count_once(tmp_path, database_setting):
-    report = network.bad_line(tmp_path, database_setting, 100)
+    report = network.bad_line(tmp_path, database_setting, 100, "pictures")
     assert report.faults == []
     assert all(report.figures[mishap] for mishap in ("dropped", "reply lost", "doubled", "delayed"))
 

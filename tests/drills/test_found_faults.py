@@ -11,7 +11,6 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.recruiter import OpenLink
 from attention_mnist.core.sessions.admission import MOST_WAITING_ON_RECRUITERS
 from attention_mnist.core.stimuli import stimulus_set
-from benchmarks.drills.fuzzing import fuzz_format
 from support.studies import Person, api_client
 
 
@@ -50,10 +49,3 @@ def test_a_set_too_large_to_read_back_is_not_saved(digits, tmp_path, monkeypatch
 
 def test_a_malformed_host_is_a_bad_request(make_study):
     assert api_client(make_study()).get("/dashboard/", headers={"Host": "a..b"}).status_code == 400
-
-
-@pytest.mark.parametrize(
-    ("name", "case"), [("CSV export", 181), ("JSON export", 408), ("scene images", 322), ("vocabulary", 202)]
-)
-def test_a_damaged_file_that_once_gave_a_traceback_is_explained(tmp_path, name, case):
-    assert fuzz_format(tmp_path, name, [case]).faults == []
