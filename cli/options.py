@@ -12,7 +12,7 @@ data_option = click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
     envvar="ATTENTION_MNIST_DATA",
-    help="Folder that holds MNIST and EMNIST (a torchvision root). Default: your cache folder.",
+    help="Folder that holds MNIST and EMNIST. Default: your cache folder.",
 )
 kind_option = click.option(
     "--kind",

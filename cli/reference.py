@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 import click
@@ -58,11 +59,13 @@ PYTHON_CALLS = {
     "turing vocabulary": "turing.suggest.suggest_vocabulary",
 }
 _ENVIRONMENT = {
-    "ATTENTION_MNIST_DATA": "As `--data`.",
+    "ATTENTION_MNIST_DATA": "The folder that holds MNIST and EMNIST, as `--data` gives it.",
     "ATTENTION_MNIST_CACHE": "The folder for downloads and trained models.",
+    "ATTENTION_MNIST_QUIET": "1 turns off the lines that show progress.",
     "PGPASSWORD": "PostgreSQL's password, unless ~/.pgpass has it.",
     "PROLIFIC_API_TOKEN": "Your Prolific token.",
     "AWS_PROFILE": "Your MTurk credentials; boto3's other variables work too.",
+    "AWS_ENDPOINT_URL_MTURK": "Stands for an empty mturk.endpoint, as AWS_ENDPOINT_URL does.",
 }
 _METAVARS = {"INTEGER RANGE": "N", "INTEGER": "N", "FLOAT RANGE": "X", "FLOAT": "X", "DIRECTORY": "DIR"}
 
@@ -115,12 +118,11 @@ def _commands() -> Iterator[str]:
             users[row].append(stage)
     shared = {row: set(used) for row, used in users.items() if len(used) > 1}
     yield (
-        "Each command follows `attention-mnist`, and has its Python calls, under `attention_mnist`, in "
-        "brackets. Those get an open study from `core.study.Study.open(folder)` and `recruiters` from "
-        "`cli.recruiters.recruiters_for(study)`. They never ask before spending money. "
-        "Shared options are explained once, here or at the head of their stage."
+        "Type each command after `attention-mnist`. Square brackets mark what you may leave out. "
+        "Options that several commands share are explained once, here or at the head of their stage."
     )
     yield _listed(row for row, used in shared.items() if len(used) > 1)
+    calls: list[Row] = []
     for stage, commands in stages.items():
         yield from (f"## {stage}", _listed(row for row, used in shared.items() if used == {stage}))
         said: set[str] = set()
@@ -129,13 +131,20 @@ def _commands() -> Iterator[str]:
             about = " ".join(each for each in paragraphs if each not in said)
             said.update(paragraphs)
             if isinstance(command, click.Group):
-                yield f"**`{name}`**: {about}" if len(paragraphs) > 1 else ""
+                yield f"### {name}\n\n{about}" if len(paragraphs) > 1 else ""
                 continue
             options = _options(command)
             arguments = command.collect_usage_pieces(click.Context(command))[1:]
-            usage = " ".join([name, *arguments, *(key for key, row in options.items() if row in shared)])
-            yield f"**`{usage}`** ({_names(_calls(name))}): {about}"
+            also = _names(key for key, row in options.items() if row in shared)
+            yield from (f"### {' '.join([name, *arguments])}", f"{about} It takes {also}." if also else about)
             yield _listed(row for row in options.values() if row not in shared)
+            calls += zip_longest([name], _calls(name), fillvalue="")
+    yield "## The same in Python"
+    yield (
+        "These names are under `attention_mnist`. Get `study` from `core.study.Study.open(folder)`, and "
+        "`recruiters` from `cli.recruiters.recruiters_for(study)`. They never ask before spending money."
+    )
+    yield _listed(calls)
 
 
 def _below(group: click.Group, names: Iterable[str], prefix: str = "") -> Iterator[tuple[str, click.Command]]:
@@ -147,7 +156,7 @@ def _below(group: click.Group, names: Iterable[str], prefix: str = "") -> Iterat
 
 
 def _options(command: click.Command) -> dict[str, Row]:
-    """By the way in which a usage line names each."""
+    """By name."""
     rows, context = {}, click.Context(command)
     for option in command.params:
         if isinstance(option, click.Option) and (record := option.get_help_record(context)):
@@ -155,8 +164,7 @@ def _options(command: click.Command) -> dict[str, Row]:
             for long, short in _METAVARS.items():
                 usage = usage.replace(long, short)
             about = [option.help, default and f"Default: {default}.", option.required and "Required."]
-            key = option.opts[0] if option.required else f"[{option.opts[0]}]"
-            rows[key] = (usage, " ".join(each for each in about if each))
+            rows[option.opts[0]] = (usage, " ".join(each for each in about if each))
     return rows
 
 
@@ -192,7 +200,7 @@ def _listed(rows: Iterable[Row]) -> str:
     lines = []
     for term, meaning in rows:
         # Click's own layout would break a value such as "CC-BY-4.0" at its hyphens.
-        first, *rest = textwrap.wrap(meaning, 80, break_on_hyphens=False) or [""]
+        first, *rest = textwrap.wrap(meaning, 72, break_on_hyphens=False) or [""]
         lines += [term, f"{'':28}{first}"] if len(term) > 26 else [f"{term:28}{first}".rstrip()]
         lines += [f"{'':28}{line}" for line in rest]
     return "\n".join(["```text", *lines, "```"]) if lines else ""

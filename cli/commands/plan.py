@@ -14,7 +14,7 @@ from attention_mnist.cli.output import print_json, working
     type=float,
     required=True,
     metavar="X",
-    help="The smallest difference worth finding, in the measure's unit.",
+    help="The smallest difference worth finding, in the measure's unit: 0.05 for five percentage points.",
 )
 @click.option(
     "--from",
