@@ -47,6 +47,7 @@ from attention_mnist.core.study import Study
 from attention_mnist.core.task import Rules
 
 CHUNK_ROWS = 2_000
+TRIALS_PER_QUERY = 1_000  # PostgreSQL's driver holds a whole result
 # What is read from the store only to work out other columns.
 _STORED = (
     *(Column(name, "text", "") for name in ("answers", "rules", "between_levels", "parameters")),
@@ -129,14 +130,14 @@ class _Reader:
         start, end = (self.groups[0].first, max(each.last for each in self.groups)) if self.groups else (0, 0)
         columns = [each for each in EPISODES if not lean or is_measured(each.name)]
         for first in range(start, end + 1, size):
-            ids = {"first": first, "last": min(first + size - 1, end)}
-            trials = self._read("click_trials", TRIALS, **ids)
+            ids = range(first, min(first + size, end + 1))
+            trials = self._read("click_trials", TRIALS, ids)
             if len(trials) or not self.trials:  # other kinds of session may have taken all these ids
-                events = self._read("events", TRIALS, **ids)
+                events = self._read("events", TRIALS, ids)
                 trials = trials.merge(events, how="left").fillna(
                     {"reloads": 0, "offline_s": 0, "hidden_s": 0}
                 )
-                yield self._interpreted(trials), self._read("episodes", columns, **ids)
+                yield self._interpreted(trials), self._read("episodes", columns, ids)
 
     def _interpreted(self, trials: pd.DataFrame) -> pd.DataFrame:
         set_of = {version: info.name for info in self.sets.values() for version in info.versions}
@@ -176,12 +177,27 @@ class _Reader:
         }
         return [f"{what}: {n:,}." for what, n in numbers.items() if n]
 
-    def _read(self, name: Table, columns: Sequence[Column], **ids: int) -> pd.DataFrame:
-        """Rows go to Arrow a chunk at a time, so that few ever exist as Python objects."""
+    def _read(self, name: Table, columns: Sequence[Column], ids: range = range(1)) -> pd.DataFrame:
+        """Rows go to Arrow a chunk at a time, so that few ever exist as Python objects.
+
+        `ids` are of trials, and do not narrow the sessions.
+        """
         types = {column.name: column.type for column in (*_STORED, *columns)}
         fields = tuple(field for field in column_names(name) if field in types)
         record = pa.struct([(field, _ARROW.get(types[field], pa.int64())) for field in fields])
-        chunks = chunks_of(self.tx, name, fields, CHUNK_ROWS, kind=self.kind, **ids)
+        chunks = (
+            rows
+            for first in ids[::TRIALS_PER_QUERY]
+            for rows in chunks_of(
+                self.tx,
+                name,
+                fields,
+                CHUNK_ROWS,
+                kind=self.kind,
+                first=first,
+                last=min(first + TRIALS_PER_QUERY - 1, ids[-1]),
+            )
+        )
         batches = [pa.RecordBatch.from_struct_array(pa.array(rows, record)) for rows in chunks]
         table: pd.DataFrame = pa.Table.from_batches(batches, pa.schema(record)).to_pandas(
             strings_to_categorical=True, use_threads=False

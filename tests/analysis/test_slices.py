@@ -10,6 +10,7 @@ from attention_mnist.analysis import analyze, export, load, measure, slices
 from attention_mnist.analysis.exports import tables
 from attention_mnist.analysis.measures import bootstrap
 from attention_mnist.analysis.report.methods import methods_blocks
+from attention_mnist.analysis.sources import study as study_source
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.settings.model import Settings
 from attention_mnist.core.study import Study
@@ -61,6 +62,7 @@ def mixed(tmp_path_factory):
 def slice_finely(monkeypatch):
     def switch():
         monkeypatch.setattr(slices, "SLICE_EPISODES", 15)  # three trials
+        monkeypatch.setattr(study_source, "TRIALS_PER_QUERY", 2)
         monkeypatch.setattr(tables, "READ_BYTES", 1024)
 
     return switch
