@@ -36,6 +36,7 @@ _Form = Callable[[dict[Question, int]], Iterator[tuple[Question, int]]]
 class Settings:
     tolerance: float = 0.10
     max_questions: int = 40
+    # Better calibrated than "keep" on street scenes, for fewer questions: see `benchmarks.turing choices`.
     pruning: Pruning = "exclude"
     seed: int = 0
 
