@@ -4,24 +4,33 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import replacing
 from attention_mnist.core.wording import counted
 from attention_mnist.turing.engine import Settings
-from attention_mnist.turing.fields import first_problem, read_bounded
+from attention_mnist.turing.fields import can_be_a_path, first_problem, read_bounded
 from attention_mnist.turing.frames import DrawnOn
 from attention_mnist.turing.images import ImageIndex
 from attention_mnist.turing.questions import Question, Step
 from attention_mnist.turing.vocabulary import Vocabulary
 
 
+def _require_possible(path: Path) -> Path:
+    if not can_be_a_path(path.as_posix()):
+        raise ValueError("no file can have this name")
+    return path
+
+
+_PossiblePath = Annotated[Path, AfterValidator(_require_possible)]
+
+
 class SceneSequence(BaseModel):
     scene: str
-    image: Path | None
+    image: _PossiblePath | None
     steps: list[Step]
 
 
@@ -40,7 +49,7 @@ class Exam(BaseModel):
 
     format: Literal[1] = 1
     operator: Literal["annotations", "person"]
-    training: Path
+    training: _PossiblePath
     withheld: list[str] = []  # training scenes that were left out, because they are also test scenes
     drawn_on: DrawnOn | None = None  # as `generate` was told, for whoever reads the training scenes again
     settings: Settings

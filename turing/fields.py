@@ -36,6 +36,12 @@ def read_bounded(path: Path, *, keep_mark: bool = False) -> bytes:
     return path.read_bytes().removeprefix(b"" if keep_mark else codecs.BOM_UTF8)
 
 
+def can_be_a_path(text: str) -> bool:
+    """A file system would not even look for any other."""
+    whole = text.encode()
+    return b"\0" not in whole and len(whole) < 2048 and all(len(name) < 256 for name in whole.split(b"/"))
+
+
 @lru_cache(maxsize=4096)
 def term(text: str) -> str:
     """One spelling for `Left of`, `left-of` and `left_of`. A lone letter, as in `class=A`, keeps its case."""

@@ -80,7 +80,9 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             _require_few_enough(path, file.metadata.num_rows)  # a small file can hold billions
-            table = file.read().replace_schema_metadata().to_pandas()  # pandas trusts its own notes there
+            stored = file.read().replace_schema_metadata()  # pandas trusts its own notes there
+        stored.validate(full=True)
+        table: pd.DataFrame = stored.to_pandas()
     except pyarrow.ArrowException as error:
         raise ValueError(error) from error
     places = _columns(path, [str(name) for name in table.columns])

@@ -15,7 +15,14 @@ def test_no_damaged_request_makes_the_server_fault(tmp_path, database_setting):
 
 
 # Damage that once gave a traceback, and that the first few cases do not meet.
-FOUND = {"CSV export": [181], "JSON export": [408], "scene images": [322], "vocabulary": [202]}
+FOUND = {
+    "CSV export": [181],
+    "JSON export": [408],
+    "scene images": [322],
+    "vocabulary": [202],
+    "exam for a system": [192, 461],
+    "tables of points": [141],
+}
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -12,7 +12,7 @@ from attention_mnist.core.errors import UserError
 from attention_mnist.core.files import read_text, replacing
 from attention_mnist.core.store.old_exam_answers import OLD_SUFFIX
 from attention_mnist.turing.exam import SceneSequence
-from attention_mnist.turing.fields import first_problem
+from attention_mnist.turing.fields import can_be_a_path, first_problem
 from attention_mnist.turing.taking.scenes import keys_of
 
 SUFFIX = ".takers"
@@ -60,16 +60,11 @@ def noted_studies(exam_file: Path, *, renamed: bool = True) -> dict[Path, Path]:
     found = {}
     for listing in filter(Path.is_file, listings):
         for number, line in enumerate(read_text(listing).splitlines(), 1):
-            if "\0" in line or not _is_short(line):
+            if not can_be_a_path(line):
                 raise UserError(f"{listing}, line {number}, cannot name a folder. Correct or delete it.")
             if line.strip():
                 found[(exam_file.parent / line.strip()).resolve()] = listing
     return found
-
-
-def _is_short(path: str) -> bool:
-    """Enough for a file system to look for it."""
-    return len(path.encode()) < 2048 and all(len(name) < 256 for name in path.encode().split(b"/"))
 
 
 def path_from(folder: Path, target: Path) -> str:
