@@ -11,6 +11,7 @@ from attention_mnist.analysis.columns import CLASS_SEPARATOR
 from attention_mnist.analysis.factors import Factor
 from attention_mnist.analysis.sets import SetInfo
 from attention_mnist.core.errors import UserError
+from attention_mnist.core.stimuli.picture import MAX_SIDE_PX, OVERSIZED
 from attention_mnist.core.task import Rules
 
 STATUSES = ("complete", "timed_out", "interrupted", "abandoned", "running")
@@ -95,6 +96,8 @@ def _check_set(
         in_set & ~(trials["label"].isin(info.classes) if info.classes else trials["label"].isna()),
         lambda t: f"has the label {t['label']!r}, which is not a class of {info.name}",
     )
+    too_large = (trials[["width_px", "height_px"]] > MAX_SIDE_PX).any(axis=1) & info.is_picture
+    refuse(trials, in_set & too_large, lambda _: f"has a picture of {OVERSIZED}")
     known = frozenset(info.classes)
     unknown = [
         text

@@ -183,7 +183,7 @@ EPISODES = (
 )
 
 SESSIONS = (
-    Column("session", "key", "Identifies the session within this source."),
+    Column("session", "key", "Identifies the session within this source.", "essential"),
     Column("participant", "text", _PARTICIPANT),
     Column("kind", "text", _KIND),
     Column("batch", "integer", "The session's batch."),

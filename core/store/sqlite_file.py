@@ -131,6 +131,9 @@ class SqliteFile:
                 f"PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={_LONGEST_LOG_BYTES}"
             )
             _serial_of(connection)  # the first read opens the log
+        except UnicodeDecodeError as error:  # SQLite's own message quotes the damage
+            connection.close()
+            raise sqlite3.DatabaseError("its list of tables is garbled") from error
         except sqlite3.Error:
             connection.close()
             raise

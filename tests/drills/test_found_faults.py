@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from attention_mnist import analysis
 from attention_mnist.core.backup import backup
 from attention_mnist.core.errors import UserError
 from attention_mnist.core.recruiting.recruiter import OpenLink
 from attention_mnist.core.sessions.admission import MOST_WAITING_ON_RECRUITERS
 from attention_mnist.core.stimuli import stimulus_set
+from benchmarks.drills.studies import make_used_study
 from support.studies import Person, api_client
 
 
@@ -49,3 +51,11 @@ def test_a_set_too_large_to_read_back_is_not_saved(digits, tmp_path, monkeypatch
 
 def test_a_malformed_host_is_a_bad_request(make_study):
     assert api_client(make_study()).get("/dashboard/", headers={"Host": "a..b"}).status_code == 400
+
+
+def test_an_export_with_a_picture_of_impossible_size_is_refused(tmp_path):
+    analysis.export(make_used_study(tmp_path, "pictures"), out := tmp_path / "export")
+    trials = out / "trials.csv"
+    trials.write_bytes(trials.read_bytes().replace(b",320,", b",4294967296,"))
+    with pytest.raises(UserError, match="has a picture of more than 4,096 px"):
+        analysis.load(out)

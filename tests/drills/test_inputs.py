@@ -22,6 +22,9 @@ FOUND = {
     "vocabulary": [202],
     "exam for a system": [192, 461],
     "tables of points": [141],
+    "exam for a crowd": [202],
+    "exam's export": [337],
+    "backup": [103],
 }
 
 
