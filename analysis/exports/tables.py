@@ -96,6 +96,8 @@ def read_table(path: Path, columns: Sequence[Column]) -> pd.DataFrame:
     try:
         for table in _read_csv(path, columns) if path.suffix == ".csv" else _read_parquet(path, columns):
             stack.add(narrowed(table, table.columns))
+        if not stack:
+            raise ValueError("none of its rows can be read")
         return stack.table()
     except (pa.ArrowException, OSError, ValueError, csv.Error) as error:
         if isinstance(error, UnicodeError) or "UTF8" in str(error):
@@ -128,10 +130,18 @@ def _read_parquet(path: Path, columns: Sequence[Column]) -> Iterator[pd.DataFram
     with pyarrow.parquet.ParquetFile(path) as file:
         names = [each.name for each in _wanted(path, file.schema_arrow.names, columns)]
         if not file.metadata.num_rows:
-            yield file.read(names).to_pandas()
+            yield _as_frame(file.read(names))
         for group in range(file.num_row_groups):
             for batch in file.iter_batches(READ_ROWS, [group], names, use_threads=False):
-                yield batch.to_pandas(use_threads=False)
+                yield _as_frame(batch)
+
+
+def _as_frame(rows: Any) -> pd.DataFrame:
+    try:
+        frame: pd.DataFrame = rows.to_pandas(use_threads=False)
+    except (LookupError, TypeError) as error:  # pyarrow trusts the notes that pandas left in the file
+        raise ValueError("its description of the columns is garbled") from error
+    return frame
 
 
 def _read_csv(path: Path, columns: Sequence[Column]) -> Iterator[pd.DataFrame]:

@@ -25,6 +25,7 @@ FOUND = {
     "exam for a crowd": [202],
     "exam's export": [337],
     "backup": [103],
+    "Parquet export": [318, 350],
 }
 
 
