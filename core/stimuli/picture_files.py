@@ -63,7 +63,7 @@ def opened_picture(path: Path) -> Iterator[Pillow.Image]:
         raise UnreadablePicture(path, "has more than 178 million pixels") from error
     except UnidentifiedImageError as error:
         raise UnreadablePicture(path, "is not a readable image") from error
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError) as error:
         raise UnreadablePicture(path, f"cannot be read ({error})") from error
 
 

@@ -18,7 +18,7 @@ def test_no_damaged_request_makes_the_server_fault(tmp_path, database_setting):
 FOUND = {
     "CSV export": [181],
     "JSON export": [408],
-    "scene images": [322],
+    "scene images": [268, 322],
     "vocabulary": [202],
     "exam for a system": [192, 461],
     "tables of points": [141],
