@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image as Pillow
-from PIL import ImageFilter, ImageOps
+from PIL import ImageOps
 
 from attention_mnist.core.stimuli.picture_files import UnreadablePicture, as_seen, eight_bit, opened_picture
 from attention_mnist.core.task import Image
@@ -60,13 +60,13 @@ def is_character(path: Path) -> bool:
 
 def is_drawing(picture: Image) -> bool:
     """Strokes or flat shapes on an even ground: neither a scene nor a shaded thing before a backdrop."""
+    from scipy.ndimage import minimum_filter  # slow to import, and only a build needs it
+
     tonal_range = float(np.ptp(picture))
     is_marked = abs(picture - np.median(_border(picture))) > tonal_range / 5
     if _border(is_marked).mean() > 0.3:
         return False
-    inside = picture[
-        np.asarray(Pillow.fromarray(is_marked).convert("L").filter(ImageFilter.MinFilter(5))) > 0
-    ]
+    inside = picture[minimum_filter(is_marked, 5)]
     return bool(inside.size < picture.size / 8 or inside.std() < tonal_range / 12)
 
 
