@@ -1,11 +1,13 @@
 """The steps of all trials queue here, and those that were waiting together share a commit.
 
-Nobody waits for company: a lone step is committed at once. No reply leaves before its commit.
+A lone step is committed at once. Only after a crowd does one on PostgreSQL linger for company, since a
+group's round trips cost as much as several steps. No reply leaves before its commit.
 """
 
 import asyncio
 import logging
 import threading
+import time
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from wsgiref.types import WSGIApplication, WSGIEnvironment
@@ -18,6 +20,7 @@ from attention_mnist.server.api import subject_of
 from attention_mnist.server.replies import UNAVAILABLE, Reply, reply_of
 
 _MOST_PER_COMMIT = 32
+_LINGER_S = 0.0007
 
 Waiting = tuple[WSGIEnvironment, asyncio.Future[Reply]]
 
@@ -28,6 +31,7 @@ class StepLane:
     def __init__(self, app: WSGIApplication, study: Study) -> None:
         self._app, self._study = app, study
         self.paths = {"/api/advance", *(path for task in all_tasks() for path in task.steps)}
+        self._may_linger = study.database.path is None
         self._queue: SimpleQueue[Waiting] = SimpleQueue()
         # On PostgreSQL a second thread gains nothing, since it halves the groups.
         threading.Thread(target=self._work, name="steps", daemon=True).start()
@@ -38,8 +42,11 @@ class StepLane:
         return future
 
     def _work(self) -> None:
+        group: list[Waiting] = []
         while True:
-            group = [self._queue.get()]
+            crowd, group = len(group), [self._queue.get()]
+            if self._may_linger and crowd > max(self._queue.qsize() + 1, 2):
+                time.sleep(_LINGER_S)
             group += self._take(_MOST_PER_COMMIT - 1)
             try:
                 replies = answer_together(self._app, self._study, [environ for environ, _ in group])
