@@ -2,6 +2,8 @@
 
 The batch is the dearest kind: a paid experiment on a link, whose made-up sessions have never been synced.
 The sizes take turns, in this process and without HTTP. Each newcomer stops at once, so nobody is under way.
+PostgreSQL is vacuumed first, as it does itself while a real batch fills. Without that, the minute after so
+many sessions are loaded at once is nearly three times as slow.
 """
 
 import os
@@ -15,6 +17,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
+import psycopg
 
 from attention_mnist.cli.recruiters import recruiters_for
 from attention_mnist.core.sessions.expiry import end_expired
@@ -39,6 +42,9 @@ def admission(folder: Path, database: str, sessions: int, stack: ExitStack) -> C
     batch = study.open_batch("live", sessions + NEWCOMERS, details={"fees": {}})
     add_sessions(study, batch, sessions)
     end_expired(study)  # as a server does every few seconds
+    if not study.database.path:
+        with psycopg.connect(database, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")
     transport = httpx.WSGITransport(create_app(study, recruiters_for(study)))
     client, link = httpx.Client(transport=transport, base_url="http://127.0.0.1"), {"link": batch.link_code}
 
