@@ -60,6 +60,7 @@ _SESSIONS = (
     .select_from(EVERYONE)
     .where(sessions.c.kind == _KIND)
     .group_by("furthest", "state")
+    .order_by("furthest", "state")  # or equal counts could change places from one reload to the next
 )
 _ARRIVALS = (
     sa.select(_total(arrivals.c.visits), _total(arrivals.c.declined), _total(arrivals.c.turned_away))
