@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -10,6 +11,7 @@ from jsonschema import ValidationError
 from attention_mnist.simulation.marketplaces.clock import DAY_S
 from attention_mnist.simulation.marketplaces.marketplace import Declined
 from attention_mnist.simulation.marketplaces.prolific import running_prolific
+from attention_mnist.simulation.marketplaces.prolific.app import _error
 from attention_mnist.simulation.marketplaces.prolific.researcher import Researcher
 from support.marketplaces import prolific_http
 from support.specifications import check_prolific_calls, prolific_document, prolific_operation
@@ -73,6 +75,14 @@ def set_up_bonus(api, place, lines):
 def test_every_operation_is_in_the_document(market, shared):
     for name in Researcher(market).operations:
         assert prolific_operation(prolific_document(shared), name)["responses"]
+
+
+def test_every_operation_is_refused_in_the_documents_own_shape(market, shared):
+    calls = [
+        SimpleNamespace(operation=name, reply=_error(name, 429, "Request was throttled."))
+        for name in Researcher(market).operations
+    ]
+    assert check_prolific_calls(calls, shared) == set()
 
 
 def test_the_check_of_traffic_notices_a_wrong_field(market, api, shared):

@@ -27,6 +27,7 @@ _BARE_ERRORS = (
     "GET studies/",
     "POST studies/",
     "GET projects/{id}/studies/",
+    "GET studies/{id}/cost/",
     "GET studies/{id}/submissions/",
     "GET submissions/",
     "GET reward-recommendations/",
